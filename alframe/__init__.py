@@ -1,0 +1,56 @@
+"""Pick the few labels worth buying, and say what they prove."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from alframe.core import (
+        Draw,
+        Estimate,
+        History,
+        Loop,
+        Oracle,
+        Pool,
+        Query,
+        QueryStrategy,
+        RiskEstimator,
+        Task,
+    )
+    from alframe.errors import InputError, OracleError
+    from alframe.evaluation import evaluate
+    from alframe.kernels import herd, mmd
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Draw",
+    "Estimate",
+    "History",
+    "InputError",
+    "Loop",
+    "Oracle",
+    "OracleError",
+    "Pool",
+    "Query",
+    "QueryStrategy",
+    "RiskEstimator",
+    "Task",
+    "evaluate",
+    "herd",
+    "mmd",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Exports load on first use, so that `alframe --help` does not wait for torch.
+    if name in __all__:
+        for layer in ("errors", "kernels", "core", "evaluation", "labelling"):
+            module = import_module(f"alframe.{layer}")
+            if hasattr(module, name):
+                globals()[name] = getattr(module, name)
+                return globals()[name]
+    raise AttributeError(f"module 'alframe' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

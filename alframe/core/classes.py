@@ -1,0 +1,61 @@
+"""From labels as people give them to numbers."""
+
+import math
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from alframe.errors import InputError
+from alframe.tensors import as_array
+
+
+def as_numbers(labels: np.ndarray) -> Tensor:
+    """Float64 labels, with NaN for each that is not a number."""
+    if labels.dtype.kind not in "biuf":
+        labels = np.vectorize(_number, otypes=[float])(labels)
+    return torch.from_numpy(labels.astype(np.float64))
+
+
+def class_indices(labels: np.ndarray, classes: Sequence[Any]) -> Tensor:
+    """Each label's place in `classes` as float64, with NaN for each that is not there.
+
+    3, 3.0 and "3" are one class. Where no class is named by a number, a number is a place.
+    """
+    places = {str(name): place for place, name in enumerate(classes)}
+    values = {_number(name): place for place, name in enumerate(classes) if not math.isnan(_number(name))}
+    ambiguous = len(values) < sum(not math.isnan(_number(name)) for name in classes)
+
+    def find(label: Any) -> float:
+        if label is None or (isinstance(label, Real) and math.isnan(label)):
+            return math.nan
+        if str(label) in places or ambiguous:
+            return places.get(str(label), math.nan)
+        if values or isinstance(label, str):
+            return values.get(_number(label), math.nan)
+        return _number(label) if _number(label) in range(len(classes)) else math.nan
+
+    flat = labels.ravel().tolist()
+    try:
+        found = {label: find(label) for label in set(flat)}
+    except TypeError as error:
+        raise InputError(f"a class must be a number or text: {error}") from error
+    return torch.tensor([found[label] for label in flat], dtype=torch.float64).reshape(labels.shape)
+
+
+def as_classes(classes: Any) -> tuple[Any, ...]:
+    """A checked tuple of class names."""
+    names = tuple(as_array(classes).ravel().tolist())
+    if len(set(names)) < len(names):
+        raise InputError(f"classes: {next(n for n in names if names.count(n) > 1)!r} appears twice")
+    return names
+
+
+def _number(label: Any) -> float:
+    try:
+        return float(label)
+    except (TypeError, ValueError):
+        return math.nan

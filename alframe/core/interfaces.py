@@ -1,0 +1,64 @@
+"""The three parts of the loop. Each has one abstract method.
+
+A part that sets `batched = True` takes and returns tensors with an optional leading replicate axis.
+Replicates share a loop only if all three parts do; otherwise each has its own.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import Any
+
+import torch
+
+from alframe.core.pool import Pool
+from alframe.core.records import Draw, Estimate, History, Query
+from alframe.core.task import Task
+
+
+class QueryStrategy(ABC):
+    """Decides what to label next. It keeps nothing on itself between calls: see `Query.state`.
+
+    Attributes:
+        draw: how it draws.
+        domains: what it can draw from.
+        adaptive: whether it reads labels. If not, it may be asked again while labels are pending.
+    """
+
+    draw: Draw = Draw.DETERMINISTIC
+    domains: tuple[type, ...] = (Pool,)
+    adaptive: bool = True
+    batched: bool = False
+
+    @abstractmethod
+    def select(self, task: Task, history: History, count: int, generator: torch.Generator) -> Query:
+        """Ask for at least one and at most `count` labels, and for no row in `history`."""
+
+
+class Oracle(ABC):
+    """The only part that holds true labels."""
+
+    batched: bool = False
+
+    @abstractmethod
+    def label(self, query: Query) -> Any:
+        """One label for each row or point, as a tensor, array, list or pandas object."""
+
+
+class RiskEstimator(ABC):
+    """Says what the labels so far prove.
+
+    Attributes:
+        draws: the draws it is valid for.
+        domains: the domains it is valid for.
+    """
+
+    draws: Collection[Draw] = frozenset(Draw)
+    domains: tuple[type, ...] = (Pool,)
+    batched: bool = False
+
+    @abstractmethod
+    def estimate(self, task: Task, history: History) -> Estimate:
+        """Estimate the risk from a history of at least one label."""
+
+    def check(self, task: Task) -> None:  # noqa: B027 - an optional hook
+        """Raise `InputError` if `task` is beyond this estimator. Called before a label is spent."""

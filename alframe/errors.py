@@ -1,0 +1,34 @@
+"""The errors that a user's mistake raises, and checks on plain arguments."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Bad input. The message is one line that names the cause."""
+
+
+class OracleError(InputError):
+    """The oracle raised or gave a bad label. Every good label so far is kept in `loop`.
+
+    Mend the oracle and go on with `error.loop.run(oracle, budget)`.
+    """
+
+    loop: Any
+
+
+def check_whole(value: Any, name: str, least: int = 1) -> int:
+    """`value` as an int, if it is a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def choose(options: Mapping[str, T], name: Any, kind: str) -> T:
+    """The option called `name`."""
+    if not isinstance(name, str) or name not in options:
+        raise InputError(f"unknown {kind} {name!r}: choose from {', '.join(options)}")
+    return options[name]

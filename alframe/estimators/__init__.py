@@ -1,0 +1,5 @@
+"""What the labels prove."""
+
+from alframe.estimators.mean import SampleMean
+
+__all__ = ["SampleMean"]

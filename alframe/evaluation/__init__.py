@@ -1,0 +1,1 @@
+"""Defaults wired onto the loop."""

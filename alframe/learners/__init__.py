@@ -1,0 +1,1 @@
+"""Models that refit as labels arrive."""

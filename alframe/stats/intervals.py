@@ -1,0 +1,21 @@
+"""Intervals for the mean of a simple random sample from a finite pool."""
+
+import math
+
+from scipy import special
+
+
+def z_score(level: float) -> float:
+    return float(special.ndtri((1 + level) / 2))
+
+
+def t_score(level: float, freedom: float) -> float:
+    return float(special.stdtrit(freedom, (1 + level) / 2))
+
+
+def wilson(share: float, count: float, level: float) -> tuple[float, float]:
+    """Wilson's (1927) interval for a `share` of `count` independent trials."""
+    pull = z_score(level) ** 2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return max(0.0, min(centre - half, share)), min(1.0, max(centre + half, share))

@@ -1,0 +1,5 @@
+"""What to label next."""
+
+from alframe.strategies.random import Random
+
+__all__ = ["Random"]

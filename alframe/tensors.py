@@ -1,0 +1,53 @@
+"""From users' tensors, arrays, lists and pandas objects to checked tensors."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from alframe.errors import InputError
+
+
+def as_array(values: Any) -> np.ndarray:
+    """`values` as a NumPy array, which may hold text."""
+    if isinstance(values, Tensor):
+        values = values.detach().cpu()
+        return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
+    return np.asarray(values)
+
+
+def as_tensor(values: Any, name: str) -> Tensor:
+    """`values` as a tensor of numbers. It may share the caller's memory, so never write to it."""
+    if isinstance(values, Tensor):
+        return values.detach()
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biuf":
+            array = array.astype(np.float64)
+        return torch.from_numpy(np.require(array, requirements=["C", "W"]))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from error
+
+
+def as_floats(values: Any, name: str) -> Tensor:
+    """`values` as a finite float32 or float64 tensor."""
+    tensor = as_tensor(values, name)
+    if tensor.dtype not in (torch.float32, torch.float64):
+        tensor = tensor.float() if tensor.element_size() <= 2 else tensor.double()
+    check_finite(tensor, name)
+    return tensor
+
+
+def check_finite(values: Tensor, name: str) -> None:
+    """Refuse NaN and infinity, naming the first row that holds one."""
+    # The sum is finite only if every entry is, and needs no mask the size of the input.
+    if not values.sum().isfinite():
+        check_rows(values.isfinite(), name, "is NaN or infinite")
+
+
+def check_rows(good: Tensor, name: str, fault: str) -> None:
+    """Raise unless `good` is true throughout, naming the first row where it is not."""
+    if not good.all():
+        row = int(torch.atleast_1d(~good).nonzero()[0, 0])
+        raise InputError(f"{name}: row {row} {fault}")
