@@ -1,5 +1,7 @@
 """What the labels prove."""
 
+from alframe.estimators.held_out import HeldOut
 from alframe.estimators.mean import SampleMean
+from alframe.estimators.sphere_error import SphereError
 
-__all__ = ["SampleMean"]
+__all__ = ["HeldOut", "SampleMean", "SphereError"]

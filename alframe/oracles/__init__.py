@@ -1,6 +1,7 @@
 """Where labels come from."""
 
 from alframe.oracles.function import FunctionOracle
+from alframe.oracles.logistic import LogisticOracle
 from alframe.oracles.stored import StoredLabels
 
-__all__ = ["FunctionOracle", "StoredLabels"]
+__all__ = ["FunctionOracle", "LogisticOracle", "StoredLabels"]

@@ -1,0 +1,54 @@
+"""Any scikit-learn classifier as a learner."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from alframe.errors import InputError
+from alframe.learners.base import Classifier, Learner, draw_seed
+from alframe.tensors import as_array
+
+
+class SklearnLearner(Learner):
+    """Fits a clone of `classifier`, which may be a pipeline. Each unset `random_state` gets a seed.
+
+    Without `predict_proba`, the probabilities are a softmax of the margins: they rank the rows by doubt,
+    but are not calibrated.
+    """
+
+    def __init__(self, classifier: Any) -> None:
+        if isinstance(classifier, type) or not all(
+            hasattr(classifier, name) for name in ("fit", "get_params")
+        ):
+            raise InputError(f"expected a scikit-learn classifier such as SVC(), not {classifier!r}")
+        self.classifier = classifier
+
+    def fit(self, inputs: Tensor, labels: Tensor, classes: int, generator: torch.Generator) -> Classifier:
+        from sklearn.base import clone  # slow to import, and most runs never need it
+
+        seen = labels.unique()
+        if len(seen) == 1:  # which most classifiers refuse to fit
+            return lambda rows: one_hot(seen, classes).double().expand(len(rows), -1)
+        model = clone(self.classifier)
+        settings = model.get_params()
+        unseeded = [key for key in settings if key.endswith("random_state") and settings[key] is None]
+        model.set_params(**{key: draw_seed(generator) for key in unseeded})
+        # Copies, since a step with copy=False works in place.
+        model.fit(as_array(inputs).copy(), labels.numpy().copy())
+
+        def classify(rows: Tensor) -> Tensor:
+            probs = torch.zeros(len(rows), classes, dtype=torch.float64)
+            return probs.index_copy_(1, seen, _probabilities(model, as_array(rows).copy(), seen))
+
+        return classify
+
+
+def _probabilities(model: Any, rows: Any, seen: Tensor) -> Tensor:
+    if hasattr(model, "predict_proba"):
+        return torch.tensor(model.predict_proba(rows), dtype=torch.float64)
+    if not hasattr(model, "decision_function"):
+        return (torch.tensor(model.predict(rows))[:, None] == seen).double()
+    margins = torch.tensor(model.decision_function(rows), dtype=torch.float64)
+    return (torch.stack([-margins, margins], dim=1) / 2 if margins.ndim == 1 else margins).softmax(1)
