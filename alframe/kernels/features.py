@@ -1,0 +1,71 @@
+"""Features made ready for a kernel: checked, measured and whitened."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from alframe.errors import InputError
+from alframe.tensors import as_floats
+
+_BANDWIDTH_ROWS = 256
+_CHUNK_ENTRIES = 2**19
+
+
+def as_features(values: Any) -> Tensor:
+    """Return finite floats, (rows, columns). A vector is one column, and an image is flattened."""
+    features = as_floats(values, "features")
+    if features.ndim == 0 or features.numel() == 0:
+        raise InputError(f"features need at least one row and one column, not shape {tuple(features.shape)}")
+    return features.reshape(len(features), -1)
+
+
+def chunk_rows(features: Tensor) -> int:
+    """How many rows to copy at a time, so that no temporary is as large as the features."""
+    return max(1, _CHUNK_ENTRIES // features.shape[1])
+
+
+def subsample(features: Tensor) -> Tensor:
+    """A few rows in float64. They are the same under every seed, so the kernel is too."""
+    if len(features) > _BANDWIDTH_ROWS:
+        rows = torch.randint(len(features), (_BANDWIDTH_ROWS,), generator=torch.Generator().manual_seed(0))
+        features = features[rows.to(features.device)]
+    return features.double()
+
+
+def median_distance(features: Tensor) -> float:
+    """The median distance between unequal rows of a subsample. It is never zero."""
+    distances = torch.pdist(subsample(features))
+    distances = distances[distances > 0]
+    if len(distances):
+        return float(distances.median())
+    return float((features.amax(0).double() - features.amin(0).double()).norm()) or 1.0
+
+
+def whiten(features: Tensor) -> Tensor:
+    """Map the rows to zero mean and identity covariance, dropping directions that hold only rounding.
+
+    Any two invertible affine images of the same rows whiten to rotations of each other.
+    """
+    count, width = features.shape
+    chunks = features.split(max(chunk_rows(features), 2 * width))
+    mean = torch.stack([chunk.sum(0, dtype=torch.float64) for chunk in chunks]).sum(0) / count
+    # In units of each column's largest entry, rounding is the same size in every direction.
+    unit = torch.maximum(features.amax(0).double(), -features.amin(0).double())
+    unit = unit.where(unit > 0, 1.0)
+
+    # A running QR factor, since forming the covariance would square the condition number.
+    triangle = mean.new_empty(0, width)
+    for chunk in chunks:
+        triangle = torch.linalg.qr(torch.cat([triangle, (chunk - mean) / unit]), mode="r").R
+    _, spread, axes = torch.linalg.svd(triangle / math.sqrt(count), full_matrices=False)
+    real = spread > max(torch.finfo(features.dtype).eps, 1e-14) * math.sqrt(width)
+    if not real.any():
+        return features.new_zeros(count, 1)
+
+    transform = (axes[real] / unit).T / spread[real]
+    white = features.new_empty(count, transform.shape[1])
+    for chunk, target in zip(chunks, white.split(len(chunks[0])), strict=True):
+        target.copy_((chunk - mean) @ transform)
+    return white

@@ -1,0 +1,96 @@
+"""Kernel herding (Chen, Welling and Smola 2010) on a pool, as in Xu, Yu and Sra (2019)."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import trange
+
+from alframe.errors import InputError, check_whole
+from alframe.kernels.features import as_features
+from alframe.kernels.gram import Gram, Kernel
+from alframe.kernels.means import exact_mean, projected_mean
+from alframe.randomness import make_generator
+
+EXACT_ROWS = 20_000
+_LANDMARKS = 1024
+
+
+def herd(
+    features: Any,
+    k: int,
+    bandwidth: float | None = None,
+    *,
+    kernel: str = "rbf",
+    degree: int = 3,
+    whiten: bool = False,
+    repeats: bool = False,
+    exact: bool = False,
+    seed: int = 0,
+) -> Tensor:
+    """Pick k rows that together resemble the whole pool.
+
+    After t picks, the next is the unpicked x with the greatest mu(x) - sum of k(x, pick) / (t + 1),
+    where mu(x) is the mean of k(x, .) over the pool. So the picks for k begin with those for any smaller k.
+
+    Args:
+        features: One row of numbers for each row of the pool: a tensor, array, list or pandas object.
+        k: How many rows to pick.
+        bandwidth: The kernel's h. By default, the median distance between rows in a subsample.
+        kernel: "rbf", exp(-|x - y|^2 / (2 h^2)); "laplacian", exp(-|x - y| / h); "linear", x . y;
+            or "polynomial", (1 + x . y / h^2)^degree.
+        degree: The polynomial kernel's.
+        whiten: Whiten the features first, so that no invertible affine map of them changes the picks.
+        repeats: Let a row be picked again, as the paper does.
+        exact: Compute mu exactly, at quadratic cost, even past 20,000 rows.
+        seed: Breaks ties, and chooses the rows from which mu is approximated.
+
+    Returns:
+        The rows in the order picked, as an int64 tensor on the device of the features.
+
+    >>> herd([0, 1, 2, 20, 21, 22, 23, 24], 2, bandwidth=2).tolist()  # the middle of each cluster
+    [5, 1]
+    """
+    features = as_features(features)
+    if check_whole(k, "k", 0) > len(features) and not repeats:
+        raise InputError(f"cannot pick {k} distinct rows from {len(features)}")
+    choice = Kernel(kernel, bandwidth, degree, whiten)
+    return advance(features, choice, k, {}, make_generator(seed), repeats=repeats, exact=exact)[0]
+
+
+def advance(
+    features: Tensor,
+    kernel: Kernel,
+    count: int,
+    state: Mapping[str, Tensor],
+    generator: torch.Generator,
+    *,
+    repeats: bool = False,
+    exact: bool = False,
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """The next `count` picks after `state`, which is empty at first, and the state after them."""
+    if state:
+        order, mean, score = (state[key].to(features.device) for key in ("order", "mean", "score"))
+        gram = Gram(features, kernel, order)
+    else:
+        # The first of equal scores wins, so one shuffle breaks every tie by chance.
+        order = torch.randperm(len(features), generator=generator).to(features.device)
+        gram = Gram(features, kernel, order)
+        score = mean = (
+            exact_mean(gram) if exact or len(gram) <= EXACT_ROWS else projected_mean(gram, _LANDMARKS)
+        )
+
+    score = score.clone()  # The paper's w, started at mu: (t + 1) mu - sum of k(., pick).
+    picks = [order[:0]]
+    column = gram.factor.new_empty(len(gram), 1)
+    for _ in trange(count, desc="herding", unit="pick", delay=2, leave=False):
+        # The pick stays a tensor, so the host never waits for the device.
+        pick = score.max(0, keepdim=True).indices
+        gram.tile(slice(None), gram.partners(pick), out=column)
+        score.add_(mean).sub_(column[:, 0])
+        if not repeats:
+            score.index_fill_(0, pick, -math.inf)
+        picks.append(pick)
+    return order[torch.cat(picks)], {"order": order, "mean": mean, "score": score}
