@@ -1,0 +1,242 @@
+"""A model's predictions on named rows."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alframe.errors import InputError
+from alframe.tables.formats import VECTORS, read_table
+from alframe.tables.names import Names, meaning
+from alframe.tables.table import Header, Table, as_text, listed, looks_numeric, quoted
+
+if TYPE_CHECKING:
+    from alframe.core import Pool
+
+MAX_CLASSES = 10_000
+ID = ("id", "ids")
+PREDICTION = ("prediction", "predictions", "predicted")
+LABEL = ("label", "labels")
+HEADER = Header(
+    ("|".join(ID), "|".join([*PREDICTION, "prob_.+", "logit_.+"])),
+    "id, and prediction or one prob_<class> for each class",
+)
+BY_CLASS = {"probs": 0.0, "helper_probs": 0.0, "logits": -np.inf}  # with the entry of an impossible class
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """All that a predictions file says, but for true labels.
+
+    Attributes:
+        ids: distinct text, one a row.
+        outputs: arguments of `Pool`, with predicted classes as places in `classes`.
+        classes: their names, or None in regression.
+        columns: the other columns, as text.
+    """
+
+    ids: pa.Array
+    outputs: Mapping[str, np.ndarray]
+    classes: tuple[str, ...] | None
+    columns: Mapping[str, pa.Array] = field(default_factory=dict)
+
+    @cached_property
+    def pool(self) -> "Pool":
+        from alframe.core import Pool  # only now, since recording labels needs no torch
+
+        outputs = dict(self.outputs)
+        if self.classes is not None and "predictions" in outputs:
+            outputs["predictions"] = np.array(self.classes, dtype=object)[outputs["predictions"]]
+        return Pool(**outputs, classes=self.classes)
+
+    @classmethod
+    def from_pool(cls, pool: "Pool") -> "Predictions":
+        names = ("probs", "helper_probs", "predictions", "confidence", "uncertainty", "features")
+        outputs = {name: held.cpu().numpy() for name in names if (held := getattr(pool, name)) is not None}
+        classes = pool.classes
+        if classes is None and pool.classifies:
+            distinct, outputs["predictions"] = np.unique(outputs["predictions"], return_inverse=True)
+            classes = distinct.tolist()
+        ids = as_text(np.arange(len(pool)) if pool.ids is None else pool.ids.astype(str))
+        check_ids(Table("the pool", {"id": ids}, np.arange(len(ids)), "row"), "id")
+        return cls(ids, outputs, None if classes is None else tuple(str(name).strip() for name in classes))
+
+    def with_classes(self, classes: Sequence[str]) -> "Predictions":
+        """The same predictions among `classes`, which hold the present ones in any order."""
+        if self.classes is None or tuple(classes) == self.classes:
+            return self
+        known = Names(classes)
+        places = np.array([classes.index(known.meant(name)[0]) for name in self.classes])
+        outputs = dict(self.outputs)
+        if "predictions" in outputs:
+            outputs["predictions"] = places[outputs["predictions"]]
+        for name in BY_CLASS.keys() & outputs.keys():
+            outputs[name] = np.full((len(self.ids), len(classes)), BY_CLASS[name], outputs[name].dtype)
+            outputs[name][:, places] = self.outputs[name]
+        return replace(self, outputs=outputs, classes=tuple(classes))
+
+    def take(self, rows: np.ndarray) -> "Predictions":
+        outputs = {name: values[rows] for name, values in self.outputs.items()}
+        columns = {name: values.take(rows) for name, values in self.columns.items()}
+        return Predictions(self.ids.take(rows), outputs, self.classes, columns)
+
+
+def read_predictions(path: str | Path, regression: bool | None = None) -> Predictions:
+    """Read a CSV, TSV, Parquet, JSON Lines or npz file. A column of true labels is left behind.
+
+    Args:
+        regression: whether a `prediction` column holds quantities, where the file leaves that unclear.
+    """
+    return _predictions(read_table(Path(path), HEADER), regression)
+
+
+def read_labelled_pool(path: str | Path, regression: bool | None = None) -> tuple["Pool", np.ndarray]:
+    """The pool in a predictions file, and apart from it the true labels: class names, or quantities."""
+    table = read_table(Path(path), HEADER)
+    predictions = _predictions(table, regression)
+    if (column := table.find(*LABEL)) is None:
+        raise InputError(f"{path} has no true labels: it needs a column or array called label or labels")
+    if predictions.classes is None:
+        return predictions.pool, table.numbers(column)
+    if "probs" not in predictions.outputs and "logits" not in predictions.outputs:
+        predictions = predictions.with_classes(widened(predictions.classes, _classes_in(table, column)))
+    classes = predictions.classes or ()
+    return predictions.pool, np.array(classes)[_places(table, column, classes)]
+
+
+def widened(classes: Sequence[str], more: Iterable[str]) -> tuple[str, ...]:
+    """`classes`, then those of `more` that are new."""
+    known = Names(classes)
+    result = (*classes, *(name for name in dict.fromkeys(more) if not known.meant(name)))
+    if len(result) > MAX_CLASSES:
+        raise InputError(f"there are {len(result):,} classes, and the limit is {MAX_CLASSES:,}")
+    return result
+
+
+def check_ids(table: Table, column: str) -> pa.Array:
+    ids = table.text(column)
+    table.require(pc.not_equal(ids, ""), column, "is empty")
+    places = np.asarray(ids.dictionary_encode().indices)
+    if (repeats := np.flatnonzero(places != np.arange(len(ids)))).size:
+        row = int(repeats[0])
+        raise table.fault(row, f"the id {quoted(ids[row].as_py())} is also on {table.place(places[row])}")
+    return ids
+
+
+def _predictions(table: Table, regression: bool | None) -> Predictions:
+    if not len(table):
+        raise InputError(f"{table.source} has no rows")
+    ids = check_ids(table, table.find(*ID) or "id")
+    blocks = {name: found for name, prefix in VECTORS.items() if (found := _prefixed(table, prefix))}
+    if not all(_is_numeric(table, column, 100) for column in blocks.get("features", {}).values()):
+        del blocks["features"]  # such as feature_name
+    if "probs" in blocks:
+        blocks.pop("logits", None)
+    classes = _classes(table, blocks, regression)
+    outputs = {name: _matrix(table, name, block, classes) for name, block in blocks.items()}
+    for name in ("confidence", "uncertainty"):
+        if (column := table.find(name)) and (name == "uncertainty") == (classes is None):
+            outputs[name] = table.numbers(column)
+    if column := table.find(*PREDICTION):
+        outputs["predictions"] = table.numbers(column) if classes is None else _places(table, column, classes)
+    used = {column for block in blocks.values() for column in block.values()}
+    others = {
+        name: table.text(name)
+        for name, cells in table.columns.items()
+        if name not in used and name.lower() not in (*ID, *PREDICTION, *LABEL, *outputs) and _is_flat(cells)
+    }
+    predictions = Predictions(ids, outputs, classes, others)
+    try:
+        predictions.pool  # noqa: B018 - building it checks the numbers
+    except InputError as error:
+        raise _in_file_terms(error, table) from error
+    return predictions
+
+
+def _prefixed(table: Table, prefix: str) -> dict[str, str]:
+    """The columns that begin with `prefix`, by the rest of their names."""
+    return {name[len(prefix) :].strip(): name for name in table.columns if name.lower().startswith(prefix)}
+
+
+def _classes(
+    table: Table, blocks: Mapping[str, Mapping[str, str]], regression: bool | None
+) -> tuple[str, ...] | None:
+    if scores := blocks.get("probs") or blocks.get("logits"):
+        if len(scores) == 1 or "" in scores:
+            raise InputError(
+                f"{table.source} needs a named column for each class, but has {listed([*scores.values()])}"
+            )
+        return widened((), scores)
+    column = table.find(*PREDICTION) or "prediction"
+    if table.classes or not (_holds_quantities(table, column) if regression is None else regression):
+        return widened(table.classes or tuple(blocks.get("helper_probs", ())), _classes_in(table, column))
+    return None
+
+
+def _holds_quantities(table: Table, column: str) -> bool:
+    if table.find("confidence") or table.find("uncertainty"):
+        return not table.find("confidence")
+    distinct = table.text(column).unique()
+    numbers = [
+        meaning(cell.rstrip("% ")) for cell in distinct.filter(looks_numeric(distinct))[:1000].to_pylist()
+    ]
+    if 2 * looks_numeric(distinct).sum() <= len(distinct):
+        return False
+    if any(isinstance(number, Decimal) and number != number.to_integral_value() for number in numbers):
+        return True
+    if len(distinct) > max(20, len(table) // 2):
+        raise InputError(
+            f"{table.source}: {column} holds {len(distinct):,} whole numbers, which may be classes or "
+            "quantities: name the metric, such as error or mae"
+        )
+    return False
+
+
+def _classes_in(table: Table, column: str) -> list[str]:
+    """The classes that a column names, sorted, and by value if all are numbers. 3.0 is the class 3."""
+    cells = table.text(column)
+    table.require(pc.not_equal(cells, ""), column, "is empty")
+    names = sorted({re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell in cells.unique().to_pylist()})
+    return sorted(names, key=meaning) if all(isinstance(meaning(name), Decimal) for name in names) else names
+
+
+def _places(table: Table, column: str, classes: Sequence[str]) -> np.ndarray:
+    known, index = Names(classes), {name: place for place, name in enumerate(classes)}
+    cells = table.text(column).dictionary_encode()
+    meant = [known.meant(cell) for cell in cells.dictionary.to_pylist()]
+    places = np.array([index[names[0]] if len(names) == 1 else -1 for names in meant])[cells.indices]
+    table.require(places >= 0, column, f"is not one of the classes {listed(classes)}")
+    return places
+
+
+def _matrix(table: Table, name: str, block: Mapping[str, str], classes: Sequence[str] | None) -> np.ndarray:
+    if name == "helper_probs" and set(block) != set(classes or ()):
+        raise InputError(f"{table.source}: the helper_prob_ columns must name the model's own classes")
+    keys = classes or () if name in BY_CLASS else block
+    return np.stack([table.numbers(block[key]) for key in keys]).T.copy()
+
+
+def _is_numeric(table: Table, column: str, first: int) -> bool:
+    cells = table.columns[column][:first]
+    return _is_flat(cells) and bool(looks_numeric(as_text(cells)).any())
+
+
+def _is_flat(cells: pa.Array) -> bool:
+    kinds = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary)
+    return not any(kind(cells.type) for kind in kinds)
+
+
+def _in_file_terms(error: InputError, table: Table) -> InputError:
+    """`Pool` speaks of arguments and rows; the user has columns and lines."""
+    found = re.fullmatch(r"(\w+): row (\d+) (.*)", str(error))
+    if not found:
+        return InputError(f"{table.source}: {error}")
+    fault = found[3].replace("pass logits as logits=", "logits go in logit_<class> columns")
+    return table.fault(int(found[2]), f"{found[1]} {fault}")

@@ -1,0 +1,139 @@
+"""Named columns that remember where in a file each row came from."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alframe.errors import InputError
+
+NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
+THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a kind of table must have: a column to match each of `patterns`, in any case."""
+
+    patterns: tuple[str, ...]
+    in_words: str
+
+    def fits(self, names: Collection[str]) -> bool:
+        return all(
+            any(re.fullmatch(wanted, name, re.IGNORECASE) for name in names) for wanted in self.patterns
+        )
+
+    def missing(self, source: str, found: Sequence[str]) -> InputError:
+        return InputError(f"{source} needs the columns {self.in_words}, but has {listed(found) or 'none'}")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The cells of a file. Text stays text until `numbers` is asked for.
+
+    Attributes:
+        source: the file's name, for messages.
+        places: each row's number in the file, counted in `unit`.
+        decimal_comma: whether a comma in a number is known to be its decimal mark.
+        classes: the class names, in a format that lists them apart from the rows.
+    """
+
+    source: str
+    columns: Mapping[str, pa.Array]
+    places: np.ndarray
+    unit: str = "line"
+    decimal_comma: bool = False
+    classes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.places[row]}"
+
+    def fault(self, row: int, what: str) -> InputError:
+        return InputError(f"{self.source}, {self.place(row)}: {what}")
+
+    def find(self, *names: str) -> str | None:
+        """The column called by the first of `names` that there is, in any case."""
+        for name in names:
+            found = [column for column in self.columns if column.lower() == name]
+            if len(found) > 1:
+                raise InputError(f"{self.source}: the columns {found[0]!r} and {found[1]!r} are one name")
+            if found:
+                return found[0]
+        return None
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Table":
+        kept = np.asarray(rows, dtype=np.int64)
+        columns = {name: column.take(kept) for name, column in self.columns.items()}
+        return replace(self, columns=columns, places=self.places[kept])
+
+    def text(self, name: str) -> pa.Array:
+        """A column as trimmed text, which is empty where a cell is missing."""
+        try:
+            return as_text(self.columns[name])
+        except pa.ArrowException as error:
+            raise InputError(f"{self.source}: the column {name!r} must hold text or numbers") from error
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column as floats. It may be written with decimal commas, or in per cent."""
+        column = self.columns[name]
+        if not column.null_count:
+            try:
+                return np.asarray(column if pa.types.is_floating(column.type) else column.cast(pa.float64()))
+            except pa.ArrowException:
+                pass
+        given = self.text(name)
+        digits = _with_points(given)
+        self.require(pc.match_substring_regex(digits, NUMBER), name, "is not a number")
+        self._check_commas(name, given)
+        return np.asarray(digits.cast(pa.float64())) / np.where(pc.ends_with(given, "%"), 100, 1)
+
+    def require(self, good: Any, name: str, fault: str) -> None:
+        """Raise unless `good` is true throughout, quoting the first cell of `name` where it is not."""
+        if not np.all(good := np.asarray(good)):
+            row = int(good.argmin())
+            cell = self.text(name)[row].as_py()
+            raise self.fault(row, f"{name} {quoted(cell)} {fault}" if cell else f"{name} is empty")
+
+    def _check_commas(self, name: str, given: pa.Array) -> None:
+        commas = np.asarray(pc.match_substring(given, ","))
+        if commas.any():
+            points = np.asarray(pc.match_substring(given, "."))
+            self.require(~points, name, "has a point where other rows have a comma: use one decimal mark")
+            grouped = np.asarray(pc.match_substring_regex(given, THOUSANDS))
+            if not self.decimal_comma and (commas == grouped).all():
+                self.require(~grouped, name, "may be thousands or a decimal: write it without a comma")
+
+
+def as_text(values: Any) -> pa.Array:
+    """Any column as trimmed text."""
+    column = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
+
+
+def looks_numeric(text: pa.Array) -> np.ndarray:
+    """Which cells `Table.numbers` could read."""
+    return np.asarray(pc.match_substring_regex(_with_points(text), NUMBER))
+
+
+def quoted(cell: str) -> str:
+    """A cell as it appears in a one-line message."""
+    return repr(cell if len(cell) <= 60 else cell[:57] + "...")
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    """Some names as they appear in a one-line message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more
+
+
+def _with_points(text: pa.Array) -> pa.Array:
+    signed = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    return pc.utf8_rtrim(pc.replace_substring(signed, ",", "."), "% \N{NO-BREAK SPACE}")
