@@ -1,9 +1,21 @@
 """What to label next."""
 
+from alframe.strategies.balanced_herding import BalancedHerding
 from alframe.strategies.boundary_refit import BoundaryRefit
 from alframe.strategies.boundary_sgd import BoundarySGD
 from alframe.strategies.herding import Herding
+from alframe.strategies.importance import Importance
 from alframe.strategies.random import Random
+from alframe.strategies.stratified import Stratified
 from alframe.strategies.uncertainty import Uncertainty
 
-__all__ = ["BoundaryRefit", "BoundarySGD", "Herding", "Random", "Uncertainty"]
+__all__ = [
+    "BalancedHerding",
+    "BoundaryRefit",
+    "BoundarySGD",
+    "Herding",
+    "Importance",
+    "Random",
+    "Stratified",
+    "Uncertainty",
+]

@@ -1,0 +1,56 @@
+"""The unbiased estimate from rows drawn one by one."""
+
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from alframe.core import Draw, Estimate, History, Query, RiskEstimator, Task
+from alframe.estimators.horvitz_thompson import HorvitzThompson
+from alframe.estimators.steps import Steps
+from alframe.metrics import EventGuess, Loss
+
+
+class Lure(RiskEstimator):
+    """The levelled unbiased risk estimator (Farquhar et al. 2021).
+
+    A mean of losses is unbiased, but for being kept within the metric's range. The interval is
+    `HorvitzThompson`'s with the same weights, and so are precision, recall and F1. It is approximate.
+    """
+
+    draws = frozenset({Draw.UNIFORM, Draw.STEPWISE})
+
+    def check(self, task: Task) -> None:
+        task.metric.check(task.pool)
+
+    def estimate(self, task: Task, history: History) -> Estimate:
+        steps = Steps(task, history)
+        weights = lure_weights(steps.sizes / steps.left, steps.size)
+        inclusion = _inclusion(steps)
+        inclusion[steps.rows] = 1 / weights.clamp(min=1)
+        sample = Query(history.rows, probabilities=inclusion, draw=Draw.INCLUSION)
+        estimate = HorvitzThompson().estimate(task, History().with_query(sample).with_labels(history.labels))
+        if len(history) == len(task.pool) or not isinstance(task.metric, Loss):
+            return estimate
+
+        guess, (least, most) = task.guess, task.metric.bounds
+        base = guess.base if isinstance(guess, EventGuess) else torch.zeros_like(guess.mean)
+        residuals = task.losses(history)[steps.kept] - base[steps.rows]
+        total = steps.known + base[steps.matters].sum() + weights @ residuals
+        value = min(max(float(total) / len(task.pool), least), most)
+        return replace(estimate, value=value, low=min(estimate.low, value), high=max(estimate.high, value))
+
+
+def lure_weights(chances: Tensor, size: int) -> Tensor:
+    """How many of `size` rows each draw stands for: size / n times v in Farquhar et al. (2021)."""
+    count = len(chances)
+    after = size - torch.arange(1, count + 1, dtype=torch.float64)
+    return (1 + (size - count) / after.clamp(min=1) * (1 / ((after + 1) * chances) - 1)) * size / count
+
+
+def _inclusion(steps: Steps) -> Tensor:
+    """About each row's chance of having been drawn, from its chances at every step (Rosen 1972)."""
+    exposure = torch.zeros(len(steps.matters), dtype=torch.float64)
+    for stage in steps.stages:
+        exposure += stage.sizes * steps.left[stage.start : stage.end].reciprocal().sum()
+    return -torch.expm1(-exposure).where(exposure > 0, -1)

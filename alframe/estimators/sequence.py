@@ -1,0 +1,111 @@
+"""An interval that holds at every number of labels at once."""
+
+import math
+
+import numpy as np
+
+from alframe.core import Draw, Estimate, History, RiskEstimator, Task
+from alframe.errors import InputError
+from alframe.estimators.caveats import EXACT
+from alframe.estimators.steps import Steps
+from alframe.stats import betting
+from alframe.stats.recalibration import Cells, Rounds
+
+GUARANTEED = (
+    "The interval is guaranteed at every number of labels at once, so you may stop whenever you like. "
+    "It describes this pool, and takes the labels as true."
+)
+CONTRADICTED = (
+    "Earlier intervals contradict each other, so this one rests on the latest bets alone. That is rare "
+    "by chance: check that the labels are right, and that their standard has not drifted."
+)
+MOST_CLASSES = 16  # with more, each has too few labels to learn its own error rate from
+ROUNDING = 1e-12
+
+
+class ConfidenceSequence(RiskEstimator):
+    """A betting confidence sequence for the mean of a bounded loss (Waudby-Smith and Ramdas 2024).
+
+    The chance that the interval ever misses the pool's value, however often it is looked at, is at most
+    one minus the level.
+
+    Args:
+        control: whether each row's predicted loss, recalibrated on earlier labels, is a control variate.
+        precision: a half-width to reach with the fewest labels. Choose it before seeing any.
+    """
+
+    draws = frozenset({Draw.UNIFORM, Draw.STEPWISE})
+
+    def __init__(self, control: bool = True, precision: float | None = None) -> None:
+        if precision is not None and not 0 < precision < math.inf:
+            raise InputError(f"precision must be a positive half-width, such as 0.02, not {precision!r}")
+        self.control, self.precision = control, precision
+
+    def check(self, task: Task) -> None:
+        least, most = task.loss.bounds
+        if math.isinf(most - least):
+            raise InputError(
+                f"{task.metric.name} has no bounds, so no interval for it holds at every number of labels: "
+                "use a fixed budget with the default estimator, or clip the loss and pass "
+                "metric=LossFunction(loss, bounds=(least, greatest))"
+            )
+        task.loss.check(task.pool)
+
+    def estimate(self, task: Task, history: History) -> Estimate:
+        (least, most), size = task.metric.bounds, len(task.pool)
+        steps = Steps(task, history)
+        losses = task.losses(history)[steps.kept]
+        if len(losses) == steps.size:
+            value = (steps.known + float(losses.sum())) / size
+            return Estimate(value, value, value, EXACT)
+
+        def as_mean(total: float) -> float:
+            mean = (steps.known + least * steps.size + (most - least) * float(total)) / size
+            return min(max(mean, least), most)
+
+        total, lows, highs = self._bet(task, steps, ((losses - least) / (most - least)).numpy())
+        lows, highs = lows - ROUNDING * size, highs + ROUNDING * size
+        low, high = lows.max(), highs.min()
+        notes = (CONTRADICTED,) if low > high else ()
+        if notes:
+            low, high = sorted((lows[-1], highs[-1]))
+        return Estimate(as_mean(np.clip(total, low, high)), as_mean(low), as_mean(high), GUARANTEED, notes)
+
+    def _bet(self, task: Task, steps: Steps, amounts: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """An estimate of the total of the losses as `amounts` in [0, 1], and its limits after each draw."""
+        if not steps.stages:
+            return steps.size / 2, np.zeros(1), np.full(1, steps.size)
+        cells, breaks = self._cells(task, steps), [stage.start for stage in steps.stages]
+        rounds = Rounds(cells, steps.rows, breaks)
+        means, scatter = rounds.predict(amounts)
+        floors = np.stack([cells.least(stage.sizes) for stage in steps.stages])
+        floors = floors[np.searchsorted(breaks, rounds.starts, side="right") - 1]
+
+        # The upper limit is the lower one of 1 - amounts, so both sides go through as a leading axis.
+        sides, half_width = np.stack([means, 1 - means]), self._half_width(task, steps)
+        stakes = betting.best_stakes(sides, scatter, floors, rounds.left, half_width)
+        controls = rounds.at_draws(betting.best_controls(sides, scatter, stakes / floors))
+        sizes = steps.sizes.numpy(), steps.left.numpy()
+        lows, shortfalls = betting.lower_limits(
+            np.stack([amounts, 1 - amounts]),
+            *sizes,
+            *controls,
+            stakes[:, rounds.of_draw, 0],
+            (1 - task.level) / 2,
+        )
+        total = betting.levelled_total(amounts, *sizes, *rounds.at_draws(means), steps.size)
+        return total, lows, steps.size - shortfalls
+
+    def _cells(self, task: Task, steps: Steps) -> Cells:
+        (least, most), pool = task.metric.bounds, task.pool
+        guesses = ((task.guess.mean - least) / (most - least)).clamp_(0, 1)
+        if not self.control:
+            # One cell: a control that is the same for every row takes nothing from the variance.
+            return Cells.of(guesses[steps.matters].mean().expand_as(guesses), steps.matters)
+        by_class = pool.predicts and pool.classes is not None and len(pool.classes) <= MOST_CLASSES
+        return Cells.of(guesses, steps.matters, pool.predictions if by_class else None)
+
+    def _half_width(self, task: Task, steps: Steps) -> float | None:
+        """`precision`, as it applies to the mean amount of the rows that matter."""
+        least, most = task.metric.bounds
+        return self.precision and self.precision / (most - least) * len(task.pool) / steps.size

@@ -1,0 +1,117 @@
+"""Guessed means of amounts in [0, 1], corrected by the amounts seen so far."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from scipy import special
+from torch import Tensor
+
+BINS = 24
+LEAST_GUESS, LEAST_MEAN, LEAST_SCATTER = 2e-3, 1e-4, 0.01
+# Prior standard deviations of the corrections to the guessed log-odds.
+SHIFT_SD, SLOPE_SD, BEND_SD, GROUP_SD = 2.0, 0.4, 0.6, 0.5
+NEWTON_STEPS = 5
+ROUND_GROWTH = 1.2
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Rows binned by guess and group, so that refitting does not cost more on a larger pool.
+
+    Attributes:
+        of_row: (N,) each row's cell.
+        counts, log_odds: (G,) each cell's rows, and the log-odds of their mean guess.
+        terms: (G, T) the shapes that a correction may take, each scaled by its prior.
+    """
+
+    of_row: Tensor
+    counts: np.ndarray
+    log_odds: np.ndarray
+    terms: np.ndarray
+
+    @classmethod
+    def of(cls, guesses: Tensor, counted: Tensor, groups: Tensor | None = None) -> Self:
+        """Cells for (N,) `guesses` and `groups`. Rows outside the mask `counted` are never drawn."""
+        place = guesses.logit(LEAST_GUESS)
+        least, most = place.aminmax()
+        keys = place.sub_(least).mul_((BINS - 1) / (most - least + 1e-9)).round_().long()
+        if groups is not None:
+            keys.add_(groups, alpha=BINS)
+        counts = keys.bincount(counted.double())
+        used = counts > 0
+        log_odds = (keys.bincount(guesses * counted)[used] / counts[used]).logit(LEAST_GUESS).numpy()
+        weights = counts[used].numpy() * special.expit(log_odds) * special.expit(-log_odds)
+        centred = log_odds - np.average(log_odds, weights=weights)
+        terms = [np.full_like(centred, SHIFT_SD), SLOPE_SD * centred, BEND_SD * np.abs(centred)]
+        if groups is not None:
+            group = used.nonzero()[:, 0].numpy() // BINS
+            terms += [GROUP_SD * (group == one) for one in np.unique(group)]
+        return cls(
+            (used.cumsum(0) - 1).clamp_(min=0)[keys], counts[used].numpy(), log_odds, np.stack(terms, 1)
+        )
+
+    def fit(self, counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+        """(E, G) means, from E logistic regressions on the `counts` and `totals` seen in each cell."""
+        weights = np.zeros((len(counts), self.terms.shape[1]))
+        log_odds = np.broadcast_to(self.log_odds, counts.shape)
+        for _ in range(NEWTON_STEPS):
+            means = special.expit(log_odds)
+            gradient = (totals - counts * means) @ self.terms - weights
+            curvature = (self.terms.T * (counts * means * (1 - means))[:, None]) @ self.terms
+            step = np.linalg.solve(curvature + np.eye(weights.shape[1]), gradient[..., None])[..., 0]
+            # A full step overshoots where the guesses are confident and wrong.
+            weights += step / np.maximum(1, np.abs(step @ self.terms.T).max(1, keepdims=True) / 2)
+            log_odds = self.log_odds + weights @ self.terms.T
+        return special.expit(log_odds).clip(LEAST_MEAN, 1 - LEAST_MEAN)
+
+    def least(self, sizes: Tensor) -> np.ndarray:
+        """(G,) the least positive one of the rows' `sizes` in each cell, or 1 if there is none."""
+        least = torch.full((len(self.counts),), torch.inf, dtype=torch.float64)
+        least.scatter_reduce_(0, self.of_row, sizes.where(sizes > 0, torch.inf), "amin")
+        return least.nan_to_num_(posinf=1).numpy()
+
+
+class Rounds:
+    """The n draws, cut into E rounds. Within a round, all is fixed from the draws before it.
+
+    Rounds start at the `breaks` and on a fixed schedule, so later draws never change earlier ones.
+
+    Attributes:
+        starts: (E,) how many draws came before each round.
+        of_draw: (n,) each draw's round.
+        seen, left: (E, G) each cell's rows that are drawn, and are not, at the start of each round.
+    """
+
+    def __init__(self, cells: Cells, rows: Tensor, breaks: Iterable[int]) -> None:
+        starts, start = set(breaks), 0
+        while start < len(rows):
+            starts.add(start)
+            start = max(start + 4, int(start * ROUND_GROWTH))
+        self.starts = np.array(sorted(starts))
+        self.of_draw = self.starts.searchsorted(np.arange(len(rows)), side="right") - 1
+        self._cells, self._cell_of_draw = cells, cells.of_row[rows].numpy()
+        self.seen = self._before(np.ones(len(rows)))
+        self.left = cells.counts - self.seen
+
+    def predict(self, amounts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each round, the (E, G) means, and the (E, 1) variance as a share of mean (1 - mean)."""
+        means = self._cells.fit(self.seen, self._before(amounts))
+        # The variance of y is mean (1 - mean) less the mean of y (1 - y), which is zero for a 0-1 loss.
+        inner = self._before(amounts * (1 - amounts)).sum(1, keepdims=True)
+        greatest = (self.seen * means * (1 - means)).sum(1, keepdims=True)
+        return means, (1 - inner / (greatest + 0.1)).clip(LEAST_SCATTER)
+
+    def at_draws(self, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From (..., E, G) values: (..., n) those of the drawn rows, and their sums over the rows left."""
+        own = table[..., self.of_draw, self._cell_of_draw]
+        gone = own.cumsum(-1) - own
+        return own, ((self.left * table).sum(-1) + gone[..., self.starts])[..., self.of_draw] - gone
+
+    def _before(self, amounts: np.ndarray) -> np.ndarray:
+        """(E, G) the sum in each cell of the draws' `amounts`, before each round."""
+        cells = len(self._cells.counts)
+        places = (self.of_draw + 1) * cells + self._cell_of_draw
+        return np.bincount(places, amounts, (len(self.starts) + 1) * cells).reshape(-1, cells)[:-1].cumsum(0)
