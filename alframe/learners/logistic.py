@@ -16,26 +16,30 @@ MOST_HALVINGS = 40
 DECREMENT = 1e-8
 
 
-def fit_logistic(inputs: Tensor, labels: Tensor, ridge: float = RIDGE, start: Tensor | None = None) -> Tensor:
+def fit_logistic(
+    inputs: Tensor, labels: Tensor, ridge: Tensor | float = RIDGE, start: Tensor | None = None
+) -> Tensor:
     """(..., d) float64 weights of greatest likelihood for (..., n, d) `inputs` and (..., n) labels 0 or 1.
 
     The penalty is ridge / 2 times |weights|^2 times the inputs' mean squared length, so their unit does not
     matter. It keeps the weights finite on separable data, where the likelihood alone has no maximum.
     """
-    signed = inputs.double() * (2 * labels.to(inputs.device) - 1).unsqueeze(-1)
-    count, dim = signed.shape[-2:]
+    # Batched products are quickest with the long axis last, and with one buffer for every step.
+    signed = inputs.mT.contiguous().double() * (2 * labels.to(inputs.device) - 1).unsqueeze(-2)
+    weighted = torch.empty_like(signed)
+    dim, count = signed.shape[-2:]
     penalty = (ridge / count * torch.linalg.matrix_norm(signed) ** 2).clamp(min=1e-100).unsqueeze(-1)
 
     def assess(weights: Tensor) -> tuple[Tensor, Tensor]:
-        margins = (weights.unsqueeze(-2) @ signed.mT).squeeze(-2)
+        margins = (weights.unsqueeze(-2) @ signed).squeeze(-2)
         return margins, (penalty * weights**2).sum(-1) / 2 - logsigmoid(margins).sum(-1)
 
     weights = signed.new_zeros(*signed.shape[:-2], dim) if start is None else start
     margins, loss = assess(weights)
     for _ in range(MOST_STEPS):
         miss = torch.sigmoid(-margins).unsqueeze(-2)
-        descent = (miss @ signed).squeeze(-2) - penalty * weights
-        hessian = (signed.mT * (miss * (1 - miss))) @ signed
+        descent = (miss @ signed.mT).squeeze(-2) - penalty * weights
+        hessian = torch.mul(signed, miss * (1 - miss), out=weighted) @ signed.mT
         hessian.diagonal(dim1=-2, dim2=-1).add_(penalty)
         step = torch.linalg.solve(hessian, descent)
         unsettled = (step * descent).sum(-1) > DECREMENT * loss.clamp(max=1)

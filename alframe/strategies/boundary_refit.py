@@ -1,4 +1,6 @@
-"""Boundary sampling with a full refit after each batch."""
+"""Boundary sampling with a full refit after each batch: Algorithm 1 made efficient."""
+
+import math
 
 import torch
 
@@ -8,9 +10,24 @@ from alframe.learners.logistic import fit_logistic
 from alframe.stats.sphere import onto_boundary
 from alframe.strategies.rounds import InRounds, round_size
 
+# docs/learning.md says how these were chosen.
+SHRINKAGE = 0.1
+POWER = 1.75
+MOST_RIDGE = 3.0
+
 
 class BoundaryRefit(InRounds):
-    """Labels batches of points on the boundary of a logistic fit to all the labels so far."""
+    """Labels batches of points on the boundary of a shrunk logistic fit to all the labels so far.
+
+    Points on a boundary say little of the weights' length. A plain fit overrates it, turns too little for
+    each label, and so keeps asking beside the true boundary. Here the ridge falls as the fitted length
+    grows, which suits any noise level without knowing it. It starts weak, so that clean labels can narrow
+    the search quickly.
+
+    Args:
+        batch_size: labels between fits; by default, a tenth of the labels so far.
+        initial: random labels before the first fit; by default `batch_size`, and at least the dimension.
+    """
 
     domains = (Sphere,)
     batched = True
@@ -22,7 +39,15 @@ class BoundaryRefit(InRounds):
     def plan(self, task: Task, history: History, generator: torch.Generator) -> Query:
         sphere = task.sphere
         if not history:
-            return Query(points=sphere.sample((*history.shape, self.initial or 5 * sphere.dim), generator))
-        weights = fit_logistic(history.points, history.labels, 1e-2, history.state.get("weights"))
+            initial = self.initial or max(sphere.dim, self.batch_size or 0)
+            return Query(points=sphere.sample((*history.shape, initial), generator))
+        weights = history.state.get("weights", torch.zeros_like(history.points[..., 0, :]))
+        # The ridge lags the fit by one pass, so a batch that is a large share of the labels needs more.
+        fresh = 1 - int(history.state.get("fitted", sphere.dim)) / len(history)
+        strength = SHRINKAGE * math.sqrt(sphere.dim * len(history))
+        for _ in range(max(1, math.ceil(10 * fresh))):
+            ridge = strength / (sphere.radius * weights.norm(dim=-1)) ** POWER
+            weights = fit_logistic(history.points, history.labels, ridge.clamp(max=MOST_RIDGE), weights)
         points = sphere.sample((*history.shape, round_size(self.batch_size, len(history))), generator)
-        return Query(points=onto_boundary(points, weights, sphere.radius), state={"weights": weights})
+        state = {"weights": weights, "fitted": torch.tensor(len(history))}
+        return Query(points=onto_boundary(points, weights, sphere.radius), state=state)
