@@ -17,14 +17,16 @@ if TYPE_CHECKING:
         Task,
     )
     from alframe.errors import InputError, OracleError
-    from alframe.evaluation import evaluate
+    from alframe.evaluation import Evaluation, Result, compare, evaluate, forecast
     from alframe.kernels import herd, mmd
+    from alframe.labelling import Study
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Draw",
     "Estimate",
+    "Evaluation",
     "History",
     "InputError",
     "Loop",
@@ -33,9 +35,13 @@ __all__ = [
     "Pool",
     "Query",
     "QueryStrategy",
+    "Result",
     "RiskEstimator",
+    "Study",
     "Task",
+    "compare",
     "evaluate",
+    "forecast",
     "herd",
     "mmd",
 ]

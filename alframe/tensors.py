@@ -1,5 +1,6 @@
 """From users' tensors, arrays, lists and pandas objects to checked tensors."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -51,3 +52,8 @@ def check_rows(good: Tensor, name: str, fault: str) -> None:
     if not good.all():
         row = int(torch.atleast_1d(~good).nonzero()[0, 0])
         raise InputError(f"{name}: row {row} {fault}")
+
+
+def row_blocks(width: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """Aligned blocks of rows, few enough that a temporary of `width` columns stays in cache."""
+    return zip(*(tensor.split(max(1, 2**19 // width)) for tensor in tensors), strict=True)

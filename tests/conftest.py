@@ -1,6 +1,8 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import special
 
 
 @pytest.fixture
@@ -10,3 +12,15 @@ def shared_data():
     if not path.is_dir():
         pytest.skip("needs the data folder beside the checkout")
     return path
+
+
+@pytest.fixture(scope="session")
+def classifier():
+    """Makes the probabilities of a somewhat over-confident classifier, and labels to go with them."""
+
+    def make(rows=2000, classes=4, seed=0, sharpness=6.0):
+        random = np.random.default_rng(seed)
+        logits = sharpness * random.normal(size=(rows, classes))
+        return special.softmax(1.3 * logits, axis=1), (logits + random.gumbel(size=logits.shape)).argmax(1)
+
+    return make

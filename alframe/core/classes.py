@@ -1,4 +1,4 @@
-"""From labels as people give them to numbers."""
+"""From labels, classes and groups as people give them, to numbers."""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +6,15 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
 from alframe.errors import InputError
-from alframe.tensors import as_array
+from alframe.metrics import Outputs
+from alframe.tensors import as_array, check_rows
+
+MOST_GROUPS = 1000
 
 
 def as_numbers(labels: np.ndarray) -> Tensor:
@@ -52,6 +56,29 @@ def as_classes(classes: Any) -> tuple[Any, ...]:
     if len(set(names)) < len(names):
         raise InputError(f"classes: {next(n for n in names if names.count(n) > 1)!r} appears twice")
     return names
+
+
+def group_codes(groups: Any, outputs: Outputs) -> tuple[Tensor, list[Any]]:
+    """Each row's group as an index, and the groups' names. `groups` is a column, or "predicted"."""
+    if isinstance(groups, str):
+        if groups != "predicted" or not outputs.classifies:
+            raise InputError(
+                f"groups must be one name a row, or 'predicted' for a classifier, not {groups!r}"
+            )
+        found, codes = outputs.predictions.unique(return_inverse=True)
+        names = [index if outputs.classes is None else outputs.classes[index] for index in found.tolist()]
+    else:
+        column = as_array(groups)
+        if column.shape != outputs.predictions.shape:
+            raise InputError(
+                f"groups has shape {column.shape}, for a pool of {len(outputs.predictions)} rows"
+            )
+        places, distinct = pd.factorize(column, sort=True)
+        codes, names = torch.from_numpy(places), distinct.tolist()
+        check_rows(codes >= 0, "groups", "is missing")
+    if len(names) > MOST_GROUPS:
+        raise InputError(f"there are {len(names):,} groups, and the limit is {MOST_GROUPS:,}")
+    return codes, names
 
 
 def _number(label: Any) -> float:

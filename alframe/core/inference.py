@@ -110,7 +110,7 @@ def _in_order(loader: DataLoader[Any], batch_size: int) -> DataLoader[Any]:
     size = len(loader.dataset)  # type: ignore[arg-type]
     if not isinstance(sampler, SequentialSampler | RandomSampler) or len(sampler) != size:
         raise InputError(
-            f"the loader's {type(sampler).__name__} may skip or repeat rows: pass its dataset, or a Subset of it"
+            f"the loader's {type(sampler).__name__} may skip or repeat rows: pass its dataset or a Subset"
         )
     return DataLoader(
         loader.dataset,

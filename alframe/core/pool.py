@@ -1,6 +1,6 @@
 """The unlabelled rows, as the model under test sees them."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -114,6 +114,11 @@ class Pool(Outputs):
         classes = "" if self.classes is None else f", {len(self.classes)} classes"
         features = "" if self.features is None else f", {self.features.shape[1]} features"
         return f"Pool({len(self)} rows{classes}{features})"
+
+    def subset(self, rows: Tensor) -> Self:
+        part = super().subset(rows)
+        part._size, part.ids = len(rows), None if self.ids is None else self.ids[rows.numpy()]
+        return part
 
     def require_features(self) -> Tensor:
         if self.features is None:

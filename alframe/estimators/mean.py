@@ -3,11 +3,12 @@
 import math
 
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
+from alframe.estimators.caveats import EXACT, warnings
 from alframe.stats.intervals import t_score, wilson
 
 
 class SampleMean(RiskEstimator):
-    """The sample mean. After random draws it has Wilson's interval for a 0-1 loss, and a t interval otherwise."""
+    """The sample mean. After random draws, it has Wilson's interval for a 0-1 loss, or else Student's."""
 
     draws = frozenset({Draw.UNIFORM, Draw.DETERMINISTIC})
 
@@ -18,13 +19,19 @@ class SampleMean(RiskEstimator):
         losses = task.losses(history)
         value, count, size = float(losses.mean()), len(losses), len(task.pool)
         if count == size:
-            return Estimate(value, value, value, "Every row is labelled, so the value is exact.")
+            return Estimate(value, value, value, EXACT)
         if history.draw is Draw.DETERMINISTIC:
             return Estimate(
                 value, assumes="There is no interval: the rows were not drawn with known chances."
             )
-        if task.metric.bounds == (0, 1) and ((losses == 0) | (losses == 1)).all():
+        least, most = task.metric.bounds
+        if (least, most) == (0, 1) and ((losses == 0) | (losses == 1)).all():
             low, high = wilson(value, count * (size - 1) / (size - count), task.level)
-            return Estimate(value, low, high, "Wilson's interval.", worth=count)
-        half = t_score(task.level, count - 1) * math.sqrt(float(losses.var()) * (1 / count - 1 / size))
-        return Estimate(value, value - half, value + half, "A t interval.", worth=count)
+            assumes = "Wilson's interval is approximate, and assumes only a random sample."
+            return Estimate(value, low, high, assumes, worth=count)
+        half = math.inf
+        if losses.min() < losses.max():
+            half = t_score(task.level, count - 1) * math.sqrt(float(losses.var()) * (1 / count - 1 / size))
+        assumes = "The t interval is approximate: it assumes that the mean of the losses is nearly normal."
+        notes = warnings(task.metric, count)
+        return Estimate(value, max(value - half, least), min(value + half, most), assumes, notes, count)

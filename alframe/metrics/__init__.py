@@ -1,42 +1,51 @@
 """Metrics, and what each can guess of a row before its label is bought."""
 
-import torch
-from torch import Tensor
+from collections.abc import Callable
+from typing import Any
 
-from alframe.errors import choose
-from alframe.metrics.base import Guess, Loss, Metric
+from alframe.errors import InputError
+from alframe.metrics.base import EventGuess, Guess, Loss, Metric
+from alframe.metrics.classification import Accuracy, Brier, CrossEntropy, Error, TopK
+from alframe.metrics.confusion import PRECISION_WEIGHT, Binary, Macro
+from alframe.metrics.function import LossFunction
 from alframe.metrics.outputs import Outputs
+from alframe.metrics.regression import PowerError
 
-__all__ = ["Guess", "Loss", "Metric", "Outputs", "get_metric"]
+__all__ = ["EventGuess", "Guess", "Loss", "LossFunction", "Metric", "MetricLike", "Outputs", "get_metric"]
 
+MetricLike = str | Metric | Callable[..., Any]
 
-class Error(Loss):
-    name = "error"
-    bounds = (0.0, 1.0)
-
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        return (outputs.predictions[rows] != labels).double()
-
-    def guess(self, outputs: Outputs) -> Guess:
-        doubt = outputs.doubt
-        _, place, counts = doubt.unique(return_inverse=True, return_counts=True)
-        rank = ((counts.cumsum(0) - counts / 2).double() / len(doubt))[place]
-        raw, ranked = (doubt * (1 - doubt)).sqrt() + 1e-9, torch.exp(1.5 * rank)
-        return Guess(doubt, 0.2 * raw / raw.mean() + 0.6 * ranked / ranked.mean() + 0.2, doubt)
-
-
-class AbsoluteError(Loss):
-    name = "mae"
-    regression = True
-
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        return (outputs.predictions[rows] - labels).abs().double()
-
-    def guess(self, outputs: Outputs) -> Guess:
-        score = outputs.predictions.double()
-        return Guess(score, torch.ones_like(score), torch.zeros_like(score))
+_NAMED: dict[str, Metric] = {
+    metric.name: metric
+    for metric in (
+        Error(),
+        Accuracy(),
+        CrossEntropy(),
+        Brier(),
+        PowerError("mae", 1),
+        PowerError("mse", 2),
+        *map(Binary, PRECISION_WEIGHT),
+        *map(Macro, PRECISION_WEIGHT),
+    )
+}
 
 
-def get_metric(metric: str) -> Metric:
-    options: dict[str, Metric] = {"error": Error(), "mae": AbsoluteError()}
-    return choose(options, metric, "metric")
+def get_metric(metric: MetricLike) -> Metric:
+    """A metric from its name, or from a per-row loss function.
+
+    >>> [get_metric(name).name for name in ("error", "top_5", "f1:spam")]
+    ['error', 'top_5', 'f1:spam']
+    """
+    if isinstance(metric, Metric):
+        return metric
+    if callable(metric):
+        return LossFunction(metric)
+    name = str(metric)
+    kind, _, positive = name.partition(":")
+    if name in _NAMED:
+        return _NAMED[name]
+    if kind in PRECISION_WEIGHT:
+        return Binary(kind, positive)
+    if name.startswith("top_") and name[4:].isdecimal():
+        return TopK(int(name[4:]))
+    raise InputError(f"unknown metric {metric!r}: choose from {', '.join(_NAMED)}, top_5 or the like")

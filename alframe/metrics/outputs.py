@@ -1,15 +1,15 @@
 """What a metric may read of a pool."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from alframe.errors import InputError
-
-CHUNK_CELLS = 1 << 20
+from alframe.metrics.doubt import agreement, mass_elsewhere, merge, neighbours_opinion
 
 
 class Outputs:
@@ -53,14 +53,21 @@ class Outputs:
             return (1 - self.confidence).clamp(min=0)
         return torch.full((len(self.predictions),), 0.5, dtype=torch.float64)
 
+    @cached_property
+    def pooled_doubt(self) -> Tensor:
+        """`doubt`, after hearing the helper model and the rows nearby in feature space."""
+        doubt = self.doubt
+        if self.features is not None:
+            doubt = merge(doubt, *neighbours_opinion(self.features, self.predictions, self.probs))
+        if self.helper_probs is not None:
+            trust = agreement(self.helper_probs.argmax(1), self.predictions)
+            doubt = merge(doubt, mass_elsewhere(self.helper_probs, self.predictions), trust)
+        return doubt
 
-def row_chunks(*tensors: Tensor) -> "zip[tuple[Tensor, ...]]":
-    """Aligned blocks of rows, small enough that temporaries stay in cache."""
-    step = max(1, CHUNK_CELLS // max(tensor[0].numel() for tensor in tensors))
-    return zip(*(tensor.split(step) for tensor in tensors), strict=True)
-
-
-def mass_elsewhere(probs: Tensor, classes: Tensor) -> Tensor:
-    """Each row's probability outside its one or more `classes`; 1 - max would round to zero."""
-    chunks = row_chunks(probs, classes.reshape(len(probs), -1))
-    return torch.cat([part.scatter(1, kept, 0.0).sum(1) for part, kept in chunks]).double().clamp(max=1)
+    def subset(self, rows: Tensor) -> Self:
+        """The same outputs, on some rows only."""
+        part = copy.copy(self)
+        part.__dict__.update(
+            {name: value[rows] for name, value in vars(self).items() if isinstance(value, Tensor)}
+        )
+        return part

@@ -1,8 +1,19 @@
-"""Intervals for the mean of a simple random sample from a finite pool."""
+"""What the intervals share."""
 
 import math
+from typing import NamedTuple
 
 from scipy import special
+
+
+class Total(NamedTuple):
+    """An estimate of a sum over the pool. `spread` is the variance among the rows that are summed."""
+
+    value: float
+    low: float
+    high: float
+    variance: float
+    spread: float
 
 
 def z_score(level: float) -> float:

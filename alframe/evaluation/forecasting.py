@@ -1,0 +1,141 @@
+"""How wide the interval will be, before any label is bought: by evaluating against imagined labels."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+import torch
+from scipy import optimize
+from torch import Tensor
+from tqdm.auto import trange
+
+from alframe.core import Pool, Task
+from alframe.errors import InputError, check_whole
+from alframe.evaluation.one_model import Evaluation
+from alframe.evaluation.plots import plot_widths
+from alframe.metrics import MetricLike, get_metric
+from alframe.metrics.classification import rival_odds
+from alframe.metrics.doubt import error_chance
+from alframe.oracles import StoredLabels
+from alframe.randomness import derive_seed, make_generator, uniform
+from alframe.tensors import row_blocks
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BUDGETS = (30, 50, 100, 200, 500, 1000, 2000)
+REPLICATES = 24
+MOST_ROWS = 100_000  # a larger pool is stood in for by a sample, since its size no longer matters
+REACH = 14.0  # how far, in log-odds or log-scale, the imagined errors may be moved to meet `expected`
+
+
+@dataclass(frozen=True, repr=False)
+class Forecast:
+    """The mean width, `high - low`, to expect at each budget if the metric is about `expected`."""
+
+    metric: str
+    level: float
+    expected: float
+    budgets: tuple[int, ...]
+    widths: tuple[float, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        widths = [width if math.isfinite(width) else None for width in self.widths]
+        return asdict(self) | {"budgets": list(self.budgets), "widths": widths}
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """Draw width against budget, and save the figure if there is a `path`."""
+        return plot_widths(self.budgets, self.widths, self._title(), path)
+
+    def __repr__(self) -> str:
+        lines = (f"{budget:8,}  {width:.3g}" for budget, width in zip(self.budgets, self.widths, strict=True))
+        return "\n".join([self._title(), "  labels  width", *lines])
+
+    def _title(self) -> str:
+        return (
+            f"Forecast of the {100 * self.level:.4g}% interval, if {self.metric} is about {self.expected:.3g}"
+        )
+
+
+def forecast(
+    pool: Pool,
+    budgets: Iterable[int] | None = None,
+    *,
+    metric: MetricLike = "error",
+    level: float = 0.95,
+    expected: float | None = None,
+    seed: int = 0,
+) -> Forecast:
+    """Forecast the width of `evaluate`'s default interval at each budget, without any label.
+
+    Args:
+        expected: roughly what the metric will be, say from validation data. Without it the model's own
+            confidence is the guide, and a model that is confidently wrong gets too narrow a forecast.
+    """
+    task = Task(pool, get_metric(metric), level)
+    task.metric.check(pool)
+    steps = _checked_budgets(budgets, len(pool))
+    generator = make_generator(seed)
+    if len(pool) > (rows := max(MOST_ROWS, 20 * steps[-1])):
+        pool = pool.subset(torch.randperm(len(pool), generator=generator)[:rows])
+    if pool.classifies and not task.metric.regression:
+        imagine = _imagined_classes(pool, generator)
+    elif expected is None and pool.uncertainty is None:
+        raise InputError(
+            f"the pool has no uncertainty to go by: say roughly what {task.metric.name} is expected"
+        )
+    else:
+        imagine = _imagined_quantities(pool, generator)
+
+    def value(shift: float) -> float:
+        return task.metric.exact(pool, imagine(shift))
+
+    shift = 0.0
+    if expected is not None:
+        least, most = sorted([value(-REACH), value(REACH)])
+        if not least <= expected <= most:
+            raise InputError(
+                f"expected must lie between {least:.3g} and {most:.3g} for this pool, not {expected!r}"
+            )
+        shift = optimize.bisect(lambda shift: value(shift) - expected, -REACH, REACH, xtol=1e-3)
+    oracle, runs = StoredLabels(imagine(shift)), []
+    for replicate in trange(REPLICATES, desc="forecasting", delay=2):
+        evaluation = Evaluation(pool, metric=task.metric, level=level, seed=derive_seed(seed, replicate))
+        results = (evaluation.run(oracle, budget, batch_size=budget) for budget in steps)
+        runs.append([result.high - result.low for result in results])
+    return Forecast(task.metric.name, level, value(shift), steps, tuple(map(fmean, zip(*runs, strict=True))))
+
+
+def _checked_budgets(budgets: Iterable[int] | None, size: int) -> tuple[int, ...]:
+    if budgets is None:
+        return tuple(sorted({min(budget, size) for budget in BUDGETS}))
+    given = budgets if isinstance(budgets, Iterable) else [budgets]
+    steps = tuple(sorted({check_whole(budget, "each budget") for budget in given}))
+    if not steps or steps[-1] > size:
+        raise InputError(f"give one or more budgets of at most the pool's {size} rows")
+    return steps
+
+
+def _imagined_classes(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:
+    """Labels as a function of a shift in the log-odds of an error."""
+    predictions = pool.predictions
+    log_odds = torch.maximum(error_chance(pool.pooled_doubt), pool.pooled_doubt).logit(1e-4)
+    luck = uniform(generator, len(pool)).logit(1e-12)
+    if pool.probs is None:
+        classes = max(2, len(pool.classes or ()), int(predictions.max()) + 1)
+        rivals = (predictions + torch.randint(1, classes, (len(pool),), generator=generator)) % classes
+    else:
+        blocks = row_blocks(pool.probs.shape[1], pool.probs, predictions[:, None])
+        rivals = torch.cat([rival_odds(*block).multinomial(1, generator=generator)[:, 0] for block in blocks])
+    return lambda shift: torch.where(luck < log_odds + shift, rivals, predictions)
+
+
+def _imagined_quantities(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:
+    """Labels as a function of a shift in the log-scale of errors, whose tails are those of a log-normal."""
+    normal = torch.randn(2, len(pool), generator=generator, dtype=torch.float64)
+    noise = normal[0].sign() * (normal[1] - 0.5).exp()
+    scale = 1.0 if pool.uncertainty is None else pool.uncertainty
+    return lambda shift: pool.predictions + math.exp(shift) * scale * noise

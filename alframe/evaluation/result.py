@@ -1,0 +1,138 @@
+"""Results as people and programs read them."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from torch import Tensor
+
+from alframe.evaluation.plots import plot_intervals
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+K = TypeVar("K")
+STOPS = {
+    "precision": "Stopped: the interval is as tight as asked.",
+    "above": "Stopped: the value is above the threshold.",
+    "below": "Stopped: the value is below the threshold.",
+    "budget": "Stopped: the budget ran out before the question was settled.",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """An estimate with its interval.
+
+    Attributes:
+        low, high: the interval, or NaN where there is none.
+        indices: the rows that were labelled, in the order drawn.
+        pending: how many more were asked for and have no label yet. The value is then provisional.
+        provisional: the interval if those were missing at random; `low` and `high` do not assume it.
+        worth: about how many uniformly random labels would be as precise, or NaN if unknown.
+        assumes: in words, what the interval rests on, or why there is none.
+        stopped: given a precision or threshold, why it ended: "precision", "above", "below" or "budget".
+    """
+
+    metric: str
+    level: float
+    value: float
+    low: float
+    high: float
+    indices: Tensor
+    pending: int
+    provisional: tuple[float, float] | None
+    worth: float
+    assumes: str
+    warnings: tuple[str, ...]
+    stopped: str | None = None
+    _percent: bool = field(default=False)
+
+    @property
+    def labels(self) -> int:
+        """How many labels it rests on."""
+        return len(self.indices)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values that JSON can hold; None stands for NaN and infinity."""
+        return {
+            "metric": self.metric,
+            "level": self.level,
+            **{name: _finite(getattr(self, name)) for name in ("value", "low", "high", "worth")},
+            "labels": self.labels,
+            "pending": self.pending,
+            "provisional": self.provisional and [_finite(end) for end in self.provisional],
+            "stopped": self.stopped,
+            "assumes": self.assumes,
+            "warnings": list(self.warnings),
+            "indices": self.indices.tolist(),
+        }
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """Draw the estimate and its interval, and save the figure if there is a `path`."""
+        return plot_intervals({self.metric: self}, path)
+
+    def __repr__(self) -> str:
+        waiting = f", with {self.pending:,} pending" if self.pending else ""
+        if math.isnan(self.value):
+            return f"{self.metric} unknown: no labels{waiting}"
+        interval = "no interval"
+        if not math.isnan(self.low):
+            interval = f"{100 * self.level:.4g}% interval {self._span(self.low, self.high)}"
+        worth = ""
+        if math.isfinite(self.worth) and abs(self.worth - self.labels) > 0.5:
+            worth = f", worth about {float(f'{self.worth:.2g}'):,.0f} random ones"
+        labels = f"{self.labels:,} label{'s' * (self.labels != 1)}"
+        return f"{self.metric} {self._show(self.value)}, {interval}, from {labels}{worth}{waiting}"
+
+    def __str__(self) -> str:
+        lines = [repr(self), STOPS.get(self.stopped or ""), self.assumes]
+        lines += [f"Warning: {warning}" for warning in self.warnings]
+        if self.provisional:
+            lines.append(f"If they are missing at random, the interval is {self._span(*self.provisional)}.")
+        return "\n".join(filter(None, lines))
+
+    def _span(self, low: float, high: float) -> str:
+        return f"{self._show(low)} to {self._show(high)}"
+
+    def _show(self, number: float) -> str:
+        """The number, to as many places as the interval's width makes meaningful."""
+        scale, unit = (100, "%") if self._percent else (1, "")
+        width = scale * (self.high - self.low)
+        if not 0 < width < math.inf:
+            return f"{scale * number:.4g}{unit}"
+        places = max(self._percent, 1 - math.floor(math.log10(width)))
+        return f"{scale * number:.{places:d}f}{unit}"
+
+
+class Results(dict[K, Result]):
+    """Several results, by name."""
+
+    def title(self, key: K) -> str:
+        return str(key)
+
+    def to_dict(self) -> dict[str, dict[str, Any]]:
+        return {self.title(key): result.to_dict() for key, result in self.items()}
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """Draw each estimate with its interval, and save the figure if there is a `path`."""
+        return plot_intervals({self.title(key): result for key, result in self.items()}, path)
+
+    def __repr__(self) -> str:
+        width = max(len(self.title(key)) for key in self)
+        return "\n".join(f"{self.title(key):{width}}  {result!r}" for key, result in self.items())
+
+    def __str__(self) -> str:
+        found = [result for result in self.values() if result.labels] or list(self.values())
+        notes = [result.assumes for result in found]
+        notes += [f"Warning: {warning}" for result in found for warning in result.warnings]
+        return "\n".join([repr(self), *dict.fromkeys(notes)])
+
+
+class Groups(Results[Any]):
+    """A result for each group. Each interval has the stated level on its own, not jointly."""
+
+
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None

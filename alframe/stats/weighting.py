@@ -1,0 +1,81 @@
+"""Totals from a sample with unequal inclusion probabilities, for losses of any shape."""
+
+import math
+
+import torch
+from scipy import special
+from torch import Tensor
+
+from alframe.stats.intervals import Total, t_score
+from alframe.stats.ranks import mid_ranks
+
+LABELS_A_TERM = 15
+
+
+def weighted_total(
+    score: Tensor,
+    control: Tensor,
+    inclusion: Tensor,
+    rows: Tensor,
+    losses: Tensor,
+    level: float,
+    bounds: tuple[float, float],
+) -> Total:
+    """The pool's total loss, with an interval that allows for one more large loss than was seen.
+
+    The variance has two parts: the scatter about a curve fitted along `score`, and the sample's known
+    imbalance on that curve. It therefore credits stratification without being told of it.
+    """
+    weight, residual = 1 / inclusion[rows], losses - control[rows]
+    value = float(control.sum() + residual @ weight)
+    terms = min(4, 1 + len(rows) // LABELS_A_TERM)
+    ranks = mid_ranks(score) - 0.5
+    basis = ranks[rows, None] ** torch.arange(terms)
+    solver = torch.linalg.pinv(basis, rtol=1e-8)
+    shortfall = weight @ basis - torch.stack([(ranks**power).sum() for power in range(terms)])
+    leverage = (basis * solver.T).sum(1).clamp(max=0.9)
+    scatter = (residual - basis @ (solver @ residual)) ** 2 / (1 - leverage)
+    variance = float(scatter @ (weight * (weight - 1)) + (shortfall @ solver @ residual) ** 2)
+    spread = float((losses - value / len(score)) ** 2 @ weight / weight.sum())
+
+    unseen = float((losses.abs() * (weight - 1)).max())
+    if math.isfinite(bounds[1] - bounds[0]):
+        unseen = max(unseen, (bounds[1] - bounds[0]) / 2 * float((weight - 1).mean()))
+    if unseen == 0 or len(rows) < 2:
+        return Total(value, -math.inf, math.inf, math.nan, math.nan)
+    if losses.min() >= 0 and bounds[0] in (0, -math.inf) and value > 0:
+        # Gamma limits follow the skew of a sum of positive amounts (Fay and Feuer 1997).
+        low = _gamma_quantile(value, variance + unseen**2, (1 - level) / 2)
+        high = _gamma_quantile(value + unseen, variance + unseen**2, (1 + level) / 2)
+        return Total(value, min(low, value), max(high, value), variance, spread)
+    half = t_score(level, max(1, len(rows) - terms)) * math.sqrt(variance + 3 * unseen**2)
+    return Total(value, value - half, value + half, variance, spread)
+
+
+def calibrated(inclusion: Tensor, rows: Tensor) -> Tensor:
+    """Inclusion probabilities rescaled so that `rows` stand for exactly the whole pool (Hajek 1971).
+
+    Each labelled row stands for itself once, so a pool that is labelled whole gets weights of 1.
+    """
+    others = 1 / inclusion - 1
+    if others[rows].sum() <= 0:
+        return torch.full_like(inclusion, len(rows) / len(inclusion))
+    return 1 / (1 + others * ((len(inclusion) - len(rows)) / others[rows].sum()))
+
+
+def successive_inclusion(sizes: Tensor, count: int) -> Tensor:
+    """Near-exact inclusion probabilities after `count` draws in proportion to `sizes` (Rosen 1972)."""
+    if count == len(sizes):
+        return torch.ones_like(sizes)
+    rate = count / sizes.sum()
+    for _ in range(30):
+        missed = torch.exp(-rate * sizes)
+        gap = count - len(sizes) + missed.sum()
+        if gap < 1e-6:
+            break
+        rate += gap / (sizes @ missed)
+    return -torch.expm1(-rate * sizes)
+
+
+def _gamma_quantile(mean: float, variance: float, share: float) -> float:
+    return float(special.gammaincinv(mean**2 / variance, share)) * variance / mean

@@ -1,0 +1,87 @@
+"""The default for evaluation: herding with known inclusion probabilities."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from alframe.core import Task
+from alframe.randomness import uniform
+from alframe.stats.halving import halve
+from alframe.stats.rounds import lattice
+from alframe.strategies.stratified import Stratified
+
+STRATA = 32
+CANDIDATES = 1024
+WIDTH = 64  # the most columns that classes or features take in the embedding
+
+
+class BalancedHerding(Stratified):
+    """Neyman strata whose rows are herded, so that the sample mirrors the pool and stays unbiased.
+
+    Within a stratum, rows are drawn at even steps through the predicted classes and the score. The
+    first thousand or so are then reordered by herding, to balance class, score and features across
+    strata too. Neither step changes any row's chance.
+
+    Args:
+        spread: a group for each row, or "predicted". Half the budget then goes equally to each group.
+    """
+
+    def __init__(self, spread: Any = None) -> None:
+        super().__init__("neyman", STRATA, spread)
+
+    def arrange(self, task: Task, strata: list[Tensor], generator: torch.Generator) -> list[Tensor]:
+        if task.pool.classifies and not task.metric.regression:
+            strata = [rows[task.pool.predictions[rows].argsort(stable=True)] for rows in strata]
+        starts = uniform(generator, len(strata)).tolist()
+        places = [lattice(len(rows), start) for rows, start in zip(strata, starts, strict=True)]
+        strata = [rows[place] for rows, place in zip(strata, places, strict=True)]
+
+        rounds = 2 ** max(0, int(math.log2(CANDIDATES / len(strata))))
+        heads = [rows[place[:rounds].argsort()] for rows, place in zip(strata, places, strict=True)]
+        candidates, counts = torch.cat(heads), np.array([len(head) for head in heads])
+        table = np.zeros((len(strata), rounds), dtype=np.int64)
+        for line, place, first in zip(table, places, counts.cumsum() - counts, strict=True):
+            line[: len(place)] = first + place[:rounds].numpy().argsort().argsort()
+        weights = torch.tensor([float(len(rows)) for rows in strata]).repeat_interleave(torch.tensor(counts))
+        embedding = _embed(task, candidates, weights, generator)
+        table = halve(table, counts, embedding.numpy(), uniform(generator, rounds - 1).numpy() < 0.5)
+        for rows, line, count in zip(strata, torch.from_numpy(table), counts, strict=True):
+            rows[:count] = candidates[line[:count]]
+        return strata
+
+
+def _embed(task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator) -> Tensor:
+    """The kernel's feature map: what a row could add to the estimate, if its loss follows what is known."""
+    pool, guess = task.pool, task.guess
+    # Class and features move a loss in proportion to its variance.
+    sway = weights * guess.size[rows].float() ** 2
+    parts = []
+    if pool.probs is not None:
+        parts.append(_narrow(pool.probs[rows].float(), generator))
+    if pool.classifies and not task.metric.regression:
+        _, classes = pool.predictions[rows].unique(return_inverse=True)
+        parts.append(_narrow(torch.eye(int(classes.max()) + 1), generator)[classes])
+    if pool.features is not None:
+        parts.append(_fourier(pool.features[rows].cpu().double(), generator))
+    expected = (weights * (guess.mean[rows] - guess.mean[rows].min())).float()
+    scaled = [normalize(sway, dim=0)[:, None] * part for part in parts]
+    return torch.cat([2 * normalize(expected, dim=0)[:, None], *scaled], dim=1)
+
+
+def _narrow(columns: Tensor, generator: torch.Generator) -> Tensor:
+    """At most `WIDTH` columns with about the same inner products."""
+    if columns.shape[1] <= WIDTH:
+        return columns
+    return columns @ torch.randn(columns.shape[1], WIDTH, generator=generator) / math.sqrt(WIDTH)
+
+
+def _fourier(features: Tensor, generator: torch.Generator) -> Tensor:
+    """Random Fourier features (Rahimi and Recht 2007) of an RBF kernel as wide as the data."""
+    centred = features - features.mean(0)
+    scaled = (centred / centred.square().sum(1).mean().sqrt().clamp(min=1e-300)).float()
+    angles = scaled @ torch.randn(scaled.shape[1], WIDTH, generator=generator)
+    return torch.cat([angles.cos(), angles.sin()], dim=1) / math.sqrt(WIDTH)

@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy import special
+
+from alframe import InputError, Pool, evaluate
+
+PROBS = np.array([[0.9, 0.1], [0.3, 0.7], [0.6, 0.4]])
+
+
+@pytest.mark.parametrize(
+    "convert", [np.asarray, torch.tensor, np.ndarray.tolist, pd.DataFrame, np.asfortranarray]
+)
+def test_any_container_gives_the_same_pool(convert):
+    np.testing.assert_allclose(Pool(probs=convert(PROBS)).probs, PROBS)
+
+
+def test_logits_and_one_column_of_probabilities_are_understood():
+    np.testing.assert_allclose(Pool(logits=np.log(PROBS) + 5).probs, PROBS)
+    np.testing.assert_allclose(Pool(logits=special.logit(PROBS[:, 1])).probs, PROBS)
+    np.testing.assert_allclose(Pool(probs=pd.Series(PROBS[:, 1], index=[7, 8, 9])).probs, PROBS)
+
+
+def test_a_vote_may_differ_from_the_likeliest_class():
+    pool = Pool(probs=PROBS, predictions=["dog", "dog", "cat"], classes=["cat", "dog"])
+    np.testing.assert_allclose(pool.doubt, [0.9, 0.3, 0.4])
+    assert evaluate(pool, lambda rows: ["dog"] * len(rows), 3).value == pytest.approx(1 / 3)
+
+
+def test_doubt_survives_a_top_probability_that_rounds_to_one():
+    assert float(Pool(probs=np.float32([[1.0, 1e-20]])).doubt) == pytest.approx(1e-20, rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"probs": [[0.5, 0.5], [np.nan, 1]]}, "probs: row 1 is NaN"),
+        ({"probs": [[0.5, 0.5], [2.0, -1.0]]}, "row 1 lies outside .* logits="),
+        ({"probs": [[0.5, 0.5], [0.2, 0.1]]}, "row 1 does not sum to 1"),
+        ({"logits": [[0, 1], [np.inf, 0]]}, "logits: row 1"),
+        ({"probs": PROBS, "features": [[0], [0], [np.nan]]}, "features: row 2 is NaN"),
+        ({"probs": PROBS, "features": [[0]]}, "probs has 3 rows, features has 1"),
+        ({"probs": PROBS, "logits": PROBS}, "not both"),
+        ({"probs": PROBS, "classes": ["abc"]}, "2 columns for 1 classes"),
+        ({"probs": PROBS, "helper_probs": np.eye(3)}, "helper_probs has 3 columns"),
+        ({"probs": PROBS, "predictions": [0, 1, 2]}, "row 2 is not one of the classes"),
+        ({"probs": PROBS, "ids": ["a", "b", "a"]}, "row 2 repeats"),
+        ({"probs": [[0.5, 0.5], [1.0]]}, "rectangular"),
+        ({"probs": np.empty((0, 3))}, "empty"),
+        ({"predictions": [0, 1], "confidence": [0.5, 80]}, "row 1 is not a probability"),
+        ({"predictions": [0.5, 1.5], "uncertainty": [1, -1]}, "row 1 is negative"),
+        ({"predictions": ["a", None]}, "row 1 is NaN or missing"),
+        ({"confidence": [0.5]}, "needs probs"),
+    ],
+)
+def test_bad_input_names_its_row_and_cause(arguments, message):
+    with pytest.raises(InputError, match=message):
+        Pool(**arguments)
