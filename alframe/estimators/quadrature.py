@@ -3,7 +3,7 @@
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
 from alframe.kernels.coordinates import coordinates
 from alframe.kernels.discrepancy import quadrature_weights
-from alframe.kernels.gram import Kernel, check_positive
+from alframe.kernels.kernel import Kernel, check_positive
 
 
 class KernelQuadrature(RiskEstimator):

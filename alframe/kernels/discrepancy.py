@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from alframe.errors import InputError
-from alframe.kernels.features import as_features
-from alframe.kernels.gram import Gram, Kernel
-from alframe.kernels.means import exact_mean, fit_weights, mean_at
+from alframe.kernels.features import as_features, middle
+from alframe.kernels.gram import Gram
+from alframe.kernels.kernel import Kernel
+from alframe.kernels.means import correction, exact_mean, mean_at
 from alframe.tensors import as_tensor
 
 
@@ -33,7 +34,7 @@ def mmd(
     """
     features = as_features(features)
     rows = _as_rows(rows, len(features)).to(features.device)
-    gram = Gram(features, Kernel(kernel, bandwidth, degree, whiten), precise=True)
+    gram = _precise_gram(features, Kernel(kernel, bandwidth, degree, whiten))
     mean = exact_mean(gram)
     within = exact_mean(gram.subset(rows)).mean()
     return math.sqrt(max(0.0, float(within - 2 * mean[rows].mean() + mean.mean())))
@@ -41,9 +42,17 @@ def mmd(
 
 def quadrature_weights(features: Tensor, rows: Tensor, kernel: Kernel, ridge: float) -> Tensor:
     """Float64 weights on `rows` that sum to one and minimise the discrepancy (Huszar and Duvenaud 2012)."""
-    gram = Gram(features, kernel, precise=True)
+    gram = _precise_gram(features, kernel)
     rows = rows.to(features.device)
-    return fit_weights(gram.among(rows), mean_at(gram, rows), ridge)
+    matrix = gram.among(rows)
+    return 1 / len(rows) + correction(matrix, mean_at(gram, rows) - matrix.mean(1), ridge)
+
+
+def _precise_gram(features: Tensor, kernel: Kernel) -> Gram:
+    if kernel.name == "linear" and not kernel.whiten:
+        # Its discrepancy is the same from any origin, and from a far one would be lost in rounding.
+        features = features - middle(features).double()
+    return Gram(features, kernel, precise=True)
 
 
 def _as_rows(values: Any, size: int) -> Tensor:

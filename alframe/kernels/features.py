@@ -10,7 +10,7 @@ from alframe.errors import InputError
 from alframe.tensors import as_floats
 
 _BANDWIDTH_ROWS = 256
-_CHUNK_ENTRIES = 2**19
+_MIDDLE_ROWS = 31
 
 
 def as_features(values: Any) -> Tensor:
@@ -21,22 +21,22 @@ def as_features(values: Any) -> Tensor:
     return features.reshape(len(features), -1)
 
 
-def chunk_rows(features: Tensor) -> int:
-    """How many rows to copy at a time, so that no temporary is as large as the features."""
-    return max(1, _CHUNK_ENTRIES // features.shape[1])
+def subsample(features: Tensor, count: int) -> Tensor:
+    """At most `count` rows. They are the same under every seed, so the kernel is too."""
+    if len(features) <= count:
+        return features
+    rows = torch.randint(len(features), (count,), generator=torch.Generator().manual_seed(0))
+    return features[rows.to(features.device)]
 
 
-def subsample(features: Tensor) -> Tensor:
-    """A few rows in float64. They are the same under every seed, so the kernel is too."""
-    if len(features) > _BANDWIDTH_ROWS:
-        rows = torch.randint(len(features), (_BANDWIDTH_ROWS,), generator=torch.Generator().manual_seed(0))
-        features = features[rows.to(features.device)]
-    return features.double()
+def middle(features: Tensor) -> Tensor:
+    """A point among the rows, which no outlier can drag away."""
+    return subsample(features, _MIDDLE_ROWS).median(0).values
 
 
 def median_distance(features: Tensor) -> float:
     """The median distance between unequal rows of a subsample. It is never zero."""
-    distances = torch.pdist(subsample(features))
+    distances = torch.pdist(subsample(features, _BANDWIDTH_ROWS).double())
     distances = distances[distances > 0]
     if len(distances):
         return float(distances.median())
@@ -49,7 +49,8 @@ def whiten(features: Tensor) -> Tensor:
     Any two invertible affine images of the same rows whiten to rotations of each other.
     """
     count, width = features.shape
-    chunks = features.split(max(chunk_rows(features), 2 * width))
+    # Blocks keep the float64 copies small, but are tall enough for each QR step to pay.
+    chunks = features.split(max(2**19 // width, 4 * width))
     mean = torch.stack([chunk.sum(0, dtype=torch.float64) for chunk in chunks]).sum(0) / count
     # In units of each column's largest entry, rounding is the same size in every direction.
     unit = torch.maximum(features.amax(0).double(), -features.amin(0).double())

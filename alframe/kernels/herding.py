@@ -10,12 +10,13 @@ from tqdm import trange
 
 from alframe.errors import InputError, check_whole
 from alframe.kernels.features import as_features
-from alframe.kernels.gram import Gram, Kernel
-from alframe.kernels.means import exact_mean, projected_mean
+from alframe.kernels.gram import Gram
+from alframe.kernels.kernel import Kernel
+from alframe.kernels.means import LANDMARKS, exact_mean, sampled_mean
+from alframe.kernels.moments import has_few_moments
 from alframe.randomness import make_generator
 
 EXACT_ROWS = 20_000
-_LANDMARKS = 1024
 
 
 def herd(
@@ -71,26 +72,39 @@ def advance(
     exact: bool = False,
 ) -> tuple[Tensor, dict[str, Tensor]]:
     """The next `count` picks after `state`, which is empty at first, and the state after them."""
-    if state:
-        order, mean, score = (state[key].to(features.device) for key in ("order", "mean", "score"))
-        gram = Gram(features, kernel, order)
-    else:
+    if not state:
         # The first of equal scores wins, so one shuffle breaks every tie by chance.
-        order = torch.randperm(len(features), generator=generator).to(features.device)
-        gram = Gram(features, kernel, order)
-        score = mean = (
-            exact_mean(gram) if exact or len(gram) <= EXACT_ROWS else projected_mean(gram, _LANDMARKS)
-        )
+        zeros = features.new_zeros(len(features), dtype=torch.float64)
+        order = torch.randperm(len(features), generator=generator)
+        state = {"order": order, "mean": zeros, "penalty": zeros, "picked": torch.tensor(0)}
+    order, mean, penalty = (state[key].to(features.device) for key in ("order", "mean", "penalty"))
+    picked = int(state["picked"])
+    gram = Gram(features, kernel, order)
+    exact = exact or len(gram) <= EXACT_ROWS or has_few_moments(gram)
 
-    score = score.clone()  # The paper's w, started at mu: (t + 1) mu - sum of k(., pick).
+    penalty = penalty.clone()  # Minus the sum of k(., pick).
+    score, column = torch.empty_like(penalty), gram.factor.new_empty(len(gram), 1)
     picks = [order[:0]]
-    column = gram.factor.new_empty(len(gram), 1)
-    for _ in trange(count, desc="herding", unit="pick", delay=2, leave=False):
+    for step in trange(picked, picked + count, desc="herding", unit="pick", delay=2, leave=False):
+        sample = len(gram) if exact else _sample_size(step, len(gram))
+        if step == 0 or (not exact and sample > _sample_size(step - 1, len(gram))):
+            mean = exact_mean(gram) if sample == len(gram) else sampled_mean(gram, sample)
         # The pick stays a tensor, so the host never waits for the device.
-        pick = score.max(0, keepdim=True).indices
-        gram.tile(slice(None), gram.partners(pick), out=column)
-        score.add_(mean).sub_(column[:, 0])
+        pick = torch.add(penalty, mean, alpha=step + 1, out=score).max(0, keepdim=True).indices
+        penalty.sub_(gram.tile(slice(None), gram.partners(pick), out=column)[:, 0])
         if not repeats:
-            score.index_fill_(0, pick, -math.inf)
+            penalty.index_fill_(0, pick, -math.inf)
         picks.append(pick)
-    return order[torch.cat(picks)], {"order": order, "mean": mean, "score": score}
+    state = {"order": order, "mean": mean, "penalty": penalty, "picked": torch.tensor(picked + count)}
+    return order[torch.cat(picks)], state
+
+
+def _sample_size(step: int, size: int) -> int:
+    """How many rows the kernel mean rests on: over four a pick, or its error would outweigh herding's.
+
+    It goes by the step and not by k, so that a longer run begins with a shorter one's picks.
+    """
+    sample = LANDMARKS
+    while sample <= 4 * step:
+        sample *= 4
+    return sample if 2 * sample < size else size

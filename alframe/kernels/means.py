@@ -7,26 +7,32 @@ from torch import Tensor
 from tqdm import tqdm
 
 from alframe.kernels.gram import Gram
+from alframe.kernels.moments import has_few_moments, mean_from_moments
 
+LANDMARKS = 1024
+_LANDMARK_RIDGE = 1e-4
 _STRIP_COLUMNS = 256
-_TILE_ROWS = 4096
+# Tiles that spill from the L2 cache cost less than waking the threads more often does.
+_TILE_ROWS = 8192
 
 
 def exact_mean(gram: Gram) -> Tensor:
-    """The mean at every row, from the lower triangle of the Gram matrix. The cost is quadratic."""
+    """The mean at every row. But for a kernel with few moments, the cost is quadratic."""
+    if has_few_moments(gram):
+        return mean_from_moments(gram)
     count = len(gram)
     total = gram.factor.new_zeros(count, dtype=torch.float64)
-    with tqdm(
-        total=count**2 // 2, desc="kernel mean", unit="pair", unit_scale=True, delay=2, leave=False
-    ) as bar:
-        for start in range(0, count, _STRIP_COLUMNS):
+    starts = range(0, count, _STRIP_COLUMNS)
+    with _progress(sum(count - start for start in starts)) as bar:
+        for start in starts:
+            # The matrix is symmetric, so each strip begins at the diagonal and is summed both ways.
             strip = slice(start, start + _STRIP_COLUMNS)
             for rows, tile in _tiles(gram, strip, start):
                 total[rows] += tile.sum(1)
                 # The square on the diagonal is its own mirror image, and counts once.
                 below = tile[_STRIP_COLUMNS:] if rows.start == start else tile
                 total[strip] += below.sum(0)
-                bar.update(tile.numel())
+                bar.update(len(tile))
     return total / count
 
 
@@ -39,40 +45,52 @@ def mean_at(gram: Gram, rows: Tensor) -> Tensor:
     return torch.cat(totals) / len(gram)
 
 
-def projected_mean(gram: Gram, landmarks: int) -> Tensor:
-    """The mean at every row, projected on the span of the first rows (Nystrom). The cost is linear."""
-    rows = torch.arange(landmarks, device=gram.factor.device)
-    weights = fit_weights(gram.among(rows), mean_at(gram, rows), 1e-3).to(gram.factor.dtype)
+def sampled_mean(gram: Gram, sample: int) -> Tensor:
+    """The mean at every row, from the first `sample` rows of a shuffled pool. The cost is linear.
+
+    The first `LANDMARKS` of them are reweighted until the mean at those rows is the pool's own. That
+    removes the sampling error within their span (Nystrom's method), where most of a kernel's mass lies.
+    """
+    rows = torch.arange(sample, device=gram.factor.device)
+    landmarks = rows[:LANDMARKS]
+    shortfall = mean_at(gram, landmarks) - mean_at(gram.subset(rows), landmarks)
+    weights = shortfall.new_full((sample,), 1 / sample)
+    weights[:LANDMARKS] += correction(gram.among(landmarks), shortfall, _LANDMARK_RIDGE)
+
     total = gram.factor.new_zeros(len(gram), dtype=torch.float64)
-    for strip in rows.split(_STRIP_COLUMNS):
-        share = weights[strip]
-        for block, tile in _tiles(gram, strip):
-            total[block] += tile @ share
+    strips = rows.split(_STRIP_COLUMNS)
+    with _progress(len(strips) * len(gram)) as bar:
+        for strip in strips:
+            share = weights[strip].to(gram.factor.dtype)
+            for block, tile in _tiles(gram, strip):
+                total[block] += tile.mul_(share).sum(1)
+                bar.update(len(tile))
     return total
 
 
-def fit_weights(matrix: Tensor, means: Tensor, ridge: float) -> Tensor:
-    """Weights that sum to one and bring some rows' kernel mean closest to the pool's.
-
-    They minimise w' K w - 2 w' means, with a ridge that pulls them toward equal weights.
+def correction(matrix: Tensor, shortfall: Tensor, ridge: float) -> Tensor:
+    """The change to some rows' weights, summing to zero, that brings their mean closest to the pool's.
 
     Args:
-        matrix: K, the kernel among the rows, in float64. It is overwritten.
-        means: The pool's kernel mean at the rows.
-        ridge: Relative to the mean of K's diagonal.
+        matrix: The kernel among the rows, in float64. It is overwritten.
+        shortfall: At each of the rows, the pool's kernel mean less the weighted one.
+        ridge: The price of a change, relative to the mean of the matrix's diagonal.
     """
-    shortfall = means - matrix.mean(1)
     diagonal = matrix.diagonal()
-    diagonal += (ridge * diagonal.mean()).clamp(min=1e-150)
+    diagonal += (max(ridge, 1e-14) * diagonal.mean()).clamp(min=1e-150)
     sides = torch.stack([shortfall, torch.ones_like(shortfall)], dim=1)
-    free, pull = torch.cholesky_solve(sides, torch.linalg.cholesky_ex(matrix).L).unbind(1)
-    return 1 / len(means) + free - pull * (free.sum() / pull.sum())
+    free, pull = torch.linalg.solve(matrix, sides).unbind(1)
+    return free - pull * (free.sum() / pull.sum())
 
 
 def _tiles(gram: Gram, strip: Tensor | slice, first: int = 0) -> Iterator[tuple[slice, Tensor]]:
     """Walk down a strip of columns from row `first`. Each tile overwrites the one before."""
     partners = gram.partners(strip)
-    buffer = partners.new_empty(_TILE_ROWS, partners.shape[1])
+    buffer = partners.new_empty(min(_TILE_ROWS, len(gram) - first), partners.shape[1])
     for start in range(first, len(gram), _TILE_ROWS):
         rows = slice(start, start + _TILE_ROWS)
         yield rows, gram.tile(rows, partners, out=buffer[: len(gram) - start])
+
+
+def _progress(total: int) -> tqdm:
+    return tqdm(total=total, desc="kernel mean", bar_format="{l_bar}{bar}| {remaining}", delay=2, leave=False)

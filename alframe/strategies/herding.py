@@ -4,8 +4,8 @@ import torch
 
 from alframe.core import Draw, History, Query, QueryStrategy, Task
 from alframe.kernels.coordinates import coordinates
-from alframe.kernels.gram import Kernel
 from alframe.kernels.herding import advance
+from alframe.kernels.kernel import Kernel
 
 
 class Herding(QueryStrategy):
