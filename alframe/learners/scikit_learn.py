@@ -1,5 +1,7 @@
 """Any scikit-learn classifier as a learner."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -36,13 +38,27 @@ class SklearnLearner(Learner):
         unseeded = [key for key in settings if key.endswith("random_state") and settings[key] is None]
         model.set_params(**{key: draw_seed(generator) for key in unseeded})
         # Copies, since a step with copy=False works in place.
-        model.fit(as_array(inputs).copy(), labels.numpy().copy())
+        with _naming(model, len(labels)):
+            model.fit(as_array(inputs).copy(), labels.numpy().copy())
+        if not hasattr(model, "classes_"):
+            raise InputError(f"{type(model).__name__} is not a classifier")
 
         def classify(rows: Tensor) -> Tensor:
             probs = torch.zeros(len(rows), classes, dtype=torch.float64)
-            return probs.index_copy_(1, seen, _probabilities(model, as_array(rows).copy(), seen))
+            with _naming(model, len(labels)):
+                return probs.index_copy_(1, seen, _probabilities(model, as_array(rows).copy(), seen))
 
         return classify
+
+
+@contextmanager
+def _naming(model: Any, labels: int) -> Iterator[None]:
+    """Many classifiers refuse the first few labels, for want of neighbours or of rows for each fold."""
+    try:
+        yield
+    except ValueError as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{type(model).__name__} failed on {labels} labels: {cause}") from error
 
 
 def _probabilities(model: Any, rows: Any, seen: Tensor) -> Tensor:
