@@ -1,0 +1,81 @@
+"""Plots of error, drawn without pyplot so that they need no display and touch no global state."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from alframe.experiments.summary import ROUNDING, at_budget
+
+BASELINE_COLOUR = "0.45"
+METHOD_KEYS = ("strategy.", "estimator.", "batch_size")
+"""Swept keys that start so change the method, and leave the random baseline as it was."""
+
+
+def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None:
+    """Error against the first swept key that is a number, or else against labels.
+
+    Each method has a line, and each setting of the other keys a panel.
+    """
+    numeric = [key for key in keys if pd.api.types.is_numeric_dtype(summary[key]) and summary[key].any()]
+    x = numeric[0] if numeric else "labels"
+    rows = at_budget(summary, keys) if numeric else summary
+    variants = [key for key in keys if key != x and key.startswith(METHOD_KEYS)]
+    settings = [key for key in keys if key != x and key not in variants]
+    if rows.groupby("strategy").estimator.nunique().max() > 1:
+        variants.append("estimator")
+    rows = rows.assign(line=_names(rows, variants, rows.strategy), panel=_names(rows, settings))
+    colours = {line: f"C{place}" for place, line in enumerate(rows.line[~rows.baseline].unique())}
+    count = rows.panel.nunique()
+    across = math.ceil(math.sqrt(count)) if count > 3 else count
+    down = math.ceil(count / across)
+    figure = Figure(figsize=(1 + 4.5 * across, 0.3 + 3.7 * down), layout="constrained")
+    for place, (title, panel) in enumerate(rows.groupby("panel", sort=False), start=1):
+        axes = figure.add_subplot(down, across, place)
+        axes.set_title(str(title), fontsize="medium", parse_math=False)
+        draw_errors(axes, panel, x, colours)
+    figure.savefig(path, dpi=110)
+
+
+def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str]) -> None:
+    """Mean error against column `x` with 95% error bars, for each name in column `line`."""
+    for line, curve in rows.sort_values(x, kind="stable").groupby("line", sort=False):
+        colour = colours.get(str(line), BASELINE_COLOUR)
+        if curve[x].isna().all():
+            axes.axhline(curve.error.iloc[0], color=colour, label=line)
+        else:
+            axes.errorbar(curve[x], curve.error, curve.error_bar, fmt="o-", ms=4, color=colour, label=line)
+    if "limit" in rows and rows.limit.notna().any():
+        axes.plot(rows.groupby(x).limit.mean(), "k--", linewidth=1, label="Cramér-Rao limit")
+    if rows.error.max() > ROUNDING:
+        axes.set_yscale("log")
+        shown = rows.error[rows.error > ROUNDING]
+        if shown.max() < 30 * shown.min():
+            axes.yaxis.set_major_locator(
+                LogLocator(subs=(1, 2, 3, 5) if shown.max() > 3 * shown.min() else "all")
+            )
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_minor_formatter(NullFormatter())
+        if len(shown) < rows.error.count():  # an error of zero, to rounding, would flatten the rest
+            axes.set_ylim(shown.min() / 2, shown.max() * 2)
+    ticks = sorted(rows[x].dropna().unique())
+    if ticks[0] > 0 and ticks[-1] >= 5 * ticks[0]:
+        axes.set_xscale("log")
+    if len(ticks) <= 10:
+        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.set_xticks([], minor=True)
+    axes.set(xlabel=x, ylabel="mean absolute error" if "rmse" in rows else "mean excess error")
+    axes.grid(alpha=0.3)
+    axes.legend(fontsize="small")
+
+
+def _names(rows: pd.DataFrame, keys: Sequence[str], first: pd.Series | None = None) -> list[str]:
+    names = []
+    for index, row in rows.iterrows():
+        parts = [f"{key}={row[key]}" for key in keys if pd.notna(row[key])]
+        names.append(", ".join(parts if first is None else [first[index], *parts]))
+    return names

@@ -1,0 +1,118 @@
+"""An RBF SVM's error on images of digits, as in Xu, Yu and Sra (2019), section 3.2."""
+
+import sys
+import zlib
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+import torch
+from sklearn.datasets import load_digits
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from alframe.core import Pool, RiskEstimator, Task
+from alframe.errors import InputError
+from alframe.experiments.files import replacing
+from alframe.experiments.problems.base import Instance, check_at_most
+from alframe.experiments.problems.evaluation import EvaluationProblem
+from alframe.experiments.problems.images import CLASSES, TEST_ROWS, TRAIN_ROWS, ImageFolder, Images
+
+# Puts a row on the SVM's margin at odds of e^4 against its closest rival. No label calibrates this.
+LOGITS_PER_MARGIN = 2
+
+
+def svm_margins(train: Images, test: Images) -> np.ndarray:
+    """(N, C, C) one-vs-one margins on `test`: by how much class i beats class j. Infinite where i is j."""
+    if len(np.unique(train.labels)) < CLASSES:
+        raise InputError(f"problem.train_size is too small: {len(train.labels)} images miss a class")
+    gamma = 1 / (train.pixels.shape[1] * float(train.pixels.var(dtype=np.float64)))  # scikit-learn's "scale"
+    svm = SVC(gamma=gamma).fit(train.pixels, train.labels)
+    # The same as its decision_function, which takes ten times as long for want of matrix products.
+    ends = svm.n_support_.cumsum()[:-1]
+    by_class = zip(np.split(svm.support_vectors_, ends), np.split(svm.dual_coef_.T, ends), strict=True)
+    pulls = np.stack([rbf_kernel(test.pixels, vectors, gamma) @ duals for vectors, duals in by_class], axis=1)
+    first, second = np.triu_indices(CLASSES, 1)
+    pairs = pulls[:, first, second - 1] + pulls[:, second, first] + svm.intercept_
+    margins = np.full((len(pairs), CLASSES, CLASSES), np.inf)
+    margins[:, first, second], margins[:, second, first] = pairs, -pairs
+    return margins
+
+
+def svm_pool(margins: np.ndarray, pixels: np.ndarray) -> Pool:
+    """The SVM's votes as predictions, and as logits each class's margin against its closest rival.
+
+    scikit-learn's one-vs-rest scores are mostly counts of votes, which say little of doubt.
+    """
+    votes = (margins > 0).sum(2)
+    return Pool(predictions=votes.argmax(1), logits=LOGITS_PER_MARGIN * margins.min(2), features=pixels)
+
+
+class SvmEvaluation(EvaluationProblem):
+    """Each replicate draws its pool from the test images, so that a deterministic strategy varies too."""
+
+    varies = True
+
+    @abstractmethod
+    def fit(self) -> tuple[Images, np.ndarray]:
+        """The test images, and the SVM's margins on them."""
+
+    @cached_property
+    def fitted(self) -> tuple[Images, np.ndarray]:
+        return self.fit()
+
+    def check(self, estimator: RiskEstimator) -> None:
+        stand_in = Pool(logits=torch.eye(CLASSES), features=torch.eye(CLASSES))
+        self.metric.check(stand_in)
+        estimator.check(Task(stand_in, self.metric))
+
+    def instance(self, domain: type, generator: torch.Generator) -> Instance:
+        test, margins = self.fitted
+        check_at_most(self.size, "problem.size", len(test.labels))
+        rows = torch.randperm(len(test.labels), generator=generator)[: self.size].numpy()
+        return self.labelled(svm_pool(margins[rows], test.pixels[rows]), test.labels[rows])
+
+
+class Digits(SvmEvaluation):
+    """scikit-learn's 8 x 8 digits: the first `train_size` train the SVM, and the rest test it."""
+
+    def __init__(self, size: int, train_size: int, metric: str, device: str) -> None:
+        super().__init__(size, metric, device)
+        pixels, self.labels = load_digits(return_X_y=True)
+        self.pixels = (pixels / 16).astype(np.float32)
+        self.train_size = check_at_most(train_size, "problem.train_size", len(pixels) - 1)
+        check_at_most(size, "problem.size", len(pixels) - train_size)
+
+    def fit(self) -> tuple[Images, np.ndarray]:
+        parts = (slice(self.train_size), slice(self.train_size, None))
+        train, test = (Images(self.pixels[part], self.labels[part]) for part in parts)
+        return test, svm_margins(train, test)
+
+
+class Mnist(SvmEvaluation):
+    """The SVM is fitted on the first `train_size` training images once, and its margins are cached."""
+
+    def __init__(
+        self,
+        size: int,
+        train_size: int,
+        dataset: str,
+        data_dir: str,
+        cache_dir: str,
+        metric: str,
+        device: str,
+    ) -> None:
+        super().__init__(check_at_most(size, "problem.size", TEST_ROWS), metric, device)
+        self.train_size = check_at_most(train_size, "problem.train_size", TRAIN_ROWS)
+        self.folder = ImageFolder(dataset, data_dir, cache_dir)
+
+    def fit(self) -> tuple[Images, np.ndarray]:
+        train, test = self.folder.load(self.train_size)
+        checksum = zlib.crc32(b"".join(part.tobytes() for part in (train.pixels, train.labels, test.pixels)))
+        path = self.folder.cache / f"{self.folder.name}-svm-{self.train_size}-{checksum:08x}.npy"
+        with self.folder.lock():
+            if not path.exists():
+                print(f"Fitting the SVM on {self.train_size} images, once, for {path}", file=sys.stderr)
+                with replacing(path) as temporary:
+                    np.save(temporary, svm_margins(train, test))
+        return test, np.load(path)

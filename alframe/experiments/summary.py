@@ -1,0 +1,101 @@
+"""From one row a replicate to means with 95% error bars."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+Z = 1.959964  # The papers' error bars are Gaussian too.
+ROUNDING = 1e-12  # An error below this is zero, as when every row is labelled.
+MEANINGS = {
+    "error": "distance from the truth",
+    "undefined": "replicates that gave no estimate",
+    "limit": "the Cramér-Rao limit",
+    "efficiency": "how many random labels one label is worth",
+    "slope": "of log error against log labels",
+}
+
+
+def summarise(results: pd.DataFrame, keys: Sequence[str] = ()) -> pd.DataFrame:
+    """One row for each setting of `keys`, method and number of labels.
+
+    A column named `X_bar` is half the width of the 95% interval of `X`.
+    """
+    curve = [*keys, "strategy", "estimator", "baseline"]
+    groups = results.groupby([*curve, "labels"], sort=False, dropna=False)
+    summary = pd.DataFrame([_figures(rows) for _, rows in groups])
+    summary = pd.concat([groups.size().index.to_frame(index=False), summary], axis=1)
+    for _, rows in summary.groupby(curve, dropna=False):
+        summary.loc[rows.index, "slope"] = _slope(rows)
+    return summary
+
+
+def _figures(rows: pd.DataFrame) -> dict[str, float]:
+    figures = {
+        "replicates": len(rows),
+        "undefined": rows.estimate.isna().sum(),
+        "truth": rows.truth.mean(),
+        "estimate": rows.estimate.mean(),
+        "error": rows.error.mean(),
+        "error_bar": Z * rows.error.sem(),
+    }
+    if "limit" in rows:
+        figures["limit"] = rows.limit.mean()
+    if "random_mse" in rows:
+        squares, signed = rows.error**2, rows.estimate - rows.truth
+        mse = squares.mean() if rows.error.max() > ROUNDING else np.nan
+        efficiency = rows.random_mse.mean() / mse
+        figures |= {
+            "bias": signed.mean(),
+            "bias_bar": Z * signed.sem(),
+            "rmse": squares.mean() ** 0.5,
+            "efficiency": efficiency,
+            "efficiency_bar": efficiency * Z * squares.sem() / mse,
+        }
+    if rows.low.notna().any():
+        # The slack is for rounding, where every row is labelled and the interval is a point.
+        slack = ROUNDING * rows.truth.abs()
+        figures["coverage"] = rows.truth.between(rows.low - slack, rows.high + slack).mean()
+        figures["width"] = (rows.high - rows.low).mean()
+    return figures
+
+
+def _slope(curve: pd.DataFrame) -> float:
+    """Of log error against log labels, over the last tenfold rise in labels."""
+    points = curve[(curve.error > ROUNDING) & (10 * curve.labels >= curve.labels.max())]
+    return np.polyfit(np.log(points.labels), np.log(points.error), 1)[0] if len(points) > 1 else np.nan
+
+
+def at_budget(summary: pd.DataFrame, keys: Sequence[str] = ()) -> pd.DataFrame:
+    """The last point of each curve."""
+    return summary.drop_duplicates([*keys, "strategy", "estimator", "baseline"], keep="last")
+
+
+def format_table(summary: pd.DataFrame, keys: Sequence[str] = ()) -> str:
+    """The figures at the full budget, without the columns that do not apply."""
+    rows = at_budget(summary, keys)
+    table = rows[[*keys, "strategy", "estimator", "labels"]].astype(object).fillna("-")
+    if rows.undefined.any():
+        table["undefined"] = rows.undefined.astype(str) + "/" + rows.replicates.astype(str)
+    for name in ("truth", "error", "limit", "bias", "efficiency", "coverage", "width", "slope"):
+        if name in rows and rows[name].notna().any():
+            bars = rows.get(f"{name}_bar", np.full(len(rows), np.nan))
+            table[name] = [format_value(value, bar) for value, bar in zip(rows[name], bars, strict=True)]
+    return f"{table.to_string(index=False)}\n\n{_legend(table, rows)}"
+
+
+def _legend(table: pd.DataFrame, rows: pd.DataFrame) -> str:
+    counts = " or ".join(str(count) for count in rows.replicates.unique())
+    meanings = [f"{name}: {meaning}" for name, meaning in MEANINGS.items() if name in table]
+    return textwrap.fill(f"Means of {counts} replicates ± 95% error bars. {'; '.join(meanings)}.", 110)
+
+
+def format_value(value: float, bar: float) -> str:
+    """To two digits of the error bar, where there is one."""
+    if np.isnan(value):
+        return "-"
+    if not 1e-9 < bar < 1e6:
+        return f"{value:.3g}"
+    decimals = max(0, 1 - int(np.floor(np.log10(bar))))
+    return f"{value:.{decimals}f} ± {bar:.{decimals}f}"

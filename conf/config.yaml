@@ -1,0 +1,32 @@
+defaults:
+  - _self_
+  - estimator: default
+  - strategy: random
+  - oracle: default
+  - experiment: digits
+  - launcher: null
+  - override hydra/job_logging: stdout
+
+budget: 100
+replicates: 100
+seed: 0
+level: 0.95
+# Points on the curve: the budget, and the round numbers (2, 5, 10, 20, ...) just below it.
+checkpoints: 4
+# The most labels to ask for at once; null leaves that to the strategy.
+batch_size: null
+# Where a pool's features lie, and so where kernels and torch learners run.
+device: cpu
+data_dir: data
+cache_dir: ${data_dir}/cache
+
+hydra:
+  job:
+    name: alframe
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  sweep:
+    dir: ${hydra.run.dir}
+  callbacks:
+    output_folder:
+      _target_: alframe.cli.experiment.OutputFolder

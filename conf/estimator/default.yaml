@@ -1,0 +1,2 @@
+# The one that fits the problem and the strategy.
+_target_: null

@@ -1,0 +1,6 @@
+_target_: alframe.estimators.KernelQuadrature
+kernel: rbf
+bandwidth: null
+degree: 3
+whiten: false
+ridge: 1e-6

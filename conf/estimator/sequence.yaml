@@ -1,0 +1,2 @@
+_target_: alframe.estimators.ConfidenceSequence
+control: true

@@ -1,0 +1,12 @@
+# @package _global_
+# Any file of predictions and true labels.
+defaults:
+  - override /strategy: balanced_herding
+
+metric: null  # error for classes, mae for quantities
+problem:
+  _target_: alframe.experiments.problems.predictions.PredictionsFile
+  path: ???
+  helper: null  # another model's file on the same rows
+  metric: ${metric}
+  device: ${device}

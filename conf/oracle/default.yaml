@@ -1,0 +1,2 @@
+# The problem's own.
+_target_: null

@@ -1,0 +1,5 @@
+defaults:
+  - stratified
+  - _self_
+
+allocation: proportional

@@ -1,0 +1,3 @@
+_target_: alframe.strategies.Stratified
+allocation: neyman
+strata: 10
