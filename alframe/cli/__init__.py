@@ -1,0 +1,69 @@
+"""The `alframe` command. It looks at its first argument before it imports anything slow."""
+
+import difflib
+import sys
+from collections.abc import Sequence
+
+from alframe import __version__
+from alframe.cli.arguments import COMMANDS, parse
+from alframe.errors import InputError
+
+MISTAKE, INTERRUPTED = 2, 130
+_COMMAND_LINES = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+HELP = f"""\
+usage: alframe COMMAND ...       label a model's predictions
+       alframe [KEY=VALUE ...]   run an experiment
+
+Pick the few labels worth buying, and say what they prove.
+
+commands (each has its own --help):
+{_COMMAND_LINES}
+
+  alframe select predictions.csv --study study --budget 100
+  alframe record study labels.csv
+  alframe estimate study
+
+experiments:
+  alframe                            an SVM on scikit-learn's digits, with no download
+  alframe experiment=sphere strategy=boundary_sgd problem.dim=10
+  alframe -m experiment=cube strategy=random,herding problem.dim=2,10,30
+  alframe --cfg job                  show the settings
+  alframe --hydra-help               show Hydra's own options
+
+options:
+  -h, --help   show this help
+  --version    show the version"""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    first = arguments[0] if arguments else "-"
+    if first in ("-h", "--help", "help", "--version"):
+        print(f"alframe {__version__}" if first == "--version" else HELP)
+        return 0
+    if first not in COMMANDS and ("=" in first or first.startswith(("-", "~"))):
+        from alframe.cli import experiment
+
+        return experiment.main(arguments)
+    try:
+        _run_command(first, arguments[1:])
+    except InputError as error:
+        print(f"alframe: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return MISTAKE
+    except KeyboardInterrupt:
+        print("alframe: interrupted; the same command can be run again", file=sys.stderr)
+        return INTERRUPTED
+    except SystemExit as stop:  # after --help
+        return int(stop.code or 0)
+    return 0
+
+
+def _run_command(command: str, arguments: list[str]) -> None:
+    if command not in COMMANDS:
+        close = difflib.get_close_matches(command.lower(), COMMANDS, n=1)
+        hint = f"did you mean {close[0]!r}?" if close else f"use {', '.join(COMMANDS)}, or KEY=VALUE"
+        raise InputError(f"unknown command {command!r}: {hint}")
+    options = parse(command, arguments)
+    from alframe.cli import study
+
+    getattr(study, command)(options)

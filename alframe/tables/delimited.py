@@ -2,8 +2,10 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, zip_longest
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,22 +13,26 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from alframe.errors import InputError
-from alframe.tables.table import Header, Table, as_text
+from alframe.tables.table import Layout, Table, as_text
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50
 LONGEST_CELL = 1 << 24  # an exported image is one cell
 
 
-def read_delimited(data: bytes, source: str, header: Header) -> Table:
-    """The table that starts at the first line to look like `header`."""
+def read_delimited(path: Path, layout: Layout) -> Table:
+    """The table that starts at the first line to look like the header of `layout`."""
+    data, source = path.read_bytes(), str(path)
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-    delimiter, last, names = _find_header(data, source, header)
-    if repeats := [name for place, name in enumerate(names) if name and name in names[:place]]:
+    delimiter, last, names = _find_header(data, source, layout)
+    if repeats := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"{source}, line {last}: the column {repeats[0]!r} appears twice")
-    cells, lines = _read_regular(data, delimiter, last, len(names)) or _read_irregular(
-        data, source, delimiter, last, len(names)
-    )
+    rows = count_lines(data) - last
+    layout.limits.check(source, rows=rows, cells=rows * len(names))
+    if cells := _read_regular(data, delimiter, last, rows, len(names)):
+        lines = np.arange(last + 1, last + rows + 1)
+    else:
+        cells, lines = _read_irregular(data, source, delimiter, last, len(names))
     columns = {name: column for name, column in zip(names, cells, strict=True) if name}
     table = Table(source, columns, lines, decimal_comma=delimiter == ";")
     empty = np.ones(len(table), dtype=bool)
@@ -37,11 +43,17 @@ def read_delimited(data: bytes, source: str, header: Header) -> Table:
     return table.take(np.flatnonzero(~empty))
 
 
+def count_lines(data: bytes) -> int:
+    """Up to the last line that is not empty."""
+    ending = data[-1024:]
+    return data.count(b"\n") - ending[len(ending.rstrip(b"\r\n")) :].count(b"\n") + 1
+
+
 def _lines(data: bytes) -> Iterator[str]:
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
 
 
-def _find_header(data: bytes, source: str, header: Header) -> tuple[str, int, list[str]]:
+def _find_header(data: bytes, source: str, layout: Layout) -> tuple[str, int, list[str]]:
     widest: list[str] = []
     for number, line in enumerate(islice(_lines(data[:LONGEST_CELL]), HEADER_WITHIN), start=1):
         for delimiter in DELIMITERS:
@@ -50,15 +62,13 @@ def _find_header(data: bytes, source: str, header: Header) -> tuple[str, int, li
             except csv.Error:
                 continue
             names = [cell.strip() for cell in cells]
-            if header.fits(names):
+            if layout.fits(names):
                 return delimiter, number, names
             widest = max(widest, [name for name in names if name], key=len)
-    raise header.missing(source, widest)
+    raise layout.missing(source, widest)
 
 
-def _read_regular(
-    data: bytes, delimiter: str, last: int, width: int
-) -> tuple[list[pa.Array], np.ndarray] | None:
+def _read_regular(data: bytes, delimiter: str, last: int, rows: int, width: int) -> list[pa.Array] | None:
     """The quick way, for a file in which every line after the header is one full row."""
     names = [str(place) for place in range(width)]
     try:
@@ -70,11 +80,9 @@ def _read_regular(
         )
     except pa.ArrowInvalid:
         return None
-    ending = data[-1024:]
-    lines = data.count(b"\n") - ending[len(ending.rstrip(b"\r\n")) :].count(b"\n") + 1
-    if last + len(table) != lines or (b'"' in data and f'{delimiter} "'.encode() in data):
+    if len(table) != rows or (b'"' in data and f'{delimiter} "'.encode() in data):
         return None
-    return [column.combine_chunks() for column in table.columns], np.arange(last + 1, lines + 1)
+    return [column.combine_chunks() for column in table.columns]
 
 
 def _read_irregular(

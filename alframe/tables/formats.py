@@ -5,41 +5,42 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
+from tqdm import tqdm
 
 from alframe.errors import InputError
-from alframe.tables.delimited import read_delimited
-from alframe.tables.table import Header, Table
+from alframe.tables.delimited import count_lines, read_delimited
+from alframe.tables.table import Layout, Table
 
-MAX_BYTES = 2 * 10**9
-MAX_ROWS = 10**7
-MAX_CELLS = 25 * 10**7
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 # A column of vectors under the first name is the same as one column an entry under the second.
 VECTORS = {"probs": "prob_", "logits": "logit_", "helper_probs": "helper_prob_", "features": "feature_"}
+# Numbers are left as written, so that the id 1e5 stays "1e5".
+parse_json = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 
 
-def read_table(path: Path, header: Header) -> Table:
-    """Read a file by its suffix. Any suffix that is not known is taken for CSV or TSV."""
-    with reading(path):
-        reader = READERS.get(path.suffix.lower())
-        table = reader(path) if reader else read_delimited(path.read_bytes(), str(path), header)
-    if not header.fits(table.columns):
-        raise header.missing(table.source, list(table.columns))
-    check_size(path, rows=len(table), cells=len(table) * len(table.columns))
-    return table
+def read_table(source: str | PathLike[str] | pd.DataFrame, layout: Layout) -> Table:
+    """Read a DataFrame, or a file by its suffix. Any suffix that is not known is taken for CSV or TSV."""
+    if isinstance(source, pd.DataFrame):
+        return layout.checked(_read_frame(source))
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"expected a file with the columns {layout.in_words}, not {type(source).__name__}")
+    with reading(path := Path(source), layout):
+        return layout.checked(READERS.get(path.suffix.lower(), read_delimited)(path, layout))
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(path: Path, layout: Layout) -> Iterator[None]:
     """Turn every way in which `path` can fail to be read into one line."""
     try:
-        check_size(path, size=path.stat().st_size)
+        layout.limits.check(path, bytes=path.stat().st_size)
         if path.suffix.lower() in WORKBOOKS:
             raise InputError(f'{path} is a workbook: save its sheet as "CSV UTF-8"')
         yield
@@ -47,25 +48,19 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except UnicodeError as error:
         raise InputError(f'{path} is not UTF-8 text: save it as "CSV UTF-8", or convert it') from error
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg})") from error
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+        raise InputError(f"cannot read {path}: {error.strerror or str(error).splitlines()[0]}") from error
     except (ValueError, EOFError, RecursionError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"cannot read {path}: {str(error).splitlines()[0]}") from error
 
 
-def check_size(source: Path | str, *, size: int = 0, rows: int = 0, cells: int = 0) -> None:
-    for count, most, unit in (
-        (size, MAX_BYTES, "bytes"),
-        (rows, MAX_ROWS, "rows"),
-        (cells, MAX_CELLS, "cells"),
-    ):
-        if count > most:
-            raise InputError(f"{source} has {count:,} {unit}, and the limit is {most:,}")
-
-
-def parse_json(text: str) -> Any:
-    """JSON with its numbers left as written, so that the id 1e5 stays "1e5"."""
-    return json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+def read_json_list(path: Path) -> list[Any]:
+    records = parse_json(path.read_text(encoding="utf-8-sig"))
+    if not isinstance(records, list):
+        raise InputError(f"{path} must hold a list of objects, one a row")
+    return records
 
 
 def table_of_records(source: str, records: Iterable[tuple[int, Any]], unit: str) -> Table:
@@ -83,68 +78,91 @@ def table_of_records(source: str, records: Iterable[tuple[int, Any]], unit: str)
 
 def _flat(record: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
     for key, value in record.items():
-        prefix = VECTORS.get(key.strip().lower())
-        if prefix and isinstance(value, list | dict):
+        if value is None or isinstance(value, str):
+            yield key.strip(), value
+        elif (prefix := VECTORS.get(key.strip().lower())) and isinstance(value, list | dict):
             entries = value.items() if isinstance(value, dict) else enumerate(value)
             yield from _flat({f"{prefix}{name}": entry for name, entry in entries})
         else:
-            yield key.strip(), value if isinstance(value, str | None) else json.dumps(value)
+            yield key.strip(), json.dumps(value, ensure_ascii=False)
 
 
-def _read_json(path: Path) -> Table:
-    records = parse_json(path.read_text(encoding="utf-8-sig"))
-    if not isinstance(records, list):
-        raise InputError(f"{path} must hold a list of objects, one a row")
-    return table_of_records(str(path), enumerate(records, start=1), "item")
+def _read_json(path: Path, layout: Layout) -> Table:
+    return table_of_records(str(path), enumerate(read_json_list(path), start=1), "item")
 
 
-def _read_json_lines(path: Path) -> Table:
-    def records() -> Iterator[tuple[int, Any]]:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, start=1):
-                try:
-                    if line.strip():
-                        yield number, parse_json(line)
-                except json.JSONDecodeError as error:
-                    raise InputError(f"{path}, line {number}: not JSON ({error.msg})") from error
+def _read_json_lines(path: Path, layout: Layout) -> Table:
+    layout.limits.check(path, rows=(total := count_lines(path.read_bytes())))
 
-    return table_of_records(str(path), records(), "line")
+    def records(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(tqdm(lines, "reading", total, unit="line", delay=2), start=1):
+            try:
+                if line.strip():
+                    yield number, parse_json(line)
+            except json.JSONDecodeError as error:
+                raise InputError(f"{path}, line {number}: not JSON ({error.msg})") from error
+
+    with path.open(encoding="utf-8-sig") as file:
+        return table_of_records(str(path), records(file), "line")
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path, layout: Layout) -> Table:
     with pyarrow.parquet.ParquetFile(path) as file:
         groups = [file.metadata.row_group(group) for group in range(file.metadata.num_row_groups)]
         cells = sum(group.column(place).num_values for group in groups for place in range(group.num_columns))
         size = sum(group.total_byte_size for group in groups)
-        check_size(path, size=size, rows=file.metadata.num_rows, cells=cells)
-        stored = file.read()
-    columns = {}
+        layout.limits.check(path, bytes=size, rows=file.metadata.num_rows, cells=cells)
+        return _of_arrow(str(path), file.read())
+
+
+def _read_frame(frame: pd.DataFrame) -> Table:
+    try:
+        return _of_arrow("the DataFrame", pa.Table.from_pandas(frame.rename(columns=str)))
+    except InputError:
+        raise
+    except (ValueError, pa.ArrowException) as error:
+        raise InputError(f"cannot read the DataFrame: {error.args[-1]}") from error
+
+
+def _of_arrow(source: str, stored: pa.Table) -> Table:
+    columns: dict[str, pa.Array] = {}
     for name, chunks in zip(map(str.strip, stored.column_names), stored.columns, strict=True):
         column = chunks.combine_chunks()
         if name.lower() in VECTORS and hasattr(column, "value_lengths") and len(column):
             if len(column.value_lengths().unique()) > 1 or column.null_count:
-                raise InputError(f"{path}: every row of {name} must have the same length")
-            columns |= _split(name, np.asarray(column.flatten()).reshape(len(column), -1))
+                raise InputError(f"{source}: every row of {name} must have the same length")
+            columns |= _split(name.lower(), np.asarray(column.flatten()).reshape(len(column), -1))
         else:
             columns[name] = column
-    return Table(str(path), columns, np.arange(len(stored)), "row")
+    for name, index in _range_indices(stored).items():
+        columns.setdefault(name, pa.array(np.arange(index["start"], index["stop"], index["step"])))
+    return Table(source, columns, np.arange(len(stored)), "row")
 
 
-def _read_npz(path: Path) -> Table:
+def _range_indices(stored: pa.Table) -> dict[str, Any]:
+    """pandas keeps an index of consecutive ids in the metadata, with no column."""
+    indices = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+    return {str(index["name"]): index for index in indices if isinstance(index, dict) and index["name"]}
+
+
+def _read_npz(path: Path, layout: Layout) -> Table:
     with zipfile.ZipFile(path) as archive:
-        check_size(path, size=sum(member.file_size for member in archive.infolist()))
+        layout.limits.check(path, bytes=sum(member.file_size for member in archive.infolist()))
     with np.load(path, allow_pickle=False) as archive:
         try:
             arrays = {name.lower(): np.asarray(archive[name]) for name in archive}
-        except ValueError as error:
+        except (ValueError, MemoryError) as error:
             raise InputError(f"{path} holds pickled or damaged arrays: save text with dtype=str") from error
     classes = arrays.pop("classes", np.array([])).astype(str).ravel().tolist()
     arrays = {
-        name: array.astype(array.dtype.newbyteorder("=")) for name, array in arrays.items() if array.ndim
+        name: array.astype(array.dtype.newbyteorder("="), copy=False)
+        for name, array in arrays.items()
+        if array.ndim
     }
     size = max(map(len, arrays.values()), default=0)
     if not size:
         raise InputError(f"{path} has no rows")
+    layout.limits.check(path, rows=size, cells=sum(array.size for array in arrays.values()))
     columns = {} if {"id", "ids"} & set(arrays) else {"id": pa.array(np.arange(size))}
     for name, array in arrays.items():
         if len(array) != size:
@@ -157,16 +175,18 @@ def _read_npz(path: Path) -> Table:
 
 
 def _split(name: str, vectors: np.ndarray, classes: Sequence[str] = ()) -> dict[str, pa.Array]:
+    if vectors.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold numbers")
     if vectors.shape[1] == 1 and name != "features":  # the second of two classes
         vectors = np.hstack([np.zeros_like(vectors) if name == "logits" else 1 - vectors, vectors])
     if classes and len(set(classes)) != vectors.shape[1]:
         raise ValueError(f"{name} has {vectors.shape[1]} columns for {len(set(classes))} classes")
     names = classes or map(str, range(vectors.shape[1]))
     columns = np.ascontiguousarray(vectors.T)
-    return {VECTORS[name.lower()] + key: pa.array(column) for key, column in zip(names, columns, strict=True)}
+    return {VECTORS[name] + key: pa.array(column) for key, column in zip(names, columns, strict=True)}
 
 
-READERS: dict[str, Callable[[Path], Table]] = {
+READERS: dict[str, Callable[[Path, Layout], Table]] = {
     ".json": _read_json,
     ".jsonl": _read_json_lines,
     ".ndjson": _read_json_lines,

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.tables.formats import VECTORS, read_table
 from alframe.tables.names import Names, meaning
-from alframe.tables.table import Header, Table, as_text, listed, looks_numeric, quoted
+from alframe.tables.table import Layout, Table, as_text, listed, looks_numeric, quoted
 
 if TYPE_CHECKING:
     from alframe.core import Pool
@@ -24,7 +25,7 @@ MAX_CLASSES = 10_000
 ID = ("id", "ids")
 PREDICTION = ("prediction", "predictions", "predicted")
 LABEL = ("label", "labels")
-HEADER = Header(
+LAYOUT = Layout(
     ("|".join(ID), "|".join([*PREDICTION, "prob_.+", "logit_.+"])),
     "id, and prediction or one prob_<class> for each class",
 )
@@ -56,24 +57,30 @@ class Predictions:
             outputs["predictions"] = np.array(self.classes, dtype=object)[outputs["predictions"]]
         return Pool(**outputs, classes=self.classes)
 
+    @property
+    def usual_metric(self) -> str:
+        return "mae" if self.classes is None else "error"
+
     @classmethod
-    def from_pool(cls, pool: "Pool") -> "Predictions":
+    def from_pool(cls, pool: "Pool", regression: bool | None = None) -> "Predictions":
         names = ("probs", "helper_probs", "predictions", "confidence", "uncertainty", "features")
         outputs = {name: held.cpu().numpy() for name in names if (held := getattr(pool, name)) is not None}
         classes = pool.classes
-        if classes is None and pool.classifies:
+        if classes is None and regression:
+            outputs["predictions"] = outputs["predictions"].astype(np.float64)
+        elif classes is None and pool.classifies:
             distinct, outputs["predictions"] = np.unique(outputs["predictions"], return_inverse=True)
             classes = distinct.tolist()
         ids = as_text(np.arange(len(pool)) if pool.ids is None else pool.ids.astype(str))
         check_ids(Table("the pool", {"id": ids}, np.arange(len(ids)), "row"), "id")
         return cls(ids, outputs, None if classes is None else tuple(str(name).strip() for name in classes))
 
-    def with_classes(self, classes: Sequence[str]) -> "Predictions":
+    def with_classes(self, classes: Sequence[str] | None) -> "Predictions":
         """The same predictions among `classes`, which hold the present ones in any order."""
-        if self.classes is None or tuple(classes) == self.classes:
+        if self.classes is None or classes is None or tuple(classes) == self.classes:
             return self
-        known = Names(classes)
-        places = np.array([classes.index(known.meant(name)[0]) for name in self.classes])
+        known, index = Names(classes), {name: place for place, name in enumerate(classes)}
+        places = np.array([index[known.meant(name)[0]] for name in self.classes])
         outputs = dict(self.outputs)
         if "predictions" in outputs:
             outputs["predictions"] = places[outputs["predictions"]]
@@ -88,18 +95,18 @@ class Predictions:
         return Predictions(self.ids.take(rows), outputs, self.classes, columns)
 
 
-def read_predictions(path: str | Path, regression: bool | None = None) -> Predictions:
-    """Read a CSV, TSV, Parquet, JSON Lines or npz file. A column of true labels is left behind.
+def read_predictions(source: str | Path | pd.DataFrame, regression: bool | None = None) -> Predictions:
+    """Read a CSV, TSV, Parquet, JSON Lines or npz file, or a DataFrame. True labels are left behind.
 
     Args:
         regression: whether a `prediction` column holds quantities, where the file leaves that unclear.
     """
-    return _predictions(read_table(Path(path), HEADER), regression)
+    return _predictions(read_table(source, LAYOUT), regression)
 
 
 def read_labelled_pool(path: str | Path, regression: bool | None = None) -> tuple["Pool", np.ndarray]:
     """The pool in a predictions file, and apart from it the true labels: class names, or quantities."""
-    table = read_table(Path(path), HEADER)
+    table = read_table(path, LAYOUT)
     predictions = _predictions(table, regression)
     if (column := table.find(*LABEL)) is None:
         raise InputError(f"{path} has no true labels: it needs a column or array called label or labels")

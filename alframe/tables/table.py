@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,17 +10,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alframe.errors import InputError
+from alframe.tables.limits import Limits
 
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
 
 @dataclass(frozen=True)
-class Header:
+class Layout:
     """What a kind of table must have: a column to match each of `patterns`, in any case."""
 
     patterns: tuple[str, ...]
     in_words: str
+    limits: Limits = field(default_factory=Limits)
 
     def fits(self, names: Collection[str]) -> bool:
         return all(
@@ -29,6 +31,12 @@ class Header:
 
     def missing(self, source: str, found: Sequence[str]) -> InputError:
         return InputError(f"{source} needs the columns {self.in_words}, but has {listed(found) or 'none'}")
+
+    def checked(self, table: "Table") -> "Table":
+        if table.columns and not self.fits(table.columns):
+            raise self.missing(table.source, list(table.columns))
+        self.limits.check(table.source, rows=len(table), cells=len(table) * len(table.columns))
+        return table
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +119,15 @@ class Table:
                 self.require(~grouped, name, "may be thousands or a decimal: write it without a comma")
 
 
+def column_called(columns: Collection[str], name: str) -> str | None:
+    """The column of this name, or else one that differs from it only in case."""
+    alike = (column for column in columns if column.lower() == name.strip().lower())
+    return name if name in columns else next(alike, None)
+
+
 def as_text(values: Any) -> pa.Array:
     """Any column as trimmed text."""
-    column = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
+    column = values if isinstance(values, pa.Array) else pa.array(values)
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     return pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
 

@@ -1,0 +1,108 @@
+"""The flags of the study commands. Nothing slow is imported here, so that --help is quick."""
+
+import argparse
+from typing import NoReturn
+
+from alframe.errors import InputError
+
+COMMANDS = {
+    "select": "choose the rows to label, and start or top up a study",
+    "record": "store the answers in a file of labels",
+    "estimate": "say what a study's labels prove, and write its report",
+    "forecast": "say how wide the interval will be, before labels are bought",
+}
+PREDICTIONS = (
+    "CSV, TSV, Parquet, JSON Lines or npz, with id, and either one prob_<class> column a class "
+    "or prediction with an optional confidence"
+)
+METRICS = (
+    "error, accuracy, top_5, cross_entropy, brier, precision, recall, f1, f1:CLASS, f1_macro, mae or mse"
+)
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def parse(command: str, arguments: list[str]) -> argparse.Namespace:
+    parser = Parser(
+        f"alframe {command}", description=f"{COMMANDS[command].capitalize()}.", allow_abbrev=False
+    )
+    {"select": _select, "record": _record, "estimate": _estimate, "forecast": _forecast}[command](parser)
+    return parser.parse_intermixed_args(arguments)
+
+
+def _select(parser: Parser) -> None:
+    add = parser.add_argument
+    add("predictions", nargs="*", help=f"{PREDICTIONS}. Several files compare models. Needed only to start")
+    add("--study", required=True, metavar="DIR", help="the study's folder")
+    add("--budget", type=int, metavar="N", help="labels in all (100 at first); a larger one tops up")
+    add("--batch-size", type=int, metavar="N", help="rows at a time, with --precision or --threshold")
+
+    add = parser.add_argument_group("what labellers see").add_argument
+    add(
+        "--show",
+        action="append",
+        metavar="COLUMN",
+        help="a column to show; repeat for more (default: text, images)",
+    )
+    add("--images", metavar="DIR", help="where image paths start from (default: the predictions' folder)")
+    add("--add-class", action="append", default=[], dest="add_classes", metavar="NAME",
+        help="allow an answer that the model never gives")  # fmt: skip
+
+    add = parser.add_argument_group("set at the start, for good").add_argument
+    add("--metric", help=f"{METRICS} (default: error, or mae for quantities)")
+    add("--level", type=float, help="of the interval (default: 0.95)")
+    add("--seed", type=int, help="(default: 0)")
+    add("--precision", type=float, metavar="X", help="label in batches until the interval is within +-X")
+    add(
+        "--threshold",
+        type=float,
+        metavar="X",
+        help="label in batches until the metric is surely above or below X",
+    )
+    add(
+        "--spread",
+        metavar="COLUMN",
+        help="give small groups enough labels; 'predicted' groups by predicted class",
+    )
+    add("--strategy", help="balanced_herding (default), stratified, importance, random or herding")
+    add("--estimator", help="'sequence' for a guaranteed interval (default: the one that fits the strategy)")
+
+
+def _record(parser: Parser) -> None:
+    add = parser.add_argument
+    add("study", metavar="DIR", help="the study's folder")
+    add("labels", nargs="+", help="a table with the columns id and label, or a Label Studio export")
+    add("--correct", action="store_true", help="replace earlier answers that differ, and keep them on record")
+
+
+def _estimate(parser: Parser) -> None:
+    add = parser.add_argument
+    add("study", metavar="DIR", help="the study's folder")
+    add("--json", action="store_true", help="print JSON, with the keys value, low, high, labels and pending")
+    add("--metric", help="another metric, from the same labels")
+    add("--level", type=float, help="another level for the interval")
+    add("--by", metavar="COLUMN", help="also estimate for each group; 'predicted' groups by predicted class")
+
+
+def _forecast(parser: Parser) -> None:
+    add = parser.add_argument
+    add("predictions", help=PREDICTIONS)
+    add("--budget", action="append", type=int, metavar="N", help="repeat for more (default: 30 to 2,000)")
+    add("--metric", help=f"{METRICS} (default: error, or mae for quantities)")
+    add("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
+    add(
+        "--expected",
+        type=float,
+        metavar="X",
+        help="roughly what the metric will be (default: as the model claims)",
+    )
+    add(
+        "--plot",
+        default="forecast.png",
+        metavar="FILE",
+        help="where to save the plot (default: forecast.png)",
+    )
+    add("--json", action="store_true", help="print JSON, with the keys budgets and widths")

@@ -1,0 +1,93 @@
+"""`alframe select`, `record`, `estimate` and `forecast`."""
+
+import json
+import shlex
+import sys
+from argparse import Namespace
+
+from alframe.errors import InputError
+from alframe.labelling import Study
+from alframe.labelling.files import counted
+from alframe.labelling.handout import CONFIG, PAGE, TASKS
+from alframe.labelling.outcomes import tally
+from alframe.labelling.sheet import SHEET
+from alframe.tables import read_predictions
+
+STOPPED = {
+    "precision": "the interval is as tight as asked",
+    "above": "the metric is above the threshold",
+    "below": "the metric is below the threshold",
+    "budget": "the budget is spent, and a larger --budget tops it up",
+    "exact": "every row that tells the models apart is labelled, so the differences are exact",
+}
+
+
+def select(arguments: Namespace) -> None:
+    options = vars(arguments)
+    study = Study(options.pop("study"))
+    selection = study.select(options.pop("predictions") or None, **options)
+    if selection.stopped:
+        print(f"Stopped after {counted(selection.labels, 'label')}: {STOPPED[selection.stopped]}.")
+        print(f"Next: {_command('estimate', study.folder)}")
+        return
+    did = f"Selected {counted(selection.new, 'new row')}" if selection.new else "No new rows"
+    print(
+        f"{did}. {tally(selection.labels, len(selection.pending))}\n"
+        f"  in a spreadsheet  {study.folder / SHEET}\n"
+        f"  in a browser      {study.folder / PAGE}\n"
+        f"  in Label Studio   {study.folder / TASKS}, with {CONFIG}\n"
+        f"Next: {_command('record', study.folder, study.folder / SHEET)}"
+    )
+    for note in selection.notes:
+        _note(note)
+
+
+def record(arguments: Namespace) -> None:
+    for path in arguments.labels:
+        receipt = Study(arguments.study).record(path, correct=arguments.correct)
+        print(f"{path}: {receipt}" if len(arguments.labels) > 1 else receipt, flush=True)
+
+
+def estimate(arguments: Namespace) -> None:
+    findings = Study(arguments.study).estimate(arguments.metric, arguments.level, arguments.by)
+    print(json.dumps(findings.to_dict()) if arguments.json else findings, flush=True)
+    try:
+        report = findings.report()
+    except InputError as error:  # a study that cannot be written to still has its estimate
+        _note(f"There is no new report: {error}.")
+    else:
+        if not arguments.json:
+            print(f"Report: {report}")
+    if findings.more and not arguments.json:
+        print(f"Not settled yet. Next: {_command('select', '--study', arguments.study)}")
+
+
+def forecast(arguments: Namespace) -> None:
+    from alframe import evaluation, metrics  # only now, since `record` needs no torch
+
+    metric = arguments.metric
+    predictions = read_predictions(
+        arguments.predictions, metrics.get_metric(metric).regression if metric else None
+    )
+    found = evaluation.forecast(
+        predictions.pool,
+        arguments.budget,
+        metric=metric or predictions.usual_metric,
+        level=arguments.level,
+        expected=arguments.expected,
+    )
+    print(json.dumps(found.to_dict()) if arguments.json else found, flush=True)
+    try:
+        found.plot(arguments.plot)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot write {arguments.plot}: {getattr(error, 'strerror', error)}") from error
+    if not arguments.json:
+        print(f"Plot: {arguments.plot}")
+
+
+def _command(*words: object) -> str:
+    return shlex.join(["alframe", *map(str, words)])
+
+
+def _note(text: str) -> None:
+    print(f"Note: {text}", file=sys.stderr)

@@ -1,0 +1,5 @@
+"""Labelling by people: a study that lasts days and loses nothing."""
+
+from alframe.labelling.study import Study
+
+__all__ = ["Study"]

@@ -1,0 +1,108 @@
+"""The study's one SQLite file: its format version, its transactions, and arrays inside it."""
+
+import hashlib
+import io
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from alframe.errors import InputError
+
+FILE = "study.sqlite"
+VERSION = 1
+APPLICATION = int.from_bytes(b"ALFR")
+PATIENCE = 120  # seconds to wait for another writer
+PART = 1 << 24
+
+
+class NoStudyError(InputError):
+    """There is no file, or its first writer never finished."""
+
+
+@contextmanager
+def transaction(folder: Path, *, write: bool = False, create: bool = False) -> Iterator[sqlite3.Connection]:
+    """A connection whose writes are all kept if the block ends well, and otherwise none.
+
+    Writers take turns from the start, so whatever one has read still holds when it writes.
+    """
+    path = folder / FILE
+    missing = NoStudyError(f"there is no study in {folder}: start one with `alframe select`")
+    try:
+        if create:
+            folder.mkdir(parents=True, exist_ok=True)
+        elif not path.is_file():
+            raise missing
+        with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)) as connection:
+            # The rollback journal keeps the study in one file. EXTRA makes a commit outlast a power cut.
+            connection.execute("PRAGMA synchronous = EXTRA")
+            connection.execute("PRAGMA foreign_keys = ON")
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                _check_version(connection, path)
+            elif create:
+                _create(connection)
+            else:
+                raise missing
+            yield connection
+            connection.execute("COMMIT")
+    except sqlite3.OperationalError as error:
+        raise InputError(f"cannot use {path}: {error}; nothing was changed") from error
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"{path} is damaged, or is not a study: {error}") from error
+    except OSError as error:
+        raise InputError(f"cannot use {error.filename or path}: {error.strerror}") from error
+
+
+def put_array(connection: sqlite3.Connection, array: np.ndarray | pa.Array) -> str:
+    """Store an array, unless an equal one is there, and return its name."""
+    if isinstance(array, np.ndarray):
+        file = io.BytesIO()
+        np.save(file, array, allow_pickle=False)
+        data = file.getbuffer()
+    else:
+        batch, sink = pa.record_batch([array], ["text"]), pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, batch.schema) as stream:
+            stream.write_batch(batch)
+        data = memoryview(sink.getvalue())
+    name = hashlib.sha256(data).hexdigest()
+    parts = ((name, start // PART, data[start : start + PART]) for start in range(0, len(data), PART))
+    connection.executemany("INSERT OR IGNORE INTO arrays VALUES (?, ?, ?)", parts)
+    return name
+
+
+def get_array(connection: sqlite3.Connection, name: str) -> Any:
+    parts = connection.execute("SELECT data FROM arrays WHERE name = ? ORDER BY part", (name,))
+    data = b"".join(part for (part,) in parts)
+    if hashlib.sha256(data).hexdigest() != name:
+        raise sqlite3.DatabaseError("an array does not match its checksum")
+    if data.startswith(np.lib.format.MAGIC_PREFIX):
+        return np.load(io.BytesIO(data), allow_pickle=False)
+    return pa.ipc.open_stream(data).read_next_batch().column(0)
+
+
+def _create(connection: sqlite3.Connection) -> None:
+    schema = resources.files("alframe.labelling").joinpath("schema.sql").read_text(encoding="utf-8")
+    for statement in re.split(r";$", schema, flags=re.MULTILINE):  # executescript would commit
+        connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {APPLICATION}")
+    connection.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def _check_version(connection: sqlite3.Connection, path: Path) -> None:
+    application, version = connection.execute(
+        "SELECT * FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if application != APPLICATION:
+        raise InputError(f"{path} is not a study")
+    if version > VERSION:
+        raise InputError(
+            f"{path} is from a newer alframe: its format is version {version}, "
+            f"and this one reads up to {VERSION}; upgrade alframe"
+        )

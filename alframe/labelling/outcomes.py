@@ -1,0 +1,50 @@
+"""What a step of a study did, for programs and in words."""
+
+from dataclasses import dataclass
+
+from alframe.labelling.files import counted
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The outcome of `Study.select`.
+
+    Attributes:
+        new: how many rows this call asked for.
+        pending: every id that awaits a label, in the order of the sheet.
+        labels: how many are recorded.
+        stopped: why there will be no more rows: "precision", "above", "below", "budget", or "exact"
+            once every row on which the models disagree is labelled. None if the study goes on.
+        notes: anything that the labellers will lack.
+    """
+
+    new: int
+    pending: list[str]
+    labels: int
+    stopped: str | None
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """The outcome of `Study.record`: counts of the answers given, and of the study's labels after them."""
+
+    new: int
+    corrected: int
+    repeated: int
+    blank: int
+    labels: int
+    pending: int
+
+    def __str__(self) -> str:
+        parts = {
+            f"{self.corrected:,} corrected": self.corrected,
+            f"{self.repeated:,} already on record": self.repeated,
+            f"{self.blank:,} blank or skipped": self.blank,
+        }
+        said = ", ".join([f"Recorded {counted(self.new, 'new label')}", *filter(parts.get, parts)])
+        return f"{said}. {tally(self.labels, self.pending)}"
+
+
+def tally(labels: int, pending: int) -> str:
+    return f"The study has {counted(labels, 'label')}, and {pending:,} pending."

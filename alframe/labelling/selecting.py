@@ -1,0 +1,128 @@
+"""Starting a study, or topping it up: draw, store the draws, and only then hand them out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alframe.errors import InputError
+from alframe.evaluation import Comparison, Evaluation
+from alframe.labelling.database import NoStudyError
+from alframe.labelling.design import Design
+from alframe.labelling.files import counted
+from alframe.labelling.handout import hand_out
+from alframe.labelling.items import copy_images, image_columns, load_items
+from alframe.labelling.models import Models, first, named, read_models, same
+from alframe.labelling.outcomes import Selection
+from alframe.labelling.settings import FIXED
+from alframe.labelling.sheet import Sheet
+from alframe.labelling.store import Store, open_store
+from alframe.metrics import get_metric
+from alframe.tables.table import listed
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `Study.select`."""
+
+    predictions: Any
+    budget: int | None
+    batch_size: int | None
+    show: Sequence[str] | None
+    images: str | PathLike[str] | None
+    add_classes: Sequence[str]
+    fixed: Mapping[str, Any]
+
+
+def select(folder: Path, request: Request) -> Selection:
+    if unknown := request.fixed.keys() - set(FIXED):
+        raise TypeError(f"select() got an unexpected keyword argument {min(unknown)!r}")
+    fixed = {name: value for name, value in request.fixed.items() if value is not None}
+    try:
+        with open_store(folder) as store:
+            metric, starting = store.settings().metric, False
+    except NoStudyError:
+        if request.predictions is None:
+            raise
+        metric, starting = fixed.get("metric", ""), True
+    given, design = None, None
+    if request.predictions is not None:
+        given = read_models(named(request.predictions), get_metric(metric).regression if metric else None)
+    if given and starting:  # a mistake must show before there is a folder to leave behind
+        design = _adjusted(Design.new(given, fixed), folder, request)
+        design.loop().check_budget(design.settings.budget)
+
+    with open_store(folder, write=True, create=starting) as store:
+        if design and store.is_empty():
+            store.put_models(design.stored)
+        else:
+            design = _adjusted(_continued(store, given, fixed), folder, request)
+        store.put_settings(design.settings)
+        loop = design.resumed(store)
+        new, pending, labels = _draw(loop, design, store), store.pending(), len(store.labels())
+        if not pending:
+            return Selection(0, [], labels, _stopped(loop, design), ())
+        Sheet(folder, store, design.shared.columns).check()
+        notes = _prepare_items(folder, store, design, pending)
+    # Again under the lock, so that of two writers the later one's rows are on the sheet.
+    with open_store(folder, write=True) as store:
+        hand_out(folder, store, design.shared)
+    return Selection(new, pending, labels, None, notes)
+
+
+def _continued(store: Store, given: Models | None, fixed: Mapping[str, Any]) -> Design:
+    design = Design.load(store)
+    design.check_unchanged(fixed)
+    if given and not same(given, design.stored):
+        raise InputError(
+            "these are not the predictions that the study was started with: "
+            "leave them out to top it up, or start another in a new folder"
+        )
+    return design
+
+
+def _adjusted(design: Design, folder: Path, request: Request) -> Design:
+    show, classes = (
+        [names] if isinstance(names, str) else names for names in (request.show, request.add_classes)
+    )
+    design = design.adjusted(request.budget, request.batch_size, show, classes or ())
+    if request.images is not None:
+        if not Path(request.images).is_dir():
+            raise InputError(f"images must be a folder, and {request.images} is not")
+        return design.with_images(Path(request.images), folder)
+    if design.settings.images is None and image_columns(first(design.stored), design.settings.show):
+        source = next(iter(named(request.predictions).values()))
+        return design.with_images(source.parent if isinstance(source, Path) else Path(), folder)
+    return design
+
+
+def _draw(loop: Evaluation | Comparison, design: Design, store: Store) -> int:
+    rows = loop.advance(design.settings.budget, design.settings.batch_size).numpy()
+    if len(rows):
+        # The order of the draw follows the model's doubt, which a labeller could sense.
+        rows = np.random.default_rng([design.settings.seed, len(loop.history)]).permutation(rows)
+        ids = design.shared.ids.take(rows).to_pylist()
+        store.add_query(loop.history.queries[-1], dict(zip(ids, rows.tolist(), strict=True)))
+    return len(rows)
+
+
+def _prepare_items(folder: Path, store: Store, design: Design, pending: list[str]) -> tuple[str, ...]:
+    """Copy the pending rows' images, and say what the labellers will lack."""
+    root = (folder.resolve() / (design.settings.images or "")).resolve()
+    if faults := copy_images(store, load_items(store, design.shared, pending), root):
+        return (
+            f"{counted(len(faults), 'image')} cannot be shown, such as {faults[0]}. "
+            f"Paths start from {root}: for another folder, select again with --images.",
+        )
+    if not design.settings.show and design.shared.columns:
+        return (f"Labellers see only ids: --show takes any of {listed([*design.shared.columns])}.",)
+    return ()
+
+
+def _stopped(loop: Evaluation | Comparison, design: Design) -> str:
+    if isinstance(loop, Evaluation):
+        return (design.settings.stops and loop.result().stopped) or "budget"
+    return "exact" if len(loop.history) < design.settings.budget else "budget"

@@ -1,0 +1,38 @@
+"""What a study was asked to do."""
+
+import uuid
+from dataclasses import dataclass, field
+
+MAX_BUDGET = 100_000
+FIXED = ("metric", "level", "seed", "strategy", "estimator", "precision", "threshold", "spread")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The settings in `FIXED` shape the draws, so they never change. See `Study.select` for each.
+
+    Attributes:
+        classes: the answers that a labeller may give, or None in regression.
+        images: the folder that image paths start from, relative to the study.
+        key: tells this study's answers from others' in a browser's storage.
+    """
+
+    metric: str
+    budget: int
+    classes: list[str] | None
+    show: list[str]
+    images: str | None = None
+    batch_size: int | None = None
+    level: float = 0.95
+    seed: int = 0
+    strategy: str | None = None
+    estimator: str | None = None
+    precision: float | None = None
+    threshold: float | None = None
+    spread: str | None = None
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def stops(self) -> bool:
+        """Whether rows go out in batches, until the labels are enough."""
+        return self.precision is not None or self.threshold is not None

@@ -1,0 +1,149 @@
+"""What a study keeps, read and written inside one transaction. schema.sql has the tables."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from alframe.labelling.database import get_array, put_array, transaction
+from alframe.labelling.settings import Settings
+from alframe.tables import Predictions
+
+if TYPE_CHECKING:
+    from alframe.core import Query
+
+
+class Answer(NamedTuple):
+    id: str
+    label: str
+    source: str
+    time: str
+
+
+@contextmanager
+def open_store(folder: Path, *, write: bool = False, create: bool = False) -> Iterator["Store"]:
+    with transaction(folder, write=write, create=create) as connection:
+        yield Store(connection)
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def is_empty(self) -> bool:
+        return not self._connection.execute("SELECT 1 FROM documents").fetchone()
+
+    def settings(self) -> Settings:
+        return Settings(**self._document("settings"))
+
+    def put_settings(self, settings: Settings) -> None:
+        self._put_document("settings", asdict(settings))
+
+    def ids(self) -> pa.Array:
+        """Every id of the pool."""
+        return get_array(self._connection, self._document("pool")["ids"])
+
+    def models(self) -> dict[str, Predictions]:
+        pool, ids = self._document("pool"), self.ids()
+        columns = self._get_arrays(pool["columns"])
+        classes = None if pool["classes"] is None else tuple(pool["classes"])
+        return {
+            name: Predictions(ids, self._get_arrays(outputs), classes, columns)
+            for name, outputs in pool["models"].items()
+        }
+
+    def put_models(self, models: Mapping[str, Predictions]) -> None:
+        """Store predictions that share their ids, classes and other columns."""
+        first = next(iter(models.values()))
+        pool = {
+            "ids": put_array(self._connection, first.ids),
+            "classes": first.classes,
+            "columns": self._put_arrays(first.columns),
+            "models": {name: self._put_arrays(model.outputs) for name, model in models.items()},
+        }
+        self._put_document("pool", pool)
+
+    def queries(self) -> list["Query"]:
+        import torch  # only now, since recording labels needs none
+
+        from alframe.core import Draw, Query
+
+        @cache  # queries share most of their state
+        def tensor(name: str | None) -> Any:
+            return None if name is None else torch.from_numpy(get_array(self._connection, name))
+
+        stored = [json.loads(text) for (text,) in self._all("SELECT json FROM queries ORDER BY number")]
+        return [
+            Query(
+                rows=tensor(query["rows"]),
+                probabilities=tensor(query.get("probabilities")),
+                state={key: tensor(name) for key, name in query["state"].items()},
+                draw=Draw(query["draw"]),
+            )
+            for query in stored
+        ]
+
+    def add_query(self, query: "Query", asked: Mapping[str, int]) -> None:
+        """Store a draw, and its rows by id in the order that labellers are to see them."""
+        tensors = {"rows": query.rows, "probabilities": query.probabilities}
+        stored = {
+            **self._put_arrays({key: held.numpy() for key, held in tensors.items() if held is not None}),
+            "state": self._put_arrays({key: held.numpy() for key, held in query.state.items()}),
+            "draw": query.draw,
+        }
+        self._connection.execute("INSERT INTO queries (json) VALUES (?)", (json.dumps(stored),))
+        self._connection.executemany("INSERT INTO asked (id, row) VALUES (?, ?)", asked.items())
+
+    def asked(self) -> dict[str, int]:
+        """The pool row of each id that was asked for, in the labellers' order."""
+        return dict(self._all("SELECT id, row FROM asked ORDER BY place"))
+
+    def pending(self) -> list[str]:
+        labels = self.labels()
+        return [name for name in self.asked() if name not in labels]
+
+    def answers(self) -> list[Answer]:
+        return list(
+            map(Answer._make, self._all("SELECT id, label, source, time FROM answers ORDER BY number"))
+        )
+
+    def labels(self) -> dict[str, str]:
+        return {answer.id: answer.label for answer in self.answers()}
+
+    def add_answers(self, labels: Mapping[str, str], source: str) -> None:
+        rows = ((name, label, source) for name, label in labels.items())
+        self._connection.executemany("INSERT INTO answers (id, label, source) VALUES (?, ?, ?)", rows)
+
+    def images(self, paths: Iterable[str]) -> dict[str, str]:
+        """The data URI of each of `paths` that has been copied."""
+        statement = "SELECT path, uri FROM images WHERE path = ?"
+        return dict(found for path in paths for found in self._connection.execute(statement, (path,)))
+
+    def add_image(self, path: str, uri: str) -> None:
+        self._connection.execute("INSERT INTO images VALUES (?, ?)", (path, uri))
+
+    def _all(self, statement: str) -> list[Any]:
+        return self._connection.execute(statement).fetchall()
+
+    def _document(self, name: str) -> Any:
+        (text,) = self._connection.execute("SELECT json FROM documents WHERE name = ?", (name,)).fetchone()
+        return json.loads(text)
+
+    def _put_document(self, name: str, document: Any) -> None:
+        self._connection.execute(
+            "INSERT INTO documents VALUES (?, ?) "
+            "ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json",
+            (name, json.dumps(document, default=lambda number: number.item())),
+        )
+
+    def _get_arrays(self, names: Mapping[str, str]) -> dict[str, Any]:
+        return {key: get_array(self._connection, name) for key, name in names.items()}
+
+    def _put_arrays(self, arrays: Mapping[str, Any]) -> dict[str, str]:
+        return {key: put_array(self._connection, array) for key, array in arrays.items()}

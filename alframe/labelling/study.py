@@ -1,0 +1,111 @@
+"""A labelling study: the ask/tell loop, with days between the two."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from alframe.labelling.answers import match, read_answers
+from alframe.labelling.outcomes import Receipt, Selection
+from alframe.labelling.store import Answer, open_store
+from alframe.tables.table import quoted
+
+if TYPE_CHECKING:
+    from alframe.labelling.findings import Findings
+
+
+class Study:
+    """The study in a folder, which `select` starts. Each method is one command, and one transaction.
+
+    The object holds only the path, so any number of them, in any processes, may share a study.
+    """
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self.folder = Path(folder)
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.folder)!r})"
+
+    def select(
+        self,
+        predictions: Any = None,
+        budget: int | None = None,
+        *,
+        batch_size: int | None = None,
+        show: Sequence[str] | None = None,
+        images: str | PathLike[str] | None = None,
+        add_classes: Sequence[str] = (),
+        **fixed: Any,
+    ) -> Selection:
+        """Start the study or top it up, and write the rows to label. What is left out stays as it was.
+
+        Args:
+            predictions: a file, DataFrame or `Pool`; or a list or dict of them, to compare models.
+                Needed only to start.
+            budget: the labels in all, 100 at first. With a precision or threshold, their cap.
+            batch_size: how many rows go out at a time, with a precision or threshold.
+            show: the columns that labellers see. By default, the first of images and the first of text.
+            images: the folder that image paths start from. By default, that of the predictions.
+            add_classes: answers to allow besides the model's own classes.
+            fixed: metric, level, seed, strategy, estimator, precision, threshold and spread, as in
+                `evaluate`, but by name only. They are set at the start, for good.
+        """
+        from alframe.labelling.selecting import Request, select  # only now, since `record` needs no torch
+
+        return select(self.folder, Request(predictions, budget, batch_size, show, images, add_classes, fixed))
+
+    def record(self, answers: Any, *, correct: bool = False) -> Receipt:
+        """Store all of `answers`, or raise and store none. A blank answer leaves its row pending.
+
+        Args:
+            answers: a file or DataFrame with ids and labels, a Label Studio export, or a dict by id.
+            correct: let an answer replace a different earlier one, which stays in `history`.
+        """
+        table = read_answers(answers)
+        with open_store(self.folder, write=True) as store:
+            given, kept = match(table, store), store.labels()
+            changes = {name: label for name, label in given.labels.items() if label != kept.get(name)}
+            conflicts = changes.keys() & kept.keys()
+            for name in () if correct else conflicts:
+                given.faults[given.rows[name]] = (
+                    f"the id {quoted(name)} is {quoted(changes[name])} here, but {quoted(kept[name])} "
+                    "on record, which only --correct replaces"
+                )
+            given.check()
+            store.add_answers(changes, Path(table.source).name)
+            labels, pending = len(kept | changes), len(store.pending())
+        repeated = len(given.labels) - len(changes)
+        return Receipt(
+            len(changes) - len(conflicts), len(conflicts), repeated, len(given.blank), labels, pending
+        )
+
+    def estimate(
+        self, metric: str | None = None, level: float | None = None, by: str | None = None
+    ) -> "Findings":
+        """What the labels so far prove, allowing for those still pending.
+
+        Args:
+            metric, level: others than the study's own, from the same labels.
+            by: also estimate for each group of this column, or of "predicted" for the predicted class.
+        """
+        from alframe.labelling.findings import Findings
+
+        return Findings.of(self.folder, metric, level, by)
+
+    @property
+    def pending(self) -> list[str]:
+        """The ids that await a label, in the order of the sheet."""
+        with open_store(self.folder) as store:
+            return store.pending()
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The label of each id that has one, as text."""
+        with open_store(self.folder) as store:
+            return store.labels()
+
+    @property
+    def history(self) -> list[Answer]:
+        """Every answer ever recorded, corrected ones too, as (id, label, source, time) in order."""
+        with open_store(self.folder) as store:
+            return store.answers()

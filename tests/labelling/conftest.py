@@ -1,0 +1,81 @@
+import csv
+import json
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from alframe.cli import main
+
+CLASSES = ["bird", "cat", "dog"]
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+class Commands:
+    """The command line, run in this process."""
+
+    def __init__(self, capsys):
+        self.capsys = capsys
+
+    def __call__(self, line):
+        status, printed = main(line.split()), self.capsys.readouterr()
+        assert status == 0, printed.err
+        return printed.out + printed.err
+
+    def json(self, line):
+        assert main([*line.split(), "--json"]) == 0
+        return json.loads(self.capsys.readouterr().out)
+
+    def refuses(self, line):
+        status, printed = main(line.split()), self.capsys.readouterr()
+        assert status == 2
+        assert printed.err.count("\n") == 1
+        return printed.err
+
+
+@pytest.fixture
+def alframe(capsys):
+    return Commands(capsys)
+
+
+@pytest.fixture
+def sheet():
+    """Reads a study's sheet as a list of dicts."""
+
+    def read(study="study"):
+        with Path(study, "to_label.csv").open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))
+
+    return read
+
+
+@pytest.fixture
+def pets(classifier, sheet):
+    """pets.csv, a classifier's predictions on 600 rows, and a labeller who knows the truth."""
+    probs, labels = (np.asarray(part) for part in classifier(600, 3, 0))
+    ids = [f"pet-{row}" for row in range(len(probs))]
+    frame = pd.DataFrame(probs.astype(float), columns=[f"prob_{name}" for name in CLASSES])
+    frame.insert(0, "id", ids)
+    frame["text"] = [f"story {row}" for row in range(len(probs))]
+    frame["site"] = np.where(np.arange(len(probs)) % 30, "town", "farm")
+    frame.to_csv("pets.csv", index=False)
+    truth = {name: CLASSES[label] for name, label in zip(ids, labels, strict=True)}
+
+    def answer(part=slice(None), path="labels.csv", study="study"):
+        chosen = [row["id"] for row in sheet(study)][part]
+        Path(path).write_text("id,label\n" + "".join(f"{name},{truth[name]}\n" for name in chosen))
+        return chosen
+
+    return SimpleNamespace(probs=probs.astype(float), labels=labels, frame=frame, truth=truth, answer=answer)
+
+
+@pytest.fixture
+def snapshot():
+    """Every file of a folder, with its content."""
+    return lambda folder="study": {path.name: path.read_bytes() for path in Path(folder).iterdir()}

@@ -1,0 +1,182 @@
+"""Kills, rival writers and failed writes. Each command runs in a real process, forked from this warm one."""
+
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import torch
+
+from alframe import Pool
+from alframe.cli import main
+from alframe.evaluation import evaluate
+from alframe.labelling import Study
+
+resource = pytest.importorskip("resource", reason="needs fork and file size limits")
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+class Process:
+    def __init__(self, line, prepare=lambda: None):
+        source, sink = os.pipe()
+        self.pid = os.fork()
+        if not self.pid:
+            status = 1
+            try:
+                torch.set_num_threads(1)  # the parent's worker threads were not forked
+                sys.stdout = sys.stderr = os.fdopen(sink, "w", buffering=1)
+                prepare()
+                status = main(line.split())
+            finally:
+                os._exit(status)
+        os.close(sink)
+        self.output = os.fdopen(source)
+
+    def wait(self):
+        with self.output:
+            self.said = self.output.read()
+        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+def write_labels(path, labels):
+    Path(path).write_text("id,label\n" + "".join(f"{name},{label}\n" for name, label in labels.items()))
+
+
+def sql(statement, folder="study"):
+    with closing(sqlite3.connect(f"{folder}/study.sqlite")) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def assert_ends_as_an_unbroken_run(alframe, pets, budget):
+    alframe(f"select pets.csv --study study --budget {budget}")
+    pets.answer()
+    alframe("record study labels.csv")
+    found = Study("study").estimate().result
+    expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], budget)
+    assert (found.indices.tolist(), found.value) == (expected.indices.tolist(), pytest.approx(expected.value))
+
+
+def test_fifty_kills_lose_no_acknowledged_label(alframe, pets, sheet):
+    chance, study, budget = random.Random(0), Study("study"), 30
+    alframe(f"select pets.csv --study study --budget {budget}")
+    acknowledged, kills = {}, {"select": 0, "record": 0}
+    window = dict.fromkeys(kills, 0.05)
+    while sum(kills.values()) < 50:
+        pending, before = study.pending, study.labels
+        command = "select" if kills["select"] < kills["record"] or len(pending) < 3 else "record"
+        batch = {name: pets.truth[name] for name in pending[:3] if command == "record"}
+        write_labels("labels.csv", batch)
+        budget += 4 * (command == "select")
+        process = Process(
+            f"select --study study --budget {budget}" if not batch else "record study labels.csv"
+        )
+        time.sleep(chance.uniform(0, window[command]))
+        os.kill(process.pid, signal.SIGKILL)
+        status = process.wait()
+        assert status in (0, -signal.SIGKILL), process.said
+        # The window follows the command's length on this machine, so that kills fall all over it.
+        kills[command] += status != 0
+        window[command] *= 1.2 if status else 0.6
+        if "Recorded" in process.said:
+            acknowledged |= batch
+        assert study.labels in (before, before | batch)
+        assert study.labels.items() >= acknowledged.items()
+        assert len(study.pending) + len(study.labels) in (len(pending) + len(before), budget)
+        assert {row["id"] for row in sheet()} <= {*study.pending, *study.labels}
+        assert study.estimate().labels == len(study.labels)
+    assert acknowledged
+    assert sql("PRAGMA integrity_check") == [("ok",)]
+    assert_ends_as_an_unbroken_run(alframe, pets, budget + 1)
+
+
+@pytest.mark.parametrize("fatal", [False, True], ids=["the write fails", "the writer dies in it"])
+def test_a_full_disk_leaves_the_study_as_it_was(alframe, pets, fatal):
+    def attempt(line, size):
+        def prepare():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            signal.signal(signal.SIGXFSZ, signal.SIG_DFL if fatal else signal.SIG_IGN)
+
+        process = Process(line, prepare)
+        assert process.wait() == (-signal.SIGXFSZ if fatal else 2)
+        assert fatal or ("nothing was changed" in process.said and process.said.count("\n") == 1)
+
+    attempt("select pets.csv --study study --budget 300", 30_000)
+    assert "no study" in alframe.refuses("estimate study")
+    alframe("select pets.csv --study study --budget 300")
+    kept = {name: pets.truth[name] for name in pets.answer(slice(10))}
+    alframe("record study labels.csv")
+    pets.answer()
+    # The journal cannot be written; then it can, and the study's own file is left half written.
+    for size in (1000, Path("study/study.sqlite").stat().st_size):
+        for line in ("record study labels.csv", "select --study study --budget 500"):
+            attempt(line, size)
+            assert (Study("study").labels, len(Study("study").pending)) == (kept, 290)
+    assert_ends_as_an_unbroken_run(alframe, pets, 500)
+
+
+def test_writers_at_once_all_have_their_turn(alframe, pets, sheet):
+    starts = [Process("select pets.csv --study study --budget 60") for _ in range(2)]
+    assert [process.wait() for process in starts] == [0, 0]
+    assert sorted("Selected 60" in process.said for process in starts) == [False, True]
+    answered = [name for part in range(4) for name in pets.answer(slice(part, None, 4), f"{part}.csv")]
+    lines = [f"record study {part}.csv" for part in range(4)] + ["select --study study --budget 90"] * 2
+    assert [process.wait() for process in [Process(line) for line in lines]] == [0] * 6
+    assert Study("study").labels == {name: pets.truth[name] for name in answered}
+    assert len(Study("study").pending) == 30
+    assert set(Study("study").pending) <= {row["id"] for row in sheet()}
+
+
+def test_of_two_rival_answers_exactly_one_is_acknowledged_and_kept(alframe, pets):
+    alframe("select pets.csv --study study --budget 200")
+    ids = Study("study").pending
+    for part in (ids[:50], ids[50:100], ids[100:]):
+        for label in ("cat", "dog"):
+            write_labels(f"{label}.csv", dict.fromkeys(part, label))
+        processes = {label: Process(f"record study {label}.csv") for label in ("cat", "dog")}
+        by_status = {process.wait(): label for label, process in processes.items()}
+        assert by_status.keys() == {0, 2}
+        assert {Study("study").labels[name] for name in part} == {by_status[0]}
+
+
+def test_a_sheet_that_could_not_be_written_comes_with_the_next_select(alframe, pets, sheet):
+    Path("study/to_label.html").mkdir(parents=True)
+    assert "cannot write" in alframe.refuses("select pets.csv --study study --budget 20")
+    Path("study/to_label.html").rmdir()
+    alframe("select --study study")
+    assert [row["id"] for row in sheet()] == Study("study").pending
+
+
+def test_the_draws_are_stored_and_not_replayed_from_the_seed(alframe, pets):
+    alframe("select pets.csv --study study --budget 40")
+    pets.answer()
+    alframe("record study labels.csv")
+    before = Study("study").estimate().to_dict()
+    sql("UPDATE documents SET json = json_set(json, '$.seed', 99) WHERE name = 'settings'")
+    assert Study("study").estimate().to_dict() == before
+    assert_ends_as_an_unbroken_run(alframe, pets, 80)
+
+
+@pytest.mark.parametrize(
+    ("harm", "words"),
+    [
+        (lambda: sql("PRAGMA user_version = 2"), "from a newer alframe: its format is version 2"),
+        (lambda: sql("PRAGMA application_id = 0"), "is not a study"),
+        (lambda: sql("UPDATE arrays SET data = zeroblob(200)"), "checksum"),
+        (lambda: shutil.copy("pets.csv", "study/study.sqlite"), "damaged, or is not a study"),
+        (lambda: os.truncate("study/study.sqlite", 20_000), "damaged"),
+    ],
+)
+def test_a_newer_or_damaged_study_is_refused_and_left_alone(alframe, pets, snapshot, harm, words):
+    alframe("select pets.csv --study study --budget 10")
+    harm()
+    before = snapshot()
+    for line in ("estimate study", "select pets.csv --study study --budget 20"):
+        assert words in alframe.refuses(line)
+    assert snapshot() == before
