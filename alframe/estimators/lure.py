@@ -14,8 +14,8 @@ from alframe.metrics import EventGuess, Loss
 class Lure(RiskEstimator):
     """The levelled unbiased risk estimator (Farquhar et al. 2021).
 
-    A mean of losses is unbiased, but for being kept within the metric's range. The interval is
-    `HorvitzThompson`'s with the same weights, and so are precision, recall and F1. It is approximate.
+    A mean of losses is unbiased, but for being kept within the metric's range. The interval, and
+    precision, recall and F1, are `HorvitzThompson`'s with approximate inclusion probabilities.
     """
 
     draws = frozenset({Draw.UNIFORM, Draw.STEPWISE})
@@ -25,10 +25,7 @@ class Lure(RiskEstimator):
 
     def estimate(self, task: Task, history: History) -> Estimate:
         steps = Steps(task, history)
-        weights = lure_weights(steps.sizes / steps.left, steps.size)
-        inclusion = _inclusion(steps)
-        inclusion[steps.rows] = 1 / weights.clamp(min=1)
-        sample = Query(history.rows, probabilities=inclusion, draw=Draw.INCLUSION)
+        sample = Query(history.rows, probabilities=_inclusion(steps), draw=Draw.INCLUSION)
         estimate = HorvitzThompson().estimate(task, History().with_query(sample).with_labels(history.labels))
         if len(history) == len(task.pool) or not isinstance(task.metric, Loss):
             return estimate
@@ -36,12 +33,13 @@ class Lure(RiskEstimator):
         guess, (least, most) = task.guess, task.metric.bounds
         base = guess.base if isinstance(guess, EventGuess) else torch.zeros_like(guess.mean)
         residuals = task.losses(history)[steps.kept] - base[steps.rows]
+        weights = _weights(steps.sizes / steps.left, steps.size)
         total = steps.known + base[steps.matters].sum() + weights @ residuals
         value = min(max(float(total) / len(task.pool), least), most)
         return replace(estimate, value=value, low=min(estimate.low, value), high=max(estimate.high, value))
 
 
-def lure_weights(chances: Tensor, size: int) -> Tensor:
+def _weights(chances: Tensor, size: int) -> Tensor:
     """How many of `size` rows each draw stands for: size / n times v in Farquhar et al. (2021)."""
     count = len(chances)
     after = size - torch.arange(1, count + 1, dtype=torch.float64)
@@ -53,4 +51,8 @@ def _inclusion(steps: Steps) -> Tensor:
     exposure = torch.zeros(len(steps.matters), dtype=torch.float64)
     for stage in steps.stages:
         exposure += stage.sizes * steps.left[stage.start : stage.end].reciprocal().sum()
+    # A row has no size once it is drawn, so the size that it had then stands for all steps.
+    exposure[steps.rows] = steps.sizes * steps.left.reciprocal().sum()
+    if len(steps.rows) == steps.size:
+        exposure.fill_(torch.inf)
     return -torch.expm1(-exposure).where(exposure > 0, -1)

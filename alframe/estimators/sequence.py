@@ -1,6 +1,7 @@
 """An interval that holds at every number of labels at once."""
 
 import math
+from numbers import Real
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from alframe.core import Draw, Estimate, History, RiskEstimator, Task
 from alframe.errors import InputError
 from alframe.estimators.caveats import EXACT
 from alframe.estimators.steps import Steps
-from alframe.stats import betting
+from alframe.stats.betting import Draws, Forecast
 from alframe.stats.recalibration import Cells, Rounds
 
 GUARANTEED = (
@@ -20,11 +21,12 @@ CONTRADICTED = (
     "by chance: check that the labels are right, and that their standard has not drifted."
 )
 MOST_CLASSES = 16  # with more, each has too few labels to learn its own error rate from
+RESERVE = 0.1  # of the risk, kept for a run that ends far short of its precision, or goes far past it
 ROUNDING = 1e-12
 
 
 class ConfidenceSequence(RiskEstimator):
-    """A betting confidence sequence for the mean of a bounded loss (Waudby-Smith and Ramdas 2024).
+    """A betting confidence sequence for the mean of a bounded loss (after Waudby-Smith and Ramdas).
 
     The chance that the interval ever misses the pool's value, however often it is looked at, is at most
     one minus the level.
@@ -37,7 +39,7 @@ class ConfidenceSequence(RiskEstimator):
     draws = frozenset({Draw.UNIFORM, Draw.STEPWISE})
 
     def __init__(self, control: bool = True, precision: float | None = None) -> None:
-        if precision is not None and not 0 < precision < math.inf:
+        if precision is not None and not (isinstance(precision, Real) and 0 < precision < math.inf):
             raise InputError(f"precision must be a positive half-width, such as 0.02, not {precision!r}")
         self.control, self.precision = control, precision
 
@@ -81,20 +83,16 @@ class ConfidenceSequence(RiskEstimator):
         floors = np.stack([cells.least(stage.sizes) for stage in steps.stages])
         floors = floors[np.searchsorted(breaks, rounds.starts, side="right") - 1]
 
-        # The upper limit is the lower one of 1 - amounts, so both sides go through as a leading axis.
-        sides, half_width = np.stack([means, 1 - means]), self._half_width(task, steps)
-        stakes = betting.best_stakes(sides, scatter, floors, rounds.left, half_width)
-        controls = rounds.at_draws(betting.best_controls(sides, scatter, stakes / floors))
-        sizes = steps.sizes.numpy(), steps.left.numpy()
-        lows, shortfalls = betting.lower_limits(
-            np.stack([amounts, 1 - amounts]),
-            *sizes,
-            *controls,
-            stakes[:, rounds.of_draw, 0],
-            (1 - task.level) / 2,
-        )
-        total = betting.levelled_total(amounts, *sizes, *rounds.at_draws(means), steps.size)
-        return total, lows, steps.size - shortfalls
+        # The upper limit comes from the lower one of 1 - amounts, so the two sides are a leading axis.
+        forecast = Forecast(np.stack([means, 1 - means]), scatter, floors, rounds.left)
+        draws = Draws(np.stack([amounts, 1 - amounts]), steps.sizes.numpy(), steps.left.numpy())
+        limits = []
+        for half_width, share in self._aims(task, steps):
+            stakes, risk = forecast.stakes(half_width), share * (1 - task.level) / 2
+            controls = rounds.at_draws(forecast.controls(stakes))
+            limits.append(draws.lower_limits(*controls, stakes[:, rounds.of_draw, 0], risk))
+        lows, shortfalls = np.max(limits, 0)
+        return draws.total(*rounds.at_draws(means), steps.size)[0], lows, steps.size - shortfalls
 
     def _cells(self, task: Task, steps: Steps) -> Cells:
         (least, most), pool = task.metric.bounds, task.pool
@@ -105,7 +103,10 @@ class ConfidenceSequence(RiskEstimator):
         by_class = pool.predicts and pool.classes is not None and len(pool.classes) <= MOST_CLASSES
         return Cells.of(guesses, steps.matters, pool.predictions if by_class else None)
 
-    def _half_width(self, task: Task, steps: Steps) -> float | None:
-        """`precision`, as it applies to the mean amount of the rows that matter."""
+    def _aims(self, task: Task, steps: Steps) -> list[tuple[float | None, float]]:
+        """For each series of bets, its half-width in the mean amount, and its share of the risk."""
+        if self.precision is None:
+            return [(None, 1.0)]
         least, most = task.metric.bounds
-        return self.precision and self.precision / (most - least) * len(task.pool) / steps.size
+        half_width = self.precision / (most - least) * len(task.pool) / steps.size
+        return [(half_width, 1 - RESERVE), (None, RESERVE)]

@@ -1,4 +1,4 @@
-"""A lower limit on a total of amounts in [0, 1], by betting (Waudby-Smith and Ramdas 2024).
+"""A lower limit on a total of amounts in [0, 1], by betting (after Waudby-Smith and Ramdas).
 
 A row of size s is drawn with chance s / S from the rows left, and shows its amount y. Before the draw, fix
 a stake b > 0 and a control c for every row left, with b c < s. If those rows' amounts sum to Y and their
@@ -6,93 +6,108 @@ controls to C, then
 
     (1 + b (y - c) / s) exp(-b (Y - C) / S)
 
-is positive, with mean (1 + u) exp(-u) <= 1 for u = b (Y - C) / S. By Ville's inequality the product of
+is positive, with mean (1 + u) exp(-u) <= 1 for u = b (Y - C) / S. By Ville's inequality, the product of
 these factors ever reaches 1 / risk with chance at most `risk`. Its logarithm is linear in the total, so
-the limit has a closed form. An upper limit is the lower limit of 1 - y.
+the limit has a closed form. An upper limit comes from the lower limit of 1 - y.
 
-Only `lower_limits` bears on the guarantee. The rest chooses stakes and controls that make it tight.
+`Draws` gives the limits. `Forecast` chooses stakes and controls; a poor one costs width, and nothing else.
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 # Stakes are set for the 95% level whatever the level asked, so that the intervals of all levels nest.
 EVIDENCE = math.log(2 / 0.05)
-HORIZON = 200.0
-HALVINGS = 9
+FIRST_HORIZON, LOOK_AHEAD = 250, 3
+HALVINGS = 6
 
 
-def lower_limits(
-    amounts: np.ndarray,
-    sizes: np.ndarray,
-    sizes_left: np.ndarray,
-    controls: np.ndarray,
-    controls_left: np.ndarray,
-    stakes: np.ndarray,
-    risk: float,
-) -> np.ndarray:
-    """(..., n) limits, all of which are below the total except with chance `risk`.
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """y, s and S at each of n draws, on the last axis. The methods take c, C and b in the same way."""
 
-    The arguments are y, s, S, c, C and b at each of the n draws, on the last axis.
+    amounts: np.ndarray
+    sizes: np.ndarray
+    sizes_left: np.ndarray
+
+    def lower_limits(
+        self, controls: np.ndarray, controls_left: np.ndarray, stakes: np.ndarray, risk: float
+    ) -> np.ndarray:
+        """A limit after each draw. Except with chance `risk`, all are below the total."""
+        seen, slopes = self.amounts.cumsum(-1), stakes / self.sizes_left
+        gains = np.log1p(stakes * (self.amounts - controls) / self.sizes)
+        gains += slopes * (seen - self.amounts + controls_left)
+        return np.maximum((gains.cumsum(-1) + math.log(risk)) / slopes.cumsum(-1), seen)
+
+    def total(self, controls: np.ndarray, controls_left: np.ndarray, rows: int) -> np.ndarray:
+        """An unbiased estimate of the total of all `rows`: LURE (Farquhar et al. 2021), with controls."""
+        each = self.amounts.cumsum(-1) - self.amounts + controls_left
+        each += (self.amounts - controls) * self.sizes_left / self.sizes
+        in_play = rows - np.arange(len(self.sizes))
+        return np.average(each, -1, weights=1 / in_play / (in_play - 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """What is expected of G cells of like rows, at the start of each of E rounds of draws.
+
+    Attributes:
+        means: (..., E, G) the mean amount.
+        scatter: (E, 1) an amount's variance, as a share of the greatest possible, mean (1 - mean).
+        sizes, left: (E, G) the least size of a row, and the number of rows left.
     """
-    seen = amounts.cumsum(-1)
-    slopes = stakes / sizes_left
-    gains = np.log1p(stakes * (amounts - controls) / sizes) + slopes * (seen - amounts + controls_left)
-    return np.maximum((gains.cumsum(-1) + math.log(risk)) / slopes.cumsum(-1), seen)
 
+    means: np.ndarray
+    scatter: np.ndarray
+    sizes: np.ndarray
+    left: np.ndarray
 
-def best_controls(means: np.ndarray, scatter: np.ndarray, leverage: np.ndarray) -> np.ndarray:
-    """Controls for rows with these predicted `means`, where `leverage` is b / s. Each is below s / b.
+    def controls(self, stakes: np.ndarray) -> np.ndarray:
+        """(..., E, G) controls for (..., E, 1) stakes. Each is below its size over the stake.
 
-    They lie below the means, at the amounts that a smaller total would most plausibly have: for amounts
-    of 0 or 1, each factor is then the likelihood ratio of the means against the controls. `scatter` is an
-    amount's variance as a share of the greatest possible, which is mean (1 - mean).
-    """
-    return np.minimum(_tilt(means, scatter * leverage), _tilt(1 - scatter * (1 - means), leverage))
+        They lie below the means, at the amounts that a smaller total would most plausibly have. For
+        amounts of 0 or 1, 1 + b (y - c) / s is then the likelihood ratio of the means against the controls.
+        """
+        leverage = stakes / self.sizes
+        safe = _tilt(1 - self.scatter * (1 - self.means), leverage)
+        return safe if self._binary else np.minimum(safe, _tilt(self.means, self.scatter * leverage))
 
+    def stakes(self, half_width: float | None) -> np.ndarray:
+        """(..., E, 1) stakes to reach `half_width` soonest, or, without one, to do well whenever they end.
 
-def best_stakes(
-    means: np.ndarray, scatter: np.ndarray, sizes: np.ndarray, left: np.ndarray, half_width: float | None
-) -> np.ndarray:
-    """(..., E, 1) stakes for E rounds, given the (..., E, G) means, sizes and rows left in G cells.
+        The limit after n draws is tightest if log(1 + b (y - c) / s) has a mean of EVIDENCE / n.
+        """
+        in_play = self.left.sum(-1, keepdims=True)
+        drawn, worth = in_play[0] - in_play, in_play[0] / in_play  # of a draw, in draws with replacement
+        spread = self.left * self.means * (1 - self.means) / self.sizes
+        variance = self.scatter * spread.sum(-1, keepdims=True) / in_play
+        if half_width is None:
+            horizon = np.maximum(FIRST_HORIZON, LOOK_AHEAD * drawn * worth)
+        else:
+            horizon = EVIDENCE * (2 * variance / half_width**2 + 0.5 / half_width)
+        growth = EVIDENCE / horizon * worth**2
 
-    The limit after n draws is tightest if log(1 + b (y - c) / s) has a mean of EVIDENCE / n. The n aimed at
-    is the one that should reach `half_width`, or else HORIZON, and it moves on once it is passed.
-    """
-    in_play = left.sum(-1, keepdims=True)
-    drawn, worth = in_play[0] - in_play, in_play[0] / in_play  # of a draw, in draws with replacement
-    horizon = HORIZON
-    if half_width is not None:
-        variance = scatter * (left * means * (1 - means) / sizes).sum(-1, keepdims=True) / in_play
-        horizon = EVIDENCE * (2 * variance / half_width**2 + 0.5 / half_width)
-    past = np.maximum(drawn * worth / horizon, 1)
-    growth = EVIDENCE / (horizon * past * (1 + np.log(past))) * worth**2
+        # Bisection in the logarithm, from the stake that would be right for normal amounts.
+        stakes = np.sqrt(2 * growth / (variance + 2 * growth))
+        for halving in range(HALVINGS):
+            stakes *= np.exp(np.copysign(0.5**halving, growth - self._growth(stakes)))
+        # Early means may be far out, and a large stake on them would take many draws to win back.
+        return np.minimum(stakes, 0.5 + 0.1 * drawn)
 
-    chances = left * sizes / (left * sizes).sum(-1, keepdims=True)
-    log_stakes = np.full((*means.shape[:-1], 1), -2.0)
-    for halving in range(HALVINGS):
-        leverage = np.exp(log_stakes) / sizes
-        least = 1 - leverage * best_controls(means, scatter, leverage)
-        ends = means * np.log(least + leverage) + (1 - means) * np.log(least)
-        logs = scatter * ends + (1 - scatter) * np.log(least + leverage * means)
-        log_stakes += np.copysign(3 / 2**halving, growth - (chances * logs).sum(-1, keepdims=True))
-    # Early means may be far out, and a large stake on them would take many draws to win back.
-    return np.minimum(np.exp(log_stakes), 0.5 + 0.1 * drawn)
+    @property
+    def _binary(self) -> bool:
+        return bool((self.scatter == 1).all())
 
-
-def levelled_total(
-    amounts: np.ndarray,
-    sizes: np.ndarray,
-    sizes_left: np.ndarray,
-    controls: np.ndarray,
-    controls_left: np.ndarray,
-    rows: int,
-) -> float:
-    """An unbiased estimate of the total of all `rows`: LURE (Farquhar et al. 2021), with controls."""
-    each = amounts.cumsum() - amounts + controls_left + (amounts - controls) * sizes_left / sizes
-    in_play = rows - np.arange(len(amounts))
-    return float(np.average(each, weights=1 / in_play / (in_play - 1)))
+    def _growth(self, stakes: np.ndarray) -> np.ndarray:
+        """The mean of log(1 + b (y - c) / s), if y is 0 or 1 with chance `scatter`, and else its mean."""
+        leverage, chances = stakes / self.sizes, self.left * self.sizes
+        least = 1 - leverage * self.controls(stakes)
+        logs = np.log(least) + self.scatter * self.means * np.log(1 + leverage / least)
+        if not self._binary:
+            logs += (1 - self.scatter) * np.log(1 + leverage * self.means / least)
+        return (np.vecdot(chances, logs) / chances.sum(-1))[..., None]
 
 
 def _tilt(means: np.ndarray, leverage: np.ndarray) -> np.ndarray:

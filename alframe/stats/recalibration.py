@@ -12,9 +12,9 @@ from torch import Tensor
 BINS = 24
 LEAST_GUESS, LEAST_MEAN, LEAST_SCATTER = 2e-3, 1e-4, 0.01
 # Prior standard deviations of the corrections to the guessed log-odds.
-SHIFT_SD, SLOPE_SD, BEND_SD, GROUP_SD = 2.0, 0.4, 0.6, 0.5
+SHIFT_SD, SLOPE_SD, BEND_SD, GROUP_SD = 2.0, 0.25, 0.6, 0.8
 NEWTON_STEPS = 5
-ROUND_GROWTH = 1.2
+ROUND_GROWTH = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +55,18 @@ class Cells:
 
     def fit(self, counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
         """(E, G) means, from E logistic regressions on the `counts` and `totals` seen in each cell."""
-        weights = np.zeros((len(counts), self.terms.shape[1]))
-        log_odds = np.broadcast_to(self.log_odds, counts.shape)
+        terms, size = self.terms, self.terms.shape[1]
+        products = np.einsum("gi,gj->gij", terms, terms).reshape(-1, size * size)
+        weights, means = np.zeros((len(counts), size)), special.expit(self.log_odds)
         for _ in range(NEWTON_STEPS):
-            means = special.expit(log_odds)
-            gradient = (totals - counts * means) @ self.terms - weights
-            curvature = (self.terms.T * (counts * means * (1 - means))[:, None]) @ self.terms
-            step = np.linalg.solve(curvature + np.eye(weights.shape[1]), gradient[..., None])[..., 0]
+            expected = counts * means
+            gradient = (totals - expected) @ terms - weights
+            curvature = ((expected * (1 - means)) @ products).reshape(-1, size, size) + np.eye(size)
+            step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
             # A full step overshoots where the guesses are confident and wrong.
-            weights += step / np.maximum(1, np.abs(step @ self.terms.T).max(1, keepdims=True) / 2)
-            log_odds = self.log_odds + weights @ self.terms.T
-        return special.expit(log_odds).clip(LEAST_MEAN, 1 - LEAST_MEAN)
+            weights += step / np.maximum(1, np.abs(step @ terms.T).max(1, keepdims=True) / 2)
+            means = 1 / (1 + np.exp(-self.log_odds - weights @ terms.T))
+        return means.clip(LEAST_MEAN, 1 - LEAST_MEAN)
 
     def least(self, sizes: Tensor) -> np.ndarray:
         """(G,) the least positive one of the rows' `sizes` in each cell, or 1 if there is none."""

@@ -1,7 +1,5 @@
 """Importance sampling, one row at a time."""
 
-from numbers import Real
-
 import torch
 from torch import Tensor
 
@@ -24,7 +22,7 @@ class Importance(QueryStrategy):
     adaptive = False
 
     def __init__(self, power: float = 1.0) -> None:
-        if not (isinstance(power, Real) and 0 <= power <= 1):
+        if not (isinstance(power, int | float) and 0 <= power <= 1):
             raise InputError(f"power must lie between 0 and 1, not {power!r}")
         self.power = power
 
