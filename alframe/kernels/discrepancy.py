@@ -1,4 +1,4 @@
-"""How far some rows are from their pool, and the weights that bring them closest."""
+"""How far some rows are from their pool, and what their values then say of the pool's mean."""
 
 import math
 from typing import Any
@@ -10,8 +10,11 @@ from alframe.errors import InputError
 from alframe.kernels.features import as_features, middle
 from alframe.kernels.gram import Gram
 from alframe.kernels.kernel import Kernel
-from alframe.kernels.means import correction, exact_mean, mean_at
+from alframe.kernels.means import exact_mean, mean_at
 from alframe.tensors import as_tensor
+
+# From what float64 can resolve to so much noise that the weights are equal.
+_RIDGES = [10 ** (half / 2) for half in range(-20, 5)]
 
 
 def mmd(
@@ -40,12 +43,33 @@ def mmd(
     return math.sqrt(max(0.0, float(within - 2 * mean[rows].mean() + mean.mean())))
 
 
-def quadrature_weights(features: Tensor, rows: Tensor, kernel: Kernel, ridge: float) -> Tensor:
-    """Float64 weights on `rows` that sum to one and minimise the discrepancy (Huszar and Duvenaud 2012)."""
+def integrate(features: Tensor, rows: Tensor, values: Tensor, kernel: Kernel, ridge: float | None) -> Tensor:
+    """The pool's mean of a function, from its `values` at `rows` (Huszar and Duvenaud 2012).
+
+    The weights w sum to one and solve (K + ridge) w = mu, up to a constant. This is the posterior mean
+    for a Gaussian process with an unknown level, and with noise of `ridge` times the kernel's variance.
+    With no ridge given, each of a grid counts by its restricted likelihood, the scale profiled out.
+    """
     gram = _precise_gram(features, kernel)
-    rows = rows.to(features.device)
+    rows, values = rows.to(features.device), values.to(features.device)
     matrix = gram.among(rows)
-    return 1 / len(rows) + correction(matrix, mean_at(gram, rows) - matrix.mean(1), ridge)
+    variance = matrix.diagonal().mean().clamp(min=1e-150)
+    noise = variance * matrix.new_tensor(_RIDGES if ridge is None else [max(ridge, _RIDGES[0])])
+
+    # Centring takes the level out, and leaves a change to equal weights that sums to zero.
+    spectrum, axes = torch.linalg.eigh(_centred(_centred(matrix).T))
+    shortfall = _centred(mean_at(gram, rows) - matrix.mean(1)) @ axes
+    deviations = _centred(values) @ axes
+    spreads = spectrum.clamp(min=0) + noise[:, None]
+    changes = (shortfall * deviations / spreads).sum(1)
+
+    misfit = (deviations**2 / spreads).sum(1).clamp(1e-300, 1e300)
+    deviance = (len(rows) - 1) * misfit.log() + spreads.log().sum(1) - noise.log()
+    return values.mean() + (-deviance / 2).softmax(0) @ changes
+
+
+def _centred(values: Tensor) -> Tensor:
+    return values - values.mean(0)
 
 
 def _precise_gram(features: Tensor, kernel: Kernel) -> Gram:

@@ -34,10 +34,13 @@ def middle(features: Tensor) -> Tensor:
     return subsample(features, _MIDDLE_ROWS).median(0).values
 
 
-def median_distance(features: Tensor) -> float:
+def median_distance(features: Tensor, whitened: bool = False) -> float:
     """The median distance between unequal rows of a subsample. It is never zero."""
-    distances = torch.pdist(subsample(features, _BANDWIDTH_ROWS).double())
-    distances = distances[distances > 0]
+    sample = subsample(features, _BANDWIDTH_ROWS).double()
+    scale = float(sample.abs().max()) or 1.0  # so that no square overflows
+    distances = torch.pdist(sample / scale) * scale
+    # Whitening can round two copies of a row differently.
+    distances = distances[distances > (1e-5 if whitened else 0)]
     if len(distances):
         return float(distances.median())
     return float((features.amax(0).double() - features.amin(0).double()).norm()) or 1.0

@@ -16,6 +16,8 @@ _UNIT_IN_BANDWIDTHS = {"rbf": math.sqrt(math.log(2)), "laplacian": math.log(2) /
 # Within this many squared units of the centre, float32 keeps five digits of every RBF value,
 # and none underflows: the least is 2^(-2 * 60).
 _FLOAT32_REACH = 60.0
+# Up to this many entries float64 is cheap, and it settles the near ties that narrow features are full of.
+_FLOAT64_ENTRIES = 2**15
 
 
 class Gram:
@@ -39,11 +41,13 @@ class Gram:
             features = whiten(features)
         if order is None:
             order = torch.arange(len(features), device=features.device)
-        unit = 1.0 if kernel.name == "linear" else float(kernel.bandwidth or median_distance(features))
-        unit *= _UNIT_IN_BANDWIDTHS.get(kernel.name, 1.0)
+        unit = _UNIT_IN_BANDWIDTHS.get(kernel.name, 1.0)
+        if kernel.name != "linear":
+            unit *= float(kernel.bandwidth or median_distance(features, kernel.whiten))
 
+        precise = precise or features.dtype == torch.float64 or features.numel() <= _FLOAT64_ENTRIES
         # The Laplacian's root magnifies rounding, and the other two kernels cannot be centred.
-        single = not precise and kernel.name == "rbf" and features.dtype == torch.float32
+        single = not precise and kernel.name == "rbf"
         if single:
             self.factor = _factor(features, order, kernel, unit, torch.float32)
             single = bool(-2 * self.factor[:, -2].min() <= _FLOAT32_REACH)

@@ -55,7 +55,7 @@ def sampled_mean(gram: Gram, sample: int) -> Tensor:
     landmarks = rows[:LANDMARKS]
     shortfall = mean_at(gram, landmarks) - mean_at(gram.subset(rows), landmarks)
     weights = shortfall.new_full((sample,), 1 / sample)
-    weights[:LANDMARKS] += correction(gram.among(landmarks), shortfall, _LANDMARK_RIDGE)
+    weights[:LANDMARKS] += _correction(gram.among(landmarks), shortfall)
 
     total = gram.factor.new_zeros(len(gram), dtype=torch.float64)
     strips = rows.split(_STRIP_COLUMNS)
@@ -68,16 +68,10 @@ def sampled_mean(gram: Gram, sample: int) -> Tensor:
     return total
 
 
-def correction(matrix: Tensor, shortfall: Tensor, ridge: float) -> Tensor:
-    """The change to some rows' weights, summing to zero, that brings their mean closest to the pool's.
-
-    Args:
-        matrix: The kernel among the rows, in float64. It is overwritten.
-        shortfall: At each of the rows, the pool's kernel mean less the weighted one.
-        ridge: The price of a change, relative to the mean of the matrix's diagonal.
-    """
+def _correction(matrix: Tensor, shortfall: Tensor) -> Tensor:
+    """The change to some rows' weights, summing to zero, that makes up the shortfall of the mean there."""
     diagonal = matrix.diagonal()
-    diagonal += (max(ridge, 1e-14) * diagonal.mean()).clamp(min=1e-150)
+    diagonal += _LANDMARK_RIDGE * diagonal.mean()
     sides = torch.stack([shortfall, torch.ones_like(shortfall)], dim=1)
     free, pull = torch.linalg.solve(matrix, sides).unbind(1)
     return free - pull * (free.sum() / pull.sum())
