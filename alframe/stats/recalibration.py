@@ -13,6 +13,7 @@ BINS = 24
 LEAST_GUESS, LEAST_MEAN, LEAST_SCATTER = 2e-3, 1e-4, 0.01
 # Prior standard deviations of the corrections to the guessed log-odds.
 SHIFT_SD, SLOPE_SD, BEND_SD, GROUP_SD = 2.0, 0.25, 0.6, 0.8
+TRUST = 0.85  # the prior chance that the guesses are a guide
 NEWTON_STEPS = 5
 ROUND_GROWTH = 1.25
 
@@ -54,19 +55,16 @@ class Cells:
         )
 
     def fit(self, counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
-        """(E, G) means, from E logistic regressions on the `counts` and `totals` seen in each cell."""
-        terms, size = self.terms, self.terms.shape[1]
-        products = np.einsum("gi,gj->gij", terms, terms).reshape(-1, size * size)
-        weights, means = np.zeros((len(counts), size)), special.expit(self.log_odds)
-        for _ in range(NEWTON_STEPS):
-            expected = counts * means
-            gradient = (totals - expected) @ terms - weights
-            curvature = ((expected * (1 - means)) @ products).reshape(-1, size, size) + np.eye(size)
-            step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
-            # A full step overshoots where the guesses are confident and wrong.
-            weights += step / np.maximum(1, np.abs(step @ terms.T).max(1, keepdims=True) / 2)
-            means = 1 / (1 + np.exp(-self.log_odds - weights @ terms.T))
-        return means.clip(LEAST_MEAN, 1 - LEAST_MEAN)
+        """(E, G) means, given E sets of the `counts` and `totals` seen in each cell.
+
+        One regression starts from the guesses, and one from their being no guide at all. Each counts by
+        its evidence, so that misleading guesses are soon dropped.
+        """
+        flat = special.logit(np.average(special.expit(self.log_odds), weights=self.counts))
+        starts = np.stack([self.log_odds, np.full_like(self.log_odds, flat)])[:, None]
+        means, evidence = _regress(starts, self.terms, counts, totals)
+        trust = special.expit(evidence[0] - evidence[1] + special.logit(TRUST))[:, None]
+        return (trust * means[0] + (1 - trust) * means[1]).clip(LEAST_MEAN, 1 - LEAST_MEAN)
 
     def least(self, sizes: Tensor) -> np.ndarray:
         """(G,) the least positive one of the rows' `sizes` in each cell, or 1 if there is none."""
@@ -116,3 +114,23 @@ class Rounds:
         cells = len(self._cells.counts)
         places = (self.of_draw + 1) * cells + self._cell_of_draw
         return np.bincount(places, amounts, (len(self.starts) + 1) * cells).reshape(-1, cells)[:-1].cumsum(0)
+
+
+def _regress(
+    starts: np.ndarray, terms: np.ndarray, counts: np.ndarray, totals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Logistic regressions with standard normal priors: their means, and Laplace's log evidence."""
+    size = terms.shape[1]
+    products = np.einsum("gi,gj->gij", terms, terms).reshape(-1, size * size)
+    weights, log_odds = np.zeros((len(starts), len(counts), size)), starts
+    for _ in range(NEWTON_STEPS):
+        means = 1 / (1 + np.exp(-log_odds))
+        gradient = (totals - counts * means) @ terms - weights
+        curvature = ((counts * means * (1 - means)) @ products).reshape(*weights.shape, size) + np.eye(size)
+        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        # A full step overshoots where the guesses are confident and wrong.
+        weights += step / np.maximum(1, np.abs(step @ terms.T).max(-1, keepdims=True) / 2)
+        log_odds = starts + weights @ terms.T
+    means = 1 / (1 + np.exp(-log_odds))
+    likelihood = (counts * np.log(means) - (counts - totals) * log_odds).sum(-1)
+    return means, likelihood - (np.square(weights).sum(-1) + np.linalg.slogdet(curvature)[1]) / 2

@@ -14,7 +14,7 @@ class Importance(QueryStrategy):
     Rows whose labels cannot matter come last, in random order.
 
     Args:
-        power: of the deviation, from 0 to 1. A confidence sequence needs fewest labels at about 0.5, since it
+        power: of the deviation, from 0 to 1. A confidence sequence needs fewest labels at about 0.4, since it
             must also rule out losses on the rows that look safe.
     """
 

@@ -77,7 +77,7 @@ def test_recalibration_finds_guesses_that_are_the_wrong_way_round():
     cells = Cells.of(guesses, torch.ones(2400, dtype=torch.bool))
     truth, counts = special.expit(-cells.log_odds), np.outer([0, 100], cells.counts)
     before, after = cells.fit(counts, counts * truth)
-    assert before == pytest.approx(1 - truth)
+    assert before == pytest.approx(1 - truth, abs=0.1)
     assert after == pytest.approx(truth, abs=0.01)
 
 

@@ -50,12 +50,12 @@ def test_the_exact_chance_of_a_miss_on_a_tiny_pool_is_within_the_level(listed, e
 @pytest.mark.parametrize(
     ("case", "strategy", "estimator"),
     [
-        ("calibrated", Importance(0.5), ConfidenceSequence()),
+        ("calibrated", Importance(0.4), ConfidenceSequence()),
         ("calibrated", Random(), ConfidenceSequence(control=False)),
         ("calibrated", Random(), ConfidenceSequence(precision=0.05)),
         ("hidden", Importance(), ConfidenceSequence(precision=0.1)),
         ("reversed", Importance(), ConfidenceSequence()),
-        ("smooth", Importance(0.5), ConfidenceSequence()),
+        ("smooth", Importance(0.4), ConfidenceSequence()),
     ],
 )
 def test_the_truth_rarely_ever_leaves(listed, drawn, case, strategy, estimator):
