@@ -46,6 +46,8 @@ def record(arguments: Namespace) -> None:
     for path in arguments.labels:
         receipt = Study(arguments.study).record(path, correct=arguments.correct)
         print(f"{path}: {receipt}" if len(arguments.labels) > 1 else receipt, flush=True)
+    if not receipt.pending:
+        print(f"Next: {_command('estimate', arguments.study)}")
 
 
 def estimate(arguments: Namespace) -> None:

@@ -22,7 +22,9 @@ from alframe.tables.table import Layout, Table, as_text, listed, quoted
 
 ID = (label_studio.ID, "id", "ids")
 LABEL = ("label", "labels", "choice")
-LAYOUT = Layout(("|".join(ID), "|".join(LABEL)), "id and label", Limits(bytes=500 * 10**6, rows=2 * 10**6))
+LAYOUT = Layout(
+    ("|".join(ID), "|".join(LABEL)), "id and label", limits=Limits(bytes=500 * 10**6, rows=2 * 10**6)
+)
 PADDED = re.compile(r"0\d+")
 
 

@@ -19,7 +19,7 @@ FILE = "study.sqlite"
 VERSION = 1
 APPLICATION = int.from_bytes(b"ALFR")
 PATIENCE = 120  # seconds to wait for another writer
-PART = 1 << 24
+PART = 1 << 20
 
 
 class NoStudyError(InputError):
@@ -42,6 +42,7 @@ def transaction(folder: Path, *, write: bool = False, create: bool = False) -> I
         with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)) as connection:
             # The rollback journal keeps the study in one file. EXTRA makes a commit outlast a power cut.
             connection.execute("PRAGMA synchronous = EXTRA")
+            connection.execute("PRAGMA page_size = 32768")  # of a new file; large arrays need fewer writes
             connection.execute("PRAGMA foreign_keys = ON")
             connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
@@ -62,19 +63,23 @@ def transaction(folder: Path, *, write: bool = False, create: bool = False) -> I
 
 def put_array(connection: sqlite3.Connection, array: np.ndarray | pa.Array) -> str:
     """Store an array, unless an equal one is there, and return its name."""
+    parts: list[Any] = []
     if isinstance(array, np.ndarray):
-        file = io.BytesIO()
-        np.save(file, array, allow_pickle=False)
-        data = file.getbuffer()
+        array, header = np.require(array, requirements="C"), io.BytesIO()
+        np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
+        parts, data = [header.getvalue()], array.reshape(-1).view(np.uint8).data  # np.save would copy it
     else:
         batch, sink = pa.record_batch([array], ["text"]), pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, batch.schema) as stream:
             stream.write_batch(batch)
         data = memoryview(sink.getvalue())
-    name = hashlib.sha256(data).hexdigest()
-    parts = ((name, start // PART, data[start : start + PART]) for start in range(0, len(data), PART))
-    connection.executemany("INSERT OR IGNORE INTO arrays VALUES (?, ?, ?)", parts)
-    return name
+    parts += [data[start : start + PART] for start in range(0, len(data), PART)]
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    rows = ((digest.hexdigest(), number, part) for number, part in enumerate(parts))
+    connection.executemany("INSERT OR IGNORE INTO arrays VALUES (?, ?, ?)", rows)
+    return digest.hexdigest()
 
 
 def get_array(connection: sqlite3.Connection, name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice, zip_longest
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from alframe.errors import InputError
-from alframe.tables.table import Layout, Table, as_text
+from alframe.tables.table import TEXT, Layout, Table, as_text
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 50
@@ -29,7 +30,9 @@ def read_delimited(path: Path, layout: Layout) -> Table:
         raise InputError(f"{source}, line {last}: the column {repeats[0]!r} appears twice")
     rows = count_lines(data) - last
     layout.limits.check(source, rows=rows, cells=rows * len(names))
-    if cells := _read_regular(data, delimiter, last, rows, len(names)):
+    kinds = [pa.float64() if re.fullmatch(layout.numeric, name, re.IGNORECASE) else TEXT for name in names]
+    attempts = (_read_regular(data, delimiter, last, rows, tried) for tried in (kinds, [TEXT] * len(names)))
+    if cells := next(filter(None, attempts), None):
         lines = np.arange(last + 1, last + rows + 1)
     else:
         cells, lines = _read_irregular(data, source, delimiter, last, len(names))
@@ -68,21 +71,24 @@ def _find_header(data: bytes, source: str, layout: Layout) -> tuple[str, int, li
     raise layout.missing(source, widest)
 
 
-def _read_regular(data: bytes, delimiter: str, last: int, rows: int, width: int) -> list[pa.Array] | None:
-    """The quick way, for a file in which every line after the header is one full row."""
-    names = [str(place) for place in range(width)]
+def _read_regular(
+    data: bytes, delimiter: str, last: int, rows: int, kinds: list[pa.DataType]
+) -> list[pa.ChunkedArray] | None:
+    """The quick way, for a file in which every line after the header is one full row of these `kinds`."""
+    types = {str(place): kind for place, kind in enumerate(kinds)}
+    point = "," if delimiter == ";" else "."
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(skip_rows=last, column_names=names, block_size=1 << 22),
+            pyarrow.csv.ReadOptions(skip_rows=last, column_names=list(types)),
             pyarrow.csv.ParseOptions(delimiter=delimiter),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=point),
         )
     except pa.ArrowInvalid:
         return None
     if len(table) != rows or (b'"' in data and f'{delimiter} "'.encode() in data):
         return None
-    return [column.combine_chunks() for column in table.columns]
+    return table.columns
 
 
 def _read_irregular(
@@ -106,4 +112,4 @@ def _read_irregular(
     except csv.Error as error:
         raise InputError(f"{source}, line {line}: a quote is unclosed or out of place ({error})") from error
     columns = zip_longest([""] * width, *rows, fillvalue="")
-    return [pa.array(column[1:], pa.large_string()) for column in columns], np.array(lines, dtype=np.int64)
+    return [pa.array(column[1:], TEXT) for column in columns], np.array(lines, dtype=np.int64)

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from alframe.errors import InputError
 from alframe.tables.delimited import count_lines, read_delimited
-from alframe.tables.table import Layout, Table
+from alframe.tables.table import TEXT, Layout, Table
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 # A column of vectors under the first name is the same as one column an entry under the second.
@@ -72,7 +72,7 @@ def table_of_records(source: str, records: Iterable[tuple[int, Any]], unit: str)
         places.append(place)
         rows.append(dict(_flat(record)))
     names = dict.fromkeys(name for row in rows for name in row)
-    columns = {name: pa.array([row.get(name) for row in rows], pa.large_string()) for name in names}
+    columns = {name: pa.array([row.get(name) for row in rows], TEXT) for name in names}
     return Table(source, columns, np.array(places, dtype=np.int64), unit)
 
 

@@ -39,4 +39,4 @@ class Names:
 def meaning(name: str) -> Decimal | str:
     if NUMBER.fullmatch(name):
         return Decimal(name.replace(",", "."))
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -22,12 +22,16 @@ if TYPE_CHECKING:
     from alframe.core import Pool
 
 MAX_CLASSES = 10_000
+FEW = 20  # distinct numbers that are more likely classes than quantities
+WHOLE = r"([+-]?\d+)(?:[.,]0+)?"
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 ID = ("id", "ids")
 PREDICTION = ("prediction", "predictions", "predicted")
 LABEL = ("label", "labels")
 LAYOUT = Layout(
     ("|".join(ID), "|".join([*PREDICTION, "prob_.+", "logit_.+"])),
     "id, and prediction or one prob_<class> for each class",
+    numeric="(prob|logit|helper_prob)_.+",
 )
 BY_CLASS = {"probs": 0.0, "helper_probs": 0.0, "logits": -np.inf}  # with the entry of an impossible class
 
@@ -130,6 +134,9 @@ def widened(classes: Sequence[str], more: Iterable[str]) -> tuple[str, ...]:
 def check_ids(table: Table, column: str) -> pa.Array:
     ids = table.text(column)
     table.require(pc.not_equal(ids, ""), column, "is empty")
+    growth = np.diff(pc.binary_length(ids))
+    if np.all((growth > 0) | ((growth == 0) & np.asarray(pc.less(ids[:-1], ids[1:])))):
+        return ids  # most files count their ids upwards, which shows them distinct without hashing
     places = np.asarray(ids.dictionary_encode().indices)
     if (repeats := np.flatnonzero(places != np.arange(len(ids)))).size:
         row = int(repeats[0])
@@ -141,6 +148,10 @@ def _predictions(table: Table, regression: bool | None) -> Predictions:
     if not len(table):
         raise InputError(f"{table.source} has no rows")
     ids = check_ids(table, table.find(*ID) or "id")
+    if ids[-1].as_py().lower().rstrip(":") in TOTALS:
+        raise table.fault(
+            len(ids) - 1, f"{quoted(ids[-1].as_py())} looks like a summary, not a row: remove or rename it"
+        )
     blocks = {name: found for name, prefix in VECTORS.items() if (found := _prefixed(table, prefix))}
     if not all(_is_numeric(table, column, 100) for column in blocks.get("features", {}).values()):
         del blocks["features"]  # such as feature_name
@@ -188,17 +199,16 @@ def _classes(
 
 
 def _holds_quantities(table: Table, column: str) -> bool:
-    if table.find("confidence") or table.find("uncertainty"):
-        return not table.find("confidence")
-    distinct = table.text(column).unique()
-    numbers = [
-        meaning(cell.rstrip("% ")) for cell in distinct.filter(looks_numeric(distinct))[:1000].to_pylist()
-    ]
-    if 2 * looks_numeric(distinct).sum() <= len(distinct):
-        return False
-    if any(isinstance(number, Decimal) and number != number.to_integral_value() for number in numbers):
+    confident = bool(table.find("confidence"))
+    if table.find("uncertainty") and not confident:
         return True
-    if len(distinct) > max(20, len(table) // 2):
+    distinct = table.text(column).unique()
+    numeric = distinct.filter(looks_numeric(distinct))
+    if 2 * len(numeric) <= len(distinct) or (confident and len(distinct) <= FEW):
+        return False
+    if not np.all(pc.match_substring_regex(numeric, f"^{WHOLE}$")):
+        return True
+    if not confident and len(distinct) > max(FEW, len(table) // 2):
         raise InputError(
             f"{table.source}: {column} holds {len(distinct):,} whole numbers, which may be classes or "
             "quantities: name the metric, such as error or mae"
@@ -210,8 +220,16 @@ def _classes_in(table: Table, column: str) -> list[str]:
     """The classes that a column names, sorted, and by value if all are numbers. 3.0 is the class 3."""
     cells = table.text(column)
     table.require(pc.not_equal(cells, ""), column, "is empty")
-    names = sorted({re.sub(r"^(-?\d+)[.,]0+$", r"\1", cell) for cell in cells.unique().to_pylist()})
-    return sorted(names, key=meaning) if all(isinstance(meaning(name), Decimal) for name in names) else names
+    names = sorted(set(pc.replace_substring_regex(cells.unique(), f"^{WHOLE}$", r"\1").to_pylist()))
+    if all(isinstance(meaning(name), Decimal) for name in names):
+        return sorted(names, key=meaning)
+    known = Names(names)
+    for name in names:  # a and A are two classes of handwriting, but cat and CAT are a slip
+        if len(alike := known.alike(name)) > 1 and len(name) > 1 and isinstance(meaning(name), str):
+            table.require(
+                pc.not_equal(cells, name), column, f"is also spelt {quoted(alike[-1])}: use one way"
+            )
+    return names
 
 
 def _places(table: Table, column: str, classes: Sequence[str]) -> np.ndarray:
@@ -227,7 +245,7 @@ def _matrix(table: Table, name: str, block: Mapping[str, str], classes: Sequence
     if name == "helper_probs" and set(block) != set(classes or ()):
         raise InputError(f"{table.source}: the helper_prob_ columns must name the model's own classes")
     keys = classes or () if name in BY_CLASS else block
-    return np.stack([table.numbers(block[key]) for key in keys]).T.copy()
+    return table.matrix([block[key] for key in keys])
 
 
 def _is_numeric(table: Table, column: str, first: int) -> bool:

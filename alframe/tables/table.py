@@ -12,16 +12,21 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.limits import Limits
 
+TEXT = pa.large_string()
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
-THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What a kind of table must have: a column to match each of `patterns`, in any case."""
+    """What a kind of table must have: a column to match each of `patterns`, in any case.
+
+    Columns that match `numeric` are never wanted as text, so a reader may parse them at once.
+    """
 
     patterns: tuple[str, ...]
     in_words: str
+    numeric: str = "(?!)"
     limits: Limits = field(default_factory=Limits)
 
     def fits(self, names: Collection[str]) -> bool:
@@ -51,7 +56,7 @@ class Table:
     """
 
     source: str
-    columns: Mapping[str, pa.Array]
+    columns: Mapping[str, pa.Array | pa.ChunkedArray]
     places: np.ndarray
     unit: str = "line"
     decimal_comma: bool = False
@@ -89,18 +94,32 @@ class Table:
             raise InputError(f"{self.source}: the column {name!r} must hold text or numbers") from error
 
     def numbers(self, name: str) -> np.ndarray:
-        """A column as floats. It may be written with decimal commas, or in per cent."""
+        """A column as floats. It may be written with decimal commas or thousands marks, or in per cent."""
         column = self.columns[name]
-        if not column.null_count:
+        if not column.null_count and not (self.decimal_comma and column.type == TEXT):
             try:
                 return np.asarray(column if pa.types.is_floating(column.type) else column.cast(pa.float64()))
             except pa.ArrowException:
                 pass
-        given = self.text(name)
+        given = _ungrouped(self.text(name))
         digits = _with_points(given)
         self.require(pc.match_substring_regex(digits, NUMBER), name, "is not a number")
-        self._check_commas(name, given)
+        self._check_marks(name, given)
         return np.asarray(digits.cast(pa.float64())) / np.where(pc.ends_with(given, "%"), 100, 1)
+
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
+        """Some columns as floats, side by side."""
+        columns = [self.columns[name] for name in names]
+        if not all(pa.types.is_floating(column.type) and not column.null_count for column in columns):
+            columns = [self.numbers(name) for name in names]
+        blocks = pa.table(columns, names=names).to_batches(max_chunksize=1 << 14)  # each stays in cache
+        matrix, start = (
+            np.empty((len(self), len(names)), np.result_type(*map(np.asarray, blocks[0].columns))),
+            0,
+        )
+        for block in blocks:
+            matrix[start : (start := start + len(block))] = np.array([*map(np.asarray, block.columns)]).T
+        return matrix
 
     def require(self, good: Any, name: str, fault: str) -> None:
         """Raise unless `good` is true throughout, quoting the first cell of `name` where it is not."""
@@ -109,14 +128,13 @@ class Table:
             cell = self.text(name)[row].as_py()
             raise self.fault(row, f"{name} {quoted(cell)} {fault}" if cell else f"{name} is empty")
 
-    def _check_commas(self, name: str, given: pa.Array) -> None:
-        commas = np.asarray(pc.match_substring(given, ","))
+    def _check_marks(self, name: str, given: pa.Array) -> None:
+        commas, points = (np.asarray(pc.match_substring(given, mark)) for mark in ",.")
         if commas.any():
-            points = np.asarray(pc.match_substring(given, "."))
             self.require(~points, name, "has a point where other rows have a comma: use one decimal mark")
-            grouped = np.asarray(pc.match_substring_regex(given, THOUSANDS))
-            if not self.decimal_comma and (commas == grouped).all():
-                self.require(~grouped, name, "may be thousands or a decimal: write it without a comma")
+        marked = points if self.decimal_comma else commas
+        if (marked == np.asarray(pc.match_substring_regex(given, THOUSANDS))).all():
+            self.require(~marked, name, "may be thousands or a decimal: write it without a thousands mark")
 
 
 def column_called(columns: Collection[str], name: str) -> str | None:
@@ -127,14 +145,14 @@ def column_called(columns: Collection[str], name: str) -> str | None:
 
 def as_text(values: Any) -> pa.Array:
     """Any column as trimmed text."""
-    column = values if isinstance(values, pa.Array) else pa.array(values)
+    column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    return pc.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
+    return pc.utf8_trim_whitespace(column.cast(TEXT).fill_null(""))
 
 
 def looks_numeric(text: pa.Array) -> np.ndarray:
     """Which cells `Table.numbers` could read."""
-    return np.asarray(pc.match_substring_regex(_with_points(text), NUMBER))
+    return np.asarray(pc.match_substring_regex(_with_points(_ungrouped(text)), NUMBER))
 
 
 def quoted(cell: str) -> str:
@@ -146,6 +164,17 @@ def listed(names: Sequence[str], most: int = 12) -> str:
     """Some names as they appear in a one-line message."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + more
+
+
+def _ungrouped(text: pa.Array) -> pa.Array:
+    """Without the marks between thousands, if some cell leaves no doubt that they are such."""
+    for mark, point in ((",", r"\."), (r"\.", ","), (r"[\p{Zs}']", "[.,]")):
+        start = rf"^[+-]?[1-9]\d{{0,2}}{mark}\d{{3}}"
+        sure = rf"{start}({mark}\d{{3}}|{point}\d+)" if point != "[.,]" else start
+        if np.any(pc.match_substring_regex(text, sure)):
+            grouped = pc.match_substring_regex(text, rf"{start}({mark}\d{{3}})*({point}\d*)?$")
+            return pc.if_else(grouped, pc.replace_substring_regex(text, mark, ""), text)
+    return text
 
 
 def _with_points(text: pa.Array) -> pa.Array:

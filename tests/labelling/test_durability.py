@@ -113,11 +113,12 @@ def test_a_full_disk_leaves_the_study_as_it_was(alframe, pets, fatal):
     kept = {name: pets.truth[name] for name in pets.answer(slice(10))}
     alframe("record study labels.csv")
     pets.answer()
-    # The journal cannot be written; then it can, and the study's own file is left half written.
-    for size in (1000, Path("study/study.sqlite").stat().st_size):
-        for line in ("record study labels.csv", "select --study study --budget 500"):
-            attempt(line, size)
-            assert (Study("study").labels, len(Study("study").pending)) == (kept, 290)
+    # The journal cannot be written; or it can, and the study's own file is left half written.
+    record, top_up = "record study labels.csv", "select --study study --budget 500"
+    whole = Path("study/study.sqlite").stat().st_size
+    for line, size in ((record, 1000), (top_up, 1000), (record, whole // 4), (top_up, whole // 2)):
+        attempt(line, size)
+        assert (Study("study").labels, len(Study("study").pending)) == (kept, 290)
     assert_ends_as_an_unbroken_run(alframe, pets, 500)
 
 

@@ -89,6 +89,9 @@ def test_files_as_people_save_them_give_the_same_pool(text):
         ("id,prob_a,prob_b,prediction\nx,0,1,c\n", "line 2: prediction 'c' is not one of the classes"),
         ("id,prediction,confidence\nx,cat,97\n", "line 2: confidence is not a probability"),
         ('id,prediction\na,"1,234"\nb,"2,500"\n', "line 2: .*thousands or a decimal"),
+        ("id;prediction\na;1.234\nb;7\n", "line 2: .*thousands or a decimal"),
+        ("id,prediction\na,1.5\nTotal,1.5\n", "line 3: 'Total' looks like a summary"),
+        ("id,prediction\na,cat\nb,CAT\n", "line 3: prediction 'CAT' is also spelt 'cat'"),
         ("id;prediction\na;1,5\nb;2.500\n", "line 3: .*one decimal mark"),
         ("id,prediction\n" + "".join(f"{n},{n}\n" for n in range(50)), "classes or quantities"),
     ],
@@ -96,6 +99,20 @@ def test_files_as_people_save_them_give_the_same_pool(text):
 def test_a_faulty_file_is_refused_with_its_cause(text, words):
     with pytest.raises(InputError, match=words):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,234.5", "12,000", "-0.25"],
+        ["1.234,5", "12.000", "\N{MINUS SIGN}0,25"],
+        ["1\N{NO-BREAK SPACE}234,5", "12 000", "-25%"],
+        ["1'234.5", "1.2E+04", "-.25"],
+    ],
+)
+def test_numbers_as_spreadsheets_format_them_are_read(cells):
+    found = read("id\tprediction\n" + "".join(f"{row}\t{cell}\n" for row, cell in enumerate(cells)))
+    assert found.pool.predictions.tolist() == [1234.5, 12000, -0.25]
 
 
 def test_json_numbers_stay_as_written():
@@ -117,6 +134,8 @@ def test_a_prediction_is_a_class_or_a_quantity_by_what_stands_beside_it():
     assert read("id,prediction\na,10\nb,3.0\nc,3\n").classes == ("3", "10")
     assert read("id,prediction,confidence\na,0.5,1\n").classes == ("0.5",)
     assert read("id,prediction\na,10\nb,3.5\n").pool.predictions.tolist() == [10, 3.5]
+    assert read("id,prediction,confidence\n" + "".join(f"{n},{n}.5,1\n" for n in range(30))).classes is None
+    assert read("id,prediction\nx,a\ny,A\n").classes == ("A", "a")
     assert read("id,prediction,uncertainty\na,10,1\n").classes is None
     assert read("id,prediction\na,10\nb,3\n", regression=True).classes is None
 
