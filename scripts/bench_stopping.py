@@ -44,8 +44,9 @@ def labels_needed(
     return np.array([result.labels for result in results])
 
 
-def ever_missed(evaluation: Evaluation, labels: Tensor, runs: int) -> float:
+def ever_missed(pool: Pool, labels: Tensor, runs: int, precision: float) -> float:
     """The share of runs in which the truth is outside the interval at any number of labels."""
+    evaluation = Evaluation(pool, precision=precision)
     task, misses = evaluation.task, 0
     truth = task.metric.exact(task.pool, labels)
     for seed in range(runs):
@@ -67,15 +68,12 @@ def print_labels(args: argparse.Namespace) -> None:
         )
         ratios.append(ours.mean() / random.mean())
         variances.append(sum(counts.var() / counts.mean() ** 2 for counts in (ours, random)) / args.stops)
-        cells = [path.stem, f"{random.mean():.0f}", f"{ours.mean():.0f}", f"{ratios[-1]:.2f}"]
-        for evaluation in (
-            Evaluation(pool, precision=args.precision),
-            Evaluation(pool, estimator="sequence"),
-        ):
-            cells.append(f"{ever_missed(evaluation, labels, args.runs):.1%}" if args.runs else "")
-        lines.append(f"| {' | '.join(cells)} |")
-    print("| Pool | Labels, `random` | Labels, default | Ratio | Ever missed | Ever missed, no `precision` |")
-    print("|---|---|---|---|---|---|", *lines, sep="\n")
+        missed = f"{ever_missed(pool, labels, args.runs, args.precision):.1%}" if args.runs else ""
+        lines.append(
+            f"| {path.stem} | {random.mean():.0f} | {ours.mean():.0f} | {ratios[-1]:.2f} | {missed} |"
+        )
+    print("| Pool | Labels, `random` | Labels, default | Ratio | Ever missed |")
+    print("|---|---|---|---|---|", *lines, sep="\n")
     mean = np.exp(np.log(ratios).mean())
     error = mean * np.sqrt(np.sum(variances)) / len(ratios)
     print(f"\nRatio: geometric mean {mean:.3f} (standard error {error:.3f}), worst {max(ratios):.2f}")

@@ -109,4 +109,4 @@ class ConfidenceSequence(RiskEstimator):
             return [(None, 1.0)]
         least, most = task.metric.bounds
         half_width = self.precision / (most - least) * len(task.pool) / steps.size
-        return [(half_width, 1 - RESERVE), (None, RESERVE)]
+        return [(min(max(half_width, ROUNDING), 1.0), 1 - RESERVE), (None, RESERVE)]
