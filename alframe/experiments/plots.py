@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from alframe.experiments.summary import ROUNDING, at_budget
+from alframe.experiments.summary import ROUNDING, at_budget, error_name
 
 BASELINE_COLOUR = "0.45"
 METHOD_KEYS = ("strategy.", "estimator.", "batch_size")
@@ -68,7 +68,7 @@ def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str])
     if len(ticks) <= 10:
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.set_xticks([], minor=True)
-    axes.set(xlabel=x, ylabel="mean absolute error" if "rmse" in rows else "mean excess error")
+    axes.set(xlabel=x, ylabel=error_name(rows))
     axes.grid(alpha=0.3)
     axes.legend(fontsize="small")
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-Z = 1.959964  # The papers' error bars are Gaussian too.
+from alframe.stats.intervals import t_score
+
 ROUNDING = 1e-12  # An error below this is zero, as when every row is labelled.
 MEANINGS = {
-    "error": "distance from the truth",
     "undefined": "replicates that gave no estimate",
     "limit": "the Cramér-Rao limit",
     "efficiency": "how many random labels one label is worth",
@@ -38,27 +38,37 @@ def _figures(rows: pd.DataFrame) -> dict[str, float]:
         "truth": rows.truth.mean(),
         "estimate": rows.estimate.mean(),
         "error": rows.error.mean(),
-        "error_bar": Z * rows.error.sem(),
+        "error_bar": _bar(rows.error),
     }
     if "limit" in rows:
         figures["limit"] = rows.limit.mean()
-    if "random_mse" in rows:
+    if "random_mse" in rows:  # so the truth is what the estimate and its interval aim at
         squares, signed = rows.error**2, rows.estimate - rows.truth
         mse = squares.mean() if rows.error.max() > ROUNDING else np.nan
         efficiency = rows.random_mse.mean() / mse
         figures |= {
             "bias": signed.mean(),
-            "bias_bar": Z * signed.sem(),
+            "bias_bar": _bar(signed),
             "rmse": squares.mean() ** 0.5,
             "efficiency": efficiency,
-            "efficiency_bar": efficiency * Z * squares.sem() / mse,
+            "efficiency_bar": efficiency * _bar(squares) / mse,
         }
-    if rows.low.notna().any():
-        # The slack is for rounding, where every row is labelled and the interval is a point.
-        slack = ROUNDING * rows.truth.abs()
-        figures["coverage"] = rows.truth.between(rows.low - slack, rows.high + slack).mean()
-        figures["width"] = (rows.high - rows.low).mean()
+        if rows.low.notna().any():
+            slack = ROUNDING * rows.truth.abs()
+            figures["coverage"] = rows.truth.between(rows.low - slack, rows.high + slack).mean()
+            figures["width"] = (rows.high - rows.low).mean()
     return figures
+
+
+def _bar(values: pd.Series) -> float:
+    return t_score(0.95, values.count() - 1) * values.sem() if values.count() > 1 else np.nan
+
+
+def error_name(summary: pd.DataFrame) -> str:
+    """What column `error` measures: an estimate's miss, or a learnt classifier's mistakes."""
+    if "rmse" in summary and summary.rmse.notna().any():
+        return "mean absolute error"
+    return "mean excess error" if summary.truth.any() else "mean test error"
 
 
 def _slope(curve: pd.DataFrame) -> float:
@@ -87,7 +97,8 @@ def format_table(summary: pd.DataFrame, keys: Sequence[str] = ()) -> str:
 
 def _legend(table: pd.DataFrame, rows: pd.DataFrame) -> str:
     counts = " or ".join(str(count) for count in rows.replicates.unique())
-    meanings = [f"{name}: {meaning}" for name, meaning in MEANINGS.items() if name in table]
+    known = {"error": error_name(rows), **MEANINGS}
+    meanings = [f"{name}: {meaning}" for name, meaning in known.items() if name in table]
     return textwrap.fill(f"Means of {counts} replicates ± 95% error bars. {'; '.join(meanings)}.", 110)
 
 

@@ -3,4 +3,4 @@ kernel: rbf
 bandwidth: null
 degree: 3
 whiten: false
-ridge: 1e-6
+ridge: null  # inferred from the labelled losses

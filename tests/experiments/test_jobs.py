@@ -44,7 +44,7 @@ def test_the_summary_follows_the_textbook_formulas(run, pool):
     truth = (pool[0].argmax(1) != pool[1]).mean()
     variance = truth * (1 - truth) / 50 * (400 - 50) / (400 - 1)
     assert summary.truth == pytest.approx(truth)
-    assert summary.error_bar == pytest.approx(1.96 * np.std(results.error, ddof=1) / 30**0.5, rel=1e-4)
+    assert summary.error_bar == pytest.approx(2.0452 * np.std(results.error, ddof=1) / 30**0.5, rel=1e-4)
     assert summary.efficiency == pytest.approx(variance / np.mean((results.estimate - truth) ** 2))
     assert summary.coverage == pytest.approx(np.mean((results.low <= truth) & (truth <= results.high)))
 

@@ -18,8 +18,9 @@ from alframe.experiments.problems.base import Instance, check_at_most
 from alframe.experiments.problems.evaluation import EvaluationProblem
 from alframe.experiments.problems.images import CLASSES, TEST_ROWS, TRAIN_ROWS, ImageFolder, Images
 
-# Puts a row on the SVM's margin at odds of e^4 against its closest rival. No label calibrates this.
-LOGITS_PER_MARGIN = 2
+# Of 1 to 4, this has the least log loss on MNIST's training images 10,000 to 40,000, which the SVM never
+# saw. No test label calibrates it.
+LOGITS_PER_MARGIN = 4
 
 
 def svm_margins(train: Images, test: Images) -> np.ndarray:
