@@ -25,5 +25,12 @@ def uniform(generator: torch.Generator, *shape: int) -> Tensor:
 
 def shuffled_argsort(scores: Tensor, generator: torch.Generator) -> Tensor:
     """Indices that sort a vector upwards, with ties in random order."""
-    shuffle = torch.randperm(len(scores), generator=generator).to(scores.device)
-    return shuffle[scores[shuffle].argsort(stable=True)]
+    count = len(scores)
+    shuffle = torch.randperm(count, generator=generator).numpy()
+    shuffled = scores.cpu().numpy()[shuffle]
+    order = shuffled.argsort()
+    # That sort leaves ties in an order that depends on the processor. Putting them right with a
+    # second one is still several times faster than a stable sort.
+    ordered = shuffled[order]
+    offsets = np.r_[False, ordered[1:] != ordered[:-1]].cumsum() * count
+    return torch.from_numpy(shuffle[np.sort(offsets + order) - offsets]).to(scores.device)

@@ -175,7 +175,8 @@ class Loop:
         return replace(query, rows=rows)
 
     def _encode(self, labels: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, Tensor]:
-        given = as_array(labels)
+        # NumPy takes a one-element tensor for a plain index, so `labels[rows]` may give a bare label.
+        given = as_array(labels) if labels is None else np.atleast_1d(as_array(labels))
         if given.shape not in (shape, (*shape, 1)):
             got = "None" if labels is None else f"shape {given.shape}"
             raise InputError(f"expected {shape[-1]} labels, one for each row or point asked, but got {got}")

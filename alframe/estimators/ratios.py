@@ -79,7 +79,7 @@ def macro_ratio(task: Task, metric: Macro, history: History, inclusion: Tensor) 
     notes = warnings(metric, len(history))
     if bare := len(task.pool.classes or classes) - int(labelled.count_nonzero()):
         notes += (
-            f"No labelled row is predicted as {bare} of the classes. The estimate may be too high, "
+            f"Classes with no labelled prediction: {bare}. The estimate may be too high, "
             "by more than the interval allows, if those are rare or hard.",
         )
     return Estimate(value, low, high, SCORE_INTERVAL, notes)

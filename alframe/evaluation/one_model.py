@@ -13,6 +13,7 @@ from alframe.evaluation.parts import fit_together
 from alframe.evaluation.result import Groups, Result
 from alframe.evaluation.sample import Sample
 from alframe.metrics import MetricLike, get_metric
+from alframe.strategies import BalancedHerding
 
 PEEKED = "Labelling stopped on a look at these labels, which this approximate interval does not allow for."
 
@@ -61,7 +62,11 @@ class Evaluation(Campaign[ModelResult]):
         self.precision, self.threshold = precision, threshold
         self._stops = precision is not None or threshold is not None
         self._budget = math.inf
-        super().__init__(task, *fit_together(strategy, estimator, task.metric, self._stops, spread), seed)
+        if spread is not None:
+            if strategy not in (None, "balanced_herding") or self._stops:
+                raise InputError("spread needs a fixed budget and the default strategy, balanced_herding")
+            strategy = BalancedHerding(spread)
+        super().__init__(task, *fit_together(strategy, estimator, task.metric, self._stops, precision), seed)
 
     def wanted(self, budget: int, batch_size: int | None) -> int:
         self._budget = budget

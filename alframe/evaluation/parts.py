@@ -33,6 +33,7 @@ ESTIMATORS: dict[str, Callable[[], RiskEstimator]] = {
     "mean": SampleMean,
     "quadrature": KernelQuadrature,
 }
+BETTING_POWER = 0.4  # see Importance
 
 
 def default_estimator(strategy: QueryStrategy, metric: Metric) -> RiskEstimator:
@@ -45,26 +46,24 @@ def default_estimator(strategy: QueryStrategy, metric: Metric) -> RiskEstimator:
 
 
 def fit_together(
-    strategy: Any, estimator: Any, metric: Metric, stops: bool, spread: Any
+    strategy: Any, estimator: Any, metric: Metric, stops: bool, precision: float | None
 ) -> tuple[QueryStrategy, RiskEstimator]:
     """A strategy and an estimator, each from an instance, a name, or None for what fits the rest."""
-    if spread is not None:
-        if strategy not in (None, "balanced_herding") or stops:
-            raise InputError("spread needs a fixed budget and the default strategy, balanced_herding")
-        strategy = BalancedHerding(spread)
-    if strategy is not None and not isinstance(strategy, QueryStrategy):
-        strategy = choose(STRATEGIES, strategy, "strategy")()
-    if stops and estimator is None:
-        # After uniform draws it is the plain baseline, which uses nothing that the model says.
-        estimator = ConfidenceSequence(control=not isinstance(strategy, Random))
-    if estimator is not None and not isinstance(estimator, RiskEstimator):
+    if estimator == "sequence" or (stops and estimator is None):
+        # After random draws it is the plain baseline, which uses nothing that the model says.
+        plain = strategy == "random" or isinstance(strategy, Random)
+        estimator = ConfidenceSequence(control=not plain, precision=precision)
+    elif estimator is not None and not isinstance(estimator, RiskEstimator):
         estimator = choose(ESTIMATORS, estimator, "estimator")()
-    if strategy is None:
-        options = (BalancedHerding(), Importance(), Random(), Herding())
-        strategy = next(
-            (one for one in options if estimator is None or one.draw in estimator.draws), options[0]
-        )
-    if stops and not (isinstance(estimator, ConfidenceSequence) and strategy.draw in estimator.draws):
+    betting = isinstance(estimator, ConfidenceSequence)
+    if betting and strategy in (None, "importance"):
+        strategy = Importance(BETTING_POWER)
+    elif strategy is None:
+        usual = (BalancedHerding(), Importance(), Random(), Herding())
+        strategy = next((one for one in usual if estimator is None or one.draw in estimator.draws), usual[0])
+    elif not isinstance(strategy, QueryStrategy):
+        strategy = choose(STRATEGIES, strategy, "strategy")()
+    if stops and not (betting and strategy.draw in estimator.draws):
         raise InputError(
             "looking after every batch breaks an ordinary interval: with precision or threshold, "
             "use estimator 'sequence' and strategy 'importance' or 'random'"

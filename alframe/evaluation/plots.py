@@ -30,6 +30,11 @@ def plot_intervals(results: Mapping[str, Any], path: str | Path | None) -> "Figu
     axes.set_yticks(range(len(shown)), names, parse_math=False)
     axes.set_ylim(len(shown) - 0.5, -0.5)
     first = next(iter(shown.values()))
+    axes.locator_params(axis="x", nbins=6)
+    if first._percent:
+        axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    if first.metric.endswith(" difference"):
+        axes.axvline(0, color="black", linewidth=0.8)
     left_out = f"; {len(results) - len(shown)} more not shown" if len(shown) < len(results) else ""
     caption = f"{first.metric}, with {100 * first.level:.4g}% interval (labels in brackets{left_out})"
     axes.set_xlabel(caption, parse_math=False)

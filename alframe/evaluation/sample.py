@@ -52,7 +52,7 @@ class Sample:
             estimate = estimator.estimate(self.task, self.history(self.labels))
         else:
             hopeful = self._as_if_random(known)
-            estimate = self._whatever_comes(estimator, hopeful, pending)
+            estimate = self._whatever_comes(estimator, hopeful)
             provisional = None if math.isnan(hopeful.low) else (float(hopeful.low), float(hopeful.high))
         return Result(
             metric=metric.name,
@@ -103,7 +103,7 @@ class Sample:
             self.task, answered.with_labels(self.labels[known].to(self.task.label_type))
         )
 
-    def _whatever_comes(self, estimator: RiskEstimator, hopeful: Estimate, pending: int) -> Estimate:
+    def _whatever_comes(self, estimator: RiskEstimator, hopeful: Estimate) -> Estimate:
         """An interval that holds whichever rows were left unanswered, around the provisional value."""
         metric, waiting = self.task.metric, self.labels.isnan()
         low, high = metric.bounds
@@ -124,7 +124,7 @@ class Sample:
         if math.isinf(high - low) or math.isnan(hopeful.low):
             low, high, scope = math.nan, math.nan, "cannot be given without them"
         note = (
-            f"Pending answers ({pending}) may not be missing at random, so the value is provisional. "
+            "Pending answers may not be missing at random, so the value is provisional. "
             f"The interval {scope}."
         )
         value = hopeful.value if math.isnan(low) else min(max(hopeful.value, low), high)

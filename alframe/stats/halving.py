@@ -1,9 +1,15 @@
 """Herding that leaves every row's chance as it was.
 
-NumPy, on the host: this is a few thousand tiny steps in sequence, where each call's overhead is the cost.
+NumPy, on the host: this is a few hundred tiny steps in sequence, where each call's overhead is the cost.
 """
 
+from itertools import product
+
 import numpy as np
+
+AT_ONCE = 6
+PATTERNS = np.array(list(product([1, -1], repeat=AT_ONCE)), dtype=np.float32)
+PRODUCTS = np.einsum("pi,pj->ijp", PATTERNS, PATTERNS).reshape(AT_ONCE**2, -1)
 
 
 def halve(table: np.ndarray, counts: np.ndarray, embedding: np.ndarray, coins: np.ndarray) -> np.ndarray:
@@ -38,9 +44,17 @@ def halve(table: np.ndarray, counts: np.ndarray, embedding: np.ndarray, coins: n
 
 
 def _balance(gaps: np.ndarray) -> np.ndarray:
-    """Signs, as booleans, that keep the signed sum of `gaps` small. The largest are placed first."""
-    gram = gaps @ gaps.T
-    signs = np.zeros(len(gaps), dtype=gaps.dtype)
-    for pair in np.argsort(-gram.diagonal(), kind="stable").tolist():
-        signs[pair] = -1 if gram[pair].dot(signs) > 0 else 1
-    return signs > 0
+    """Signs, as booleans, that keep the signed sum of `gaps` small.
+
+    The largest are placed first, a few at a time, each few with the best of all their patterns of signs.
+    """
+    order = np.argsort(-np.einsum("ij,ij->i", gaps, gaps), stable=True)
+    padded = np.zeros((-(-len(gaps) // AT_ONCE) * AT_ONCE, gaps.shape[1]), dtype=np.float32)
+    padded[: len(gaps)] = gaps[order]
+    chunks = padded.reshape(-1, AT_ONCE, gaps.shape[1])
+    own = (chunks @ chunks.mT).reshape(-1, AT_ONCE**2) @ PRODUCTS / 2
+    witness, chosen = np.zeros(gaps.shape[1], dtype=np.float32), []
+    for chunk, cost in zip(chunks, own, strict=True):
+        chosen.append((cost + PATTERNS.dot(chunk.dot(witness))).argmin())
+        witness += PATTERNS[chosen[-1]].dot(chunk)
+    return PATTERNS[chosen].ravel()[order.argsort()] > 0

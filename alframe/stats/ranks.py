@@ -1,13 +1,16 @@
 """Ranks, which survive any miscalibration that keeps the order."""
 
+import numpy as np
+import torch
 from torch import Tensor
 
 
 def rank_span(values: Tensor) -> tuple[Tensor, Tensor]:
     """For each value, the share of all values below it, and the share equal to it."""
-    ordered, order = values.sort()
-    _, place, counts = ordered.unique_consecutive(return_inverse=True, return_counts=True)
-    place = order.new_empty(len(order)).scatter_(0, order, place)
+    # NumPy sorts a vector several times faster than torch does on the CPU.
+    place, counts = map(
+        torch.from_numpy, np.unique(values.numpy(), return_inverse=True, return_counts=True)[1:]
+    )
     tied = counts.double() / len(values)
     return (tied.cumsum(0) - tied)[place], tied[place]
 

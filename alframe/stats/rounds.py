@@ -8,6 +8,7 @@ of the same sequence, so a top-up is as good as the larger budget drawn at once.
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -23,7 +24,7 @@ def equal_mass_counts(sizes: Tensor, strata: int) -> Tensor:
     return counts[counts > 0]
 
 
-def lattice(count: int, start: float) -> Tensor:
+def lattice(count: int, start: float) -> np.ndarray:
     """A permutation of range(count) in which every run of entries is evenly spread.
 
     If `start` is uniform on [0, 1), each entry is uniform too, which is all that unbiasedness needs.
@@ -31,7 +32,7 @@ def lattice(count: int, start: float) -> Tensor:
     stride = round(GOLDEN * count)
     while math.gcd(stride, count) != 1:
         stride += 1
-    return torch.arange(count).mul_(stride).add_(int(start * count)).remainder_(count)
+    return (np.arange(count) * stride + int(start * count)) % count
 
 
 def share_out(counts: Tensor, budget: int, turn: float) -> tuple[Tensor, Tensor]:
@@ -61,7 +62,7 @@ def places_between(counts: Tensor, done: Tensor, taken: Tensor, turn: float) -> 
     seat = torch.empty_like(rounds)
     for index in phase.unique().tolist():
         left = counts >= ends[index]
-        seats = lattice(int(left.sum()), turn).argsort()[left.cumsum(0) - 1]
+        seats = torch.from_numpy(lattice(int(left.sum()), turn).argsort())[left.cumsum(0) - 1]
         seat[phase == index] = seats[stratum[phase == index]]
     places = (counts.cumsum(0) - counts)[stratum] + rounds
     return places[(rounds * len(counts) + seat).argsort()]

@@ -14,7 +14,8 @@ from torch import Tensor
 from alframe.stats.intervals import Total, z_score
 
 BINS = 48
-SHIFTS = np.linspace(-16, 16, 641)
+SHIFTS = np.r_[np.linspace(-16, 16, 641), np.inf]
+FEW_EVENTS = 3
 # The prior on the slope of the true log-odds against the guessed ones. Its mean is below 1 because
 # a flat truth puts events among the lightly sampled rows, and is the costly way to be wrong.
 SLOPE, SLOPE_SD, INTERCEPT_SD = 0.9, 0.3, 3.0
@@ -66,13 +67,19 @@ def event_total(
     reach = z_score(level) * np.sqrt(variance)
     low = _crossing(totals + reach - value, totals, first=True)
     high = _crossing(value + reach - totals, totals, first=False)
-    if value >= totals[-1]:
-        high = value
+    low = min(low, value - _poisson_reach(seen * (weight - 1), level))
     middle = np.abs(totals - (low + high) / 2).argmin()
     spread = (
         square * events[middle] @ by_bin(jump.square()) / len(chance) - (totals[middle] / len(chance)) ** 2
     )
     return Total(value, min(low, value), max(high, value), float(variance[middle]), float(spread))
+
+
+def _poisson_reach(unseen: Tensor, level: float) -> float:
+    """How far down to reach after very few events, where Wilson's limit is too high (Brown et al. 2001)."""
+    total = float(unseen.sum())
+    events = total**2 / float(unseen @ unseen) if total > 0 else math.inf
+    return 0 if events > FEW_EVENTS else total * (1 - special.gammaincinv(events, 1 - level) / events)
 
 
 def _crossing(margin: np.ndarray, totals: np.ndarray, first: bool) -> float:
@@ -83,7 +90,7 @@ def _crossing(margin: np.ndarray, totals: np.ndarray, first: bool) -> float:
     if margin[inside] < 0:
         return float(totals[-1])
     if inside == 0:
-        return 0.0 if first else float(totals[0])
+        return 0.0 if first else float(totals[0]) * (1 + 1e-12)
     return float(np.interp(0, margin[inside - 1 : inside + 1], totals[inside - 1 : inside + 1]))
 
 

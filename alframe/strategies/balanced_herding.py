@@ -34,24 +34,30 @@ class BalancedHerding(Stratified):
         super().__init__("neyman", STRATA, spread)
 
     def arrange(self, task: Task, strata: list[Tensor], generator: torch.Generator) -> list[Tensor]:
+        lines = [rows.numpy() for rows in strata]
         if task.pool.classifies and not task.metric.regression:
-            strata = [rows[task.pool.predictions[rows].argsort(stable=True)] for rows in strata]
-        starts = uniform(generator, len(strata)).tolist()
-        places = [lattice(len(rows), start) for rows, start in zip(strata, starts, strict=True)]
-        strata = [rows[place] for rows, place in zip(strata, places, strict=True)]
+            # In 16 bits NumPy sorts by radix. Classes that wrap round merely share a place.
+            classes = task.pool.predictions.numpy().astype(np.uint16)
+            lines = [rows[classes[rows].argsort(stable=True)] for rows in lines]
+        lengths = np.array([len(rows) for rows in lines])
+        places = list(map(lattice, lengths.tolist(), uniform(generator, len(lines)).tolist()))
 
-        rounds = 2 ** max(0, int(math.log2(CANDIDATES / len(strata))))
-        heads = [rows[place[:rounds].argsort()] for rows, place in zip(strata, places, strict=True)]
-        candidates, counts = torch.cat(heads), np.array([len(head) for head in heads])
-        table = np.zeros((len(strata), rounds), dtype=np.int64)
-        for line, place, first in zip(table, places, counts.cumsum() - counts, strict=True):
-            line[: len(place)] = first + place[:rounds].numpy().argsort().argsort()
-        weights = torch.tensor([float(len(rows)) for rows in strata]).repeat_interleave(torch.tensor(counts))
-        embedding = _embed(task, candidates, weights, generator)
+        # The first rounds' rows are the candidates, numbered so that neighbours in a stratum stay so.
+        rounds = 2 ** max(0, int(math.log2(min(CANDIDATES / len(lines), lengths.max()))))
+        counts = lengths.clip(max=rounds)
+        candidates = np.concatenate(
+            [rows[np.sort(at[:rounds])] for rows, at in zip(lines, places, strict=True)]
+        )
+        table = np.zeros((len(lines), rounds), dtype=np.int64)
+        for line, at, first in zip(table, places, counts.cumsum() - counts, strict=True):
+            line[: len(at)] = first + at[:rounds].argsort().argsort()
+        weights = torch.from_numpy(lengths.repeat(counts)).float()
+        embedding = _embed(task, torch.from_numpy(candidates), weights, generator)
         table = halve(table, counts, embedding.numpy(), uniform(generator, rounds - 1).numpy() < 0.5)
-        for rows, line, count in zip(strata, torch.from_numpy(table), counts, strict=True):
-            rows[:count] = candidates[line[:count]]
-        return strata
+        return [
+            torch.from_numpy(np.concatenate([candidates[line[:count]], rows[at[count:]]]))
+            for rows, at, line, count in zip(lines, places, table, counts, strict=True)
+        ]
 
 
 def _embed(task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator) -> Tensor:

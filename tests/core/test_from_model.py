@@ -68,7 +68,7 @@ def test_probabilities_are_not_softmaxed_twice(model):
 def test_a_named_layer_gives_the_features(model):
     torch.testing.assert_close(Pool.from_model(model, INPUTS, layer="0").features, model[0](INPUTS).detach())
     assert not model[0]._forward_hooks
-    with pytest.raises(InputError, match="no layer 'head'.*0, 1, 2, 3"):
+    with pytest.raises(InputError, match=r"no layer 'head'.*0, 1, 2, 3"):
         Pool.from_model(model, INPUTS, layer="head")
 
 

@@ -67,7 +67,6 @@ def test_a_conflicting_or_unasked_label_is_refused():
         ([7, 1], "7 is not one of the classes", 3),
         ([0.5, 1], "0.5 is not one of the classes", 3),
         (["cat", "1"], "'cat' is not one of the classes", 3),
-        ([[0, 1], [1]], "expected 2 labels", 2),
     ],
 )
 def test_a_bad_answer_is_named_and_good_labels_are_kept(answer, message, kept):

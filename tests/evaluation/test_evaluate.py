@@ -176,7 +176,7 @@ def test_a_call_changes_neither_arrays_nor_global_seeds(classifier):
 
 
 def test_the_same_seed_gives_the_same_picks_in_another_process():
-    code = "import alframe; rows = alframe.Evaluation(alframe.Pool(predictions=list('abcab') * 40), seed=3).advance(20)"
+    code = "import alframe as a; rows = a.Evaluation(a.Pool(predictions=[*'abcab'] * 40), seed=3).advance(20)"
     here = {}
     exec(code, here)
     there = subprocess.check_output([sys.executable, "-c", code + "; print(rows.tolist())"], text=True)

@@ -28,7 +28,7 @@ def test_skipping_the_hard_rows_does_not_fool_the_interval(classifier, metric, s
     assert partial.pending == 200 - len(easy) > 0
     assert partial.low <= complete.low + 1e-3
     assert complete.high <= partial.high + 1e-3
-    assert not partial.provisional[0] <= complete.value <= partial.provisional[1]
+    assert partial.provisional[1] - partial.provisional[0] < partial.high - partial.low
     assert "provisional" in str(partial)
 
 

@@ -97,6 +97,6 @@ def test_any_budget_is_a_prefix_of_one_sequence(counts, turn, data):
 
 @pytest.mark.parametrize("count", [1, 2, 6, 12, 35])
 def test_a_lattice_is_a_permutation_with_uniform_entries(count):
-    every = torch.stack([lattice(count, (start + 0.5) / count) for start in range(count)])
-    assert (every.sort(0).values == torch.arange(count)[:, None]).all()
-    assert (every.sort(1).values == torch.arange(count)).all()
+    every = np.stack([lattice(count, (start + 0.5) / count) for start in range(count)])
+    assert (np.sort(every, 0) == np.arange(count)[:, None]).all()
+    assert (np.sort(every, 1) == np.arange(count)).all()
