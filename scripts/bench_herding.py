@@ -1,6 +1,6 @@
 """Herding's speed beside goodpoints and coreax, its cost on large pools, and its accuracy.
 
-The part "peers" needs the extra of that name. The part "scale" reads peak memory from Linux's /proc.
+The parts "peers" and "rewritten" need the extra "peers". The part "scale" reads Linux's /proc.
 """
 
 import argparse
@@ -91,23 +91,24 @@ def goodpoints_with(kernel: Callable[[np.ndarray, np.ndarray], np.ndarray], poin
     return partial(herding, points, halvings, kernel, unique=True)
 
 
-def peers() -> None:
-    print_row(
-        *("rows x columns", "alframe, s", "coreax, s", "goodpoints, s", "faster peer / alframe"),
-        *("MMD / best peer's", "goodpoints with a rewritten kernel, s"),
-        header=True,
-    )
+def alframe_run(features: Tensor, bandwidth: float) -> Run:
+    return partial(herd, features, PICKS, bandwidth)
+
+
+def race(**rivals: Callable[[Tensor, float], Run]) -> None:
+    names = [f"{name}, s" for name in ("alframe", *rivals)]
+    print_row("rows x columns", *names, "faster peer / alframe", "MMD / best peer's", header=True)
     for rows, columns in SIZES:
         features, bandwidth = cube(rows, columns), math.sqrt(columns / 6)  # about the median distance
-        herd(features, PICKS, bandwidth)
-        ours, picks = timed(partial(herd, features, PICKS, bandwidth))
-        makers = coreax_run, goodpoints_run, rewritten_goodpoints_run
-        for make in makers:
-            make(features[:500], bandwidth)()
-        times, theirs = zip(*(timed(make(features, bandwidth)) for make in makers), strict=True)
-        least = min(mmd(features, chosen, bandwidth) for chosen in {tuple(chosen) for chosen in theirs})
-        speed, quality = f"{min(times[:2]) / ours:.0f}", mmd(features, picks, bandwidth) / least
-        print_row(f"{rows:,} x {columns}", ours, *times[:2], speed, quality, times[2])
+        times, picks = [], []
+        for make in (alframe_run, *rivals.values()):
+            make(features[:500], bandwidth)()  # to warm it
+            seconds, chosen = timed(make(features, bandwidth))
+            times.append(seconds)
+            picks.append(tuple(chosen.tolist()))
+        scores = {chosen: mmd(features, chosen, bandwidth) for chosen in set(picks)}
+        quality = scores[picks[0]] / min(scores[chosen] for chosen in picks[1:])
+        print_row(f"{rows:,} x {columns}", *times, f"{min(times[1:]) / times[0]:.0f}", quality)
 
 
 def cost(rows: int, kernel: str) -> tuple[float, float]:
@@ -164,7 +165,12 @@ def norm_errors(features: Tensor) -> Tensor:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (peers, scale, accuracy)}
+    parts: dict[str, Run] = {
+        "peers": partial(race, coreax=coreax_run, goodpoints=goodpoints_run),
+        "rewritten": partial(race, goodpoints=rewritten_goodpoints_run),
+        "scale": scale,
+        "accuracy": accuracy,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, default="peers")
     parts[parser.parse_args().part]()

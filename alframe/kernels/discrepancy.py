@@ -76,7 +76,7 @@ def _precise_gram(features: Tensor, kernel: Kernel) -> Gram:
     if kernel.name == "linear" and not kernel.whiten:
         # Its discrepancy is the same from any origin, and from a far one would be lost in rounding.
         features = features - middle(features).double()
-    return Gram(features, kernel, precise=True)
+    return Gram(features, kernel, precision="double")
 
 
 def _as_rows(values: Any, size: int) -> Tensor:

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -13,9 +14,9 @@ from alframe.tensors import row_blocks
 
 # torch.exp2 is three times as fast as torch.exp, so the change of base goes into the unit of length.
 _UNIT_IN_BANDWIDTHS = {"rbf": math.sqrt(math.log(2)), "laplacian": math.log(2) / math.sqrt(2)}
-# Within this many squared units of the centre, float32 keeps five digits of every RBF value,
-# and none underflows: the least is 2^(-2 * 60).
-_FLOAT32_REACH = 60.0
+# Rounding grows with the square of a row's distance from the centre. Within the first reach, float32
+# keeps five digits of every RBF value; within the second, three, and only the farthest rows lose so many.
+_FINE_REACH, _ROUGH_REACH = 50.0, 10_000.0
 # Up to this many entries float64 is cheap, and it settles the near ties that narrow features are full of.
 _FLOAT64_ENTRIES = 2**15
 
@@ -30,11 +31,16 @@ class Gram:
     Args:
         features: Checked features, (rows, columns).
         order: The Gram matrix's row i is the features' row order[i].
-        precise: Work in float64 even where float32 would do.
+        precision: "double" is float64. The others are float32 where the features are, and where that
+            changes only near ties ("fine"), or errs less than a sampled mean does ("rough").
     """
 
     def __init__(
-        self, features: Tensor, kernel: Kernel, order: Tensor | None = None, precise: bool = False
+        self,
+        features: Tensor,
+        kernel: Kernel,
+        order: Tensor | None = None,
+        precision: Literal["double", "fine", "rough"] = "fine",
     ) -> None:
         self.kernel = kernel
         if kernel.whiten:
@@ -45,16 +51,21 @@ class Gram:
         if kernel.name != "linear":
             unit *= float(kernel.bandwidth or median_distance(features, kernel.whiten))
 
-        precise = precise or features.dtype == torch.float64 or features.numel() <= _FLOAT64_ENTRIES
         # The Laplacian's root magnifies rounding, and the other two kernels cannot be centred.
-        single = not precise and kernel.name == "rbf"
-        if single:
-            self.factor = _factor(features, order, kernel, unit, torch.float32)
-            single = bool(-2 * self.factor[:, -2].min() <= _FLOAT32_REACH)
-        if not single:
-            self.factor = features.new_empty(0)  # Free the first attempt before the second is made.
+        single = {"double": False, "fine": kernel.name == "rbf", "rough": kernel.radial}[precision]
+        single = single and features.dtype == torch.float32 and features.numel() > _FLOAT64_ENTRIES
+        self.factor = _factor(features, order, kernel, unit, torch.float32 if single else torch.float64)
+        reach = self._reach()
+        if single and not reach <= (_FINE_REACH if precision == "fine" else _ROUGH_REACH):
+            del self.factor  # Free the first attempt before the second is made.
             self.factor = _factor(features, order, kernel, unit, torch.float64)
-            self._refuse_overflow()
+            reach = self._reach()
+        if not (1 + reach) ** kernel.power < 1e250:
+            raise InputError(
+                f"the {kernel.name} kernel overflows on these features: "
+                "rescale them, or use a wider bandwidth or a lower degree"
+            )
+        self._near = bool(reach <= _FINE_REACH)
 
         width = self.factor.shape[1]
         self._swap = torch.tensor([*range(width - 2), width - 1, width - 2], device=features.device)
@@ -77,8 +88,8 @@ class Gram:
         torch.mm(self.factor[rows], partners, out=out)
         match self.kernel.name:
             case "rbf":
-                # Far from the centre, rounding can make a squared distance negative.
-                (out.clamp_(max=0) if out.dtype == torch.float64 else out).exp2_()
+                # Far from the centre, rounding can pass zero, and values that underflow are slow.
+                (out if self._near else out.clamp_(-2 * _FINE_REACH, 0)).exp2_()
             case "laplacian":
                 out.clamp_(max=0).neg_().sqrt_().neg_().exp2_()
             case "polynomial":
@@ -87,16 +98,15 @@ class Gram:
 
     def among(self, rows: Tensor) -> Tensor:
         """The square matrix of a few rows, in float64."""
-        return self.tile(rows, self.partners(rows), self.factor.new_empty(len(rows), len(rows))).double()
+        part = self.subset(rows)
+        part.factor = part.factor.double()
+        return part.tile(slice(None), part.partners(slice(None)), part.factor.new_empty(len(rows), len(rows)))
 
-    def _refuse_overflow(self) -> None:
-        # No product exceeds the greatest |z|^2 + 1, and sums of them need some room above that.
-        largest = torch.linalg.vector_norm(self.factor[:, :-2], dim=1).max() ** 2 + 1
-        if not largest**self.kernel.power < 1e250:
-            raise InputError(
-                f"the {self.kernel.name} kernel overflows on these features: "
-                "rescale them, or use a wider bandwidth or a lower degree"
-            )
+    def _reach(self) -> Tensor:
+        """The greatest |z|^2, which bounds every product of two rows."""
+        if self.kernel.radial:
+            return -2 * self.factor[:, -2].min().double()
+        return torch.linalg.vector_norm(self.factor[:, :-2], dim=1).max() ** 2
 
 
 def _factor(features: Tensor, order: Tensor, kernel: Kernel, unit: float, dtype: torch.dtype) -> Tensor:

@@ -79,8 +79,9 @@ def advance(
         state = {"order": order, "mean": zeros, "penalty": zeros, "picked": torch.tensor(0)}
     order, mean, penalty = (state[key].to(features.device) for key in ("order", "mean", "penalty"))
     picked = int(state["picked"])
-    gram = Gram(features, kernel, order)
-    exact = exact or len(gram) <= EXACT_ROWS or has_few_moments(gram)
+    exact = exact or len(features) <= EXACT_ROWS
+    gram = Gram(features, kernel, order, "fine" if exact else "rough")
+    exact = exact or has_few_moments(gram)
 
     penalty = penalty.clone()  # Minus the sum of k(., pick).
     score, column = torch.empty_like(penalty), gram.factor.new_empty(len(gram), 1)

@@ -5,7 +5,7 @@ from alframe import herd, mmd
 from alframe.kernels.gram import Gram
 from alframe.kernels.herding import EXACT_ROWS, advance
 from alframe.kernels.kernel import Kernel
-from alframe.kernels.means import exact_mean, sampled_mean
+from alframe.kernels.means import exact_mean, mean_at, sampled_mean
 from alframe.randomness import make_generator
 
 LARGE = EXACT_ROWS + 1
@@ -55,6 +55,15 @@ def test_the_approximation_keeps_the_discrepancy_at_small_and_large_budgets():
     assert not torch.equal(exact, approximate)
     for k in (100, 1000):
         assert mmd(features, approximate[:k], 10.0) < 1.2 * mmd(features, exact[:k], 10.0)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+def test_heavy_tails_do_not_double_the_memory_of_a_large_pool(kernel):
+    features, rows = clusters(LARGE, 8).exp(), torch.arange(0, LARGE, 40)
+    rough, double = (Gram(features, Kernel(kernel, 20.0), precision=way) for way in ("rough", "double"))
+    assert Gram(features, Kernel(kernel, 20.0)).factor.dtype == torch.float64
+    assert rough.factor.dtype == torch.float32
+    torch.testing.assert_close(mean_at(rough, rows), mean_at(double, rows), rtol=0, atol=1e-5)
 
 
 def test_the_exact_mean_can_be_forced(cube, operations):
