@@ -33,12 +33,11 @@ def halve(table: np.ndarray, counts: np.ndarray, embedding: np.ndarray, coins: n
             full = counts >= start + span
             block = np.sort(table[full, start : start + span], axis=1)
             even, odd = block[:, 0::2], block[:, 1::2]
-            keep = _balance(embedding[even.ravel()] - embedding[odd.ravel()]).reshape(even.shape) ^ next(
-                tosses
-            )
-            table[full, start : start + span] = np.hstack(
-                [np.where(keep, even, odd), np.where(keep, odd, even)]
-            )
+            # A late span is too small a part of any sample that reaches it to be worth herding.
+            if start < 2 * span:
+                keep = _balance(embedding[even.ravel()] - embedding[odd.ravel()]).reshape(even.shape)
+                even, odd = np.where(keep, even, odd), np.where(keep, odd, even)
+            table[full, start : start + span] = np.hstack([even, odd] if next(tosses) else [odd, even])
         span //= 2
     return table
 

@@ -15,10 +15,8 @@ from alframe.stats.intervals import Total, z_score
 
 BINS = 48
 SHIFTS = np.r_[np.linspace(-16, 16, 641), np.inf]
+SLOPE_SD, INTERCEPT_SD = 0.3, 3.0  # of the prior on the true log-odds, as a line in the guessed ones
 FEW_EVENTS = 3
-# The prior on the slope of the true log-odds against the guessed ones. Its mean is below 1 because
-# a flat truth puts events among the lightly sampled rows, and is the costly way to be wrong.
-SLOPE, SLOPE_SD, INTERCEPT_SD = 0.9, 0.3, 3.0
 
 
 def event_total(
@@ -38,66 +36,69 @@ def event_total(
         seen: the amounts at `rows`; zero where there was no event.
         offset: what a control variate adds to the Horvitz-Thompson total.
     """
-    weight = 1 / inclusion[rows]
-    value = float(seen @ weight) + offset
-    log_odds = chance.logit(1e-12)
-    log_odds -= log_odds[rows].mean()
-    least, most = log_odds.aminmax()
-    place = ((log_odds - least) * ((BINS - 1) / (most - least + 1e-12))).round_().long()
+    jumps, weights, drawn, amounts = jump.numpy(), (1 / inclusion).numpy(), rows.numpy(), seen.numpy()
+    weight, guessed = weights[drawn], jumps[drawn]
+    value = float(amounts @ weight) + offset
 
-    def by_bin(values: Tensor, places: Tensor = place) -> np.ndarray:
-        return places.bincount(values, BINS).numpy()
+    log_odds = chance.logit(1e-12).numpy()
+    log_odds -= log_odds[drawn].mean()
+    least, most = log_odds.min(), log_odds.max()
+    place = np.rint((log_odds - least) * ((BINS - 1) / (most - least + 1e-12))).astype(np.int64)
+    intercept, slope = _fit(log_odds[drawn], amounts > 0)
+    # One line of chances, bin by bin, for each candidate total.
+    events = special.expit(intercept + slope * np.linspace(least, most, BINS) + SHIFTS[:, None])
+    scale, square = _moments(amounts, guessed, weight)
 
-    intercept, slope = _fit(log_odds[rows].numpy(), (seen > 0).numpy())
-    curve = intercept + slope * np.linspace(float(least), float(most), BINS)
-    events = special.expit(curve + SHIFTS[:, None])
-    # Amounts vary about their guess; one event of just the guessed amount is the prior.
-    ratios = (seen / jump[rows].clamp(min=1e-12))[seen > 0]
-    typical = (jump[rows][seen > 0] * weight[seen > 0]) ** 2
-    prior = float((jump[rows] * weight).square().mean()) + 1e-300
-    scale, square = (
-        (float(ratios**power @ typical) + prior) / (float(typical.sum()) + prior) for power in (1, 2)
-    )
+    def scatter(chances: np.ndarray) -> np.ndarray:
+        return square * chances - (scale * chances) ** 2
 
-    totals = scale * events @ by_bin(jump)
-    noise = (square * events - (scale * events) ** 2) @ by_bin(jump.square() * (1 / inclusion - 1))
+    totals = scale * events @ np.bincount(place, jumps, BINS)
+    noise = scatter(events) @ np.bincount(place, jumps**2 * (weights - 1), BINS)
     # A sample that is not balanced along the curve misses by a known amount, whatever the design.
-    imbalance = scale * events @ by_bin(jump[rows] * weight, place[rows]) + offset - totals
-    variance = noise + imbalance**2
+    imbalance = scale * events @ np.bincount(place[drawn], guessed * weight, BINS) + offset - totals
+    # Events where the curve expects none, such as confident errors, add what it leaves out.
+    fitted = special.expit(intercept + slope * log_odds[drawn])
+    misfit = ((amounts - scale * guessed * fitted) ** 2 - guessed**2 * scatter(fitted)) @ (weight**2 - weight)
+    variance = noise + imbalance**2 + max(misfit, 0)
+
     reach = z_score(level) * np.sqrt(variance)
-    low = _crossing(totals + reach - value, totals, first=True)
-    high = _crossing(value + reach - totals, totals, first=False)
-    low = min(low, value - _poisson_reach(seen * (weight - 1), level))
+    low = _first_inside(totals + reach - value, totals, beyond=0.0)
+    high = _first_inside((value + reach - totals)[::-1], totals[::-1], beyond=totals[-1] * (1 + 1e-12))
+    low = min(low, value - _poisson_reach(amounts * (weight - 1), level))
     middle = np.abs(totals - (low + high) / 2).argmin()
-    spread = (
-        square * events[middle] @ by_bin(jump.square()) / len(chance) - (totals[middle] / len(chance)) ** 2
-    )
-    return Total(value, min(low, value), max(high, value), float(variance[middle]), float(spread))
+    spread = square * events[middle] @ np.bincount(place, jumps**2, BINS) - totals[middle] ** 2 / len(jumps)
+    return Total(value, low, max(high, value), float(variance[middle]), float(spread) / len(jumps))
 
 
-def _poisson_reach(unseen: Tensor, level: float) -> float:
+def _moments(amounts: np.ndarray, guessed: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
+    """The mean and mean square of an event's amount over its guess. The prior is one event, guessed right."""
+    hit, stakes = amounts > 0, (guessed * weight) ** 2
+    ratios = np.r_[amounts[hit] / guessed[hit].clip(min=1e-12), 1]
+    stakes = np.r_[stakes[hit], stakes.mean() + 1e-300]
+    return float(np.average(ratios, weights=stakes)), float(np.average(ratios**2, weights=stakes))
+
+
+def _poisson_reach(unseen: np.ndarray, level: float) -> float:
     """How far down to reach after very few events, where Wilson's limit is too high (Brown et al. 2001)."""
     total = float(unseen.sum())
     events = total**2 / float(unseen @ unseen) if total > 0 else math.inf
     return 0 if events > FEW_EVENTS else total * (1 - special.gammaincinv(events, 1 - level) / events)
 
 
-def _crossing(margin: np.ndarray, totals: np.ndarray, first: bool) -> float:
-    """The first or last total at which `margin` is not negative, between the grid's points."""
-    if not first:
-        margin, totals = margin[::-1], totals[::-1]
+def _first_inside(margin: np.ndarray, totals: np.ndarray, beyond: float) -> float:
+    """The first total at which `margin` is not negative, between the grid's points; `beyond` if at once."""
     inside = int((margin >= 0).argmax())
     if margin[inside] < 0:
         return float(totals[-1])
     if inside == 0:
-        return 0.0 if first else float(totals[0]) * (1 + 1e-12)
+        return float(beyond)
     return float(np.interp(0, margin[inside - 1 : inside + 1], totals[inside - 1 : inside + 1]))
 
 
 def _fit(log_odds: np.ndarray, events: np.ndarray) -> np.ndarray:
     """The posterior mode of a logistic model's intercept and slope, by damped Newton steps."""
     design = np.stack([np.ones_like(log_odds), log_odds], axis=1)
-    start = np.array([special.logit((events.sum() + 0.5) / (len(events) + 1)), SLOPE])
+    start = np.array([special.logit((events.sum() + 0.5) / (len(events) + 1)), 1.0])
     precision = np.diag([INTERCEPT_SD**-2, SLOPE_SD**-2])
     fitted = start.copy()
     for _ in range(25):
