@@ -27,10 +27,12 @@ def write_predictions(path: Path, rows: int, decimals: int | None, text: bool) -
     random = np.random.default_rng(0)
     probs = special.softmax(4 * random.normal(size=(rows, CLASSES)), axis=1)
     probs = probs if decimals is None else probs.round(decimals)
-    columns = {"id": pa.array([f"row-{row:07d}" for row in range(rows)] if text else np.arange(rows))}
+    columns = {
+        "id": pa.array([f"row-{row:07d}" for row in random.permutation(rows)] if text else np.arange(rows))
+    }
     columns |= {f"prob_{name}": pa.array(column) for name, column in enumerate(probs.T)}
     if text:
-        columns["text"] = pa.array([f"Message number {row} of the pool" for row in random.permutation(rows)])
+        columns["text"] = pa.array([f"Message number {row} of the pool" for row in range(rows)])
     pyarrow.csv.write_csv(pa.table(columns), path, pyarrow.csv.WriteOptions(quoting_style="none"))
 
 
@@ -55,7 +57,7 @@ def main() -> None:
     cases = {
         "Full precision": (None, False),
         "4 decimals": (4, False),
-        "4 decimals, text ids and a text column": (4, True),
+        "4 decimals, shuffled text ids and a text column": (4, True),
     }
     print(f"| {arguments.rows:,} rows, {CLASSES} classes | MB | `pandas.read_csv` | `select` | Ratio |")
     print("|---|---|---|---|---|")

@@ -18,7 +18,7 @@ STOPPED = {
     "above": "the metric is above the threshold",
     "below": "the metric is below the threshold",
     "budget": "the budget is spent, and a larger --budget tops it up",
-    "exact": "every row that tells the models apart is labelled, so the differences are exact",
+    "exact": "every row that matters is labelled, so the result is exact",
 }
 
 

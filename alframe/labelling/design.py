@@ -98,6 +98,10 @@ class Design:
     def groups(self, by: str) -> Any:
         """Each row's group, as the loop takes it."""
         if by == "predicted":
+            if self.settings.classes is None:
+                raise InputError(
+                    "these predictions are quantities, so group by a column, not by predicted class"
+                )
             return by
         names = np.asarray(self.shared.columns[find_column(self.shared.columns, by, "group by")])
         return np.where(names == "", NO_GROUP, names)

@@ -14,7 +14,7 @@ class Selection:
         pending: every id that awaits a label, in the order of the sheet.
         labels: how many are recorded.
         stopped: why there will be no more rows: "precision", "above", "below", "budget", or "exact"
-            once every row on which the models disagree is labelled. None if the study goes on.
+            once every row that matters is labelled. None if the study goes on.
         notes: anything that the labellers will lack.
     """
 

@@ -1,6 +1,7 @@
 """Starting a study, or topping it up: draw, store the draws, and only then hand them out."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from alframe.core import Draw, History
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.database import NoStudyError
@@ -57,12 +59,19 @@ def select(folder: Path, request: Request) -> Selection:
 
     with open_store(folder, write=True, create=starting) as store:
         if design and store.is_empty():
-            store.put_models(design.stored)
+            loop = design.loop()
+            with ThreadPoolExecutor(1) as meanwhile:  # a large pool takes a while to store
+                drawing = meanwhile.submit(loop.advance, design.settings.budget, design.settings.batch_size)
+                store.put_models(design.stored)
+            rows = drawing.result()
         else:
             design = _adjusted(_continued(store, given, fixed), folder, request)
+            loop = design.resumed(store)
+            rows = loop.advance(design.settings.budget, design.settings.batch_size)
         store.put_settings(design.settings)
-        loop = design.resumed(store)
-        new, pending, labels = _draw(loop, design, store), store.pending(), len(store.labels())
+        if len(rows):
+            store.add_query(loop.history.queries[-1], _in_labelling_order(loop.history, design))
+        pending, labels = store.pending(), len(store.labels())
         if not pending:
             return Selection(0, [], labels, _stopped(loop, design), ())
         Sheet(folder, store, design.shared.columns).check()
@@ -70,7 +79,7 @@ def select(folder: Path, request: Request) -> Selection:
     # Again under the lock, so that of two writers the later one's rows are on the sheet.
     with open_store(folder, write=True) as store:
         hand_out(folder, store, design.shared)
-    return Selection(new, pending, labels, None, notes)
+    return Selection(len(rows), pending, labels, None, notes)
 
 
 def _continued(store: Store, given: Models | None, fixed: Mapping[str, Any]) -> Design:
@@ -99,14 +108,13 @@ def _adjusted(design: Design, folder: Path, request: Request) -> Design:
     return design
 
 
-def _draw(loop: Evaluation | Comparison, design: Design, store: Store) -> int:
-    rows = loop.advance(design.settings.budget, design.settings.batch_size).numpy()
-    if len(rows):
-        # The order of the draw follows the model's doubt, which a labeller could sense.
-        rows = np.random.default_rng([design.settings.seed, len(loop.history)]).permutation(rows)
-        ids = design.shared.ids.take(rows).to_pylist()
-        store.add_query(loop.history.queries[-1], dict(zip(ids, rows.tolist(), strict=True)))
-    return len(rows)
+def _in_labelling_order(history: History, design: Design) -> dict[str, int]:
+    """The last query's rows by id, shuffled, since a labeller could sense the model's doubt in a draw."""
+    rows, ids = history.queries[-1].require_rows().numpy(), design.shared.ids
+    # A few rows drawn one by one are in random order already, and a confidence sequence needs that order.
+    if history.draw not in (Draw.UNIFORM, Draw.STEPWISE) or 5 * len(rows) > len(ids):
+        rows = np.random.default_rng([design.settings.seed, len(history)]).permutation(rows)
+    return dict(zip(ids.take(rows).to_pylist(), rows.tolist(), strict=True))
 
 
 def _prepare_items(folder: Path, store: Store, design: Design, pending: list[str]) -> tuple[str, ...]:
@@ -123,6 +131,7 @@ def _prepare_items(folder: Path, store: Store, design: Design, pending: list[str
 
 
 def _stopped(loop: Evaluation | Comparison, design: Design) -> str:
-    if isinstance(loop, Evaluation):
-        return (design.settings.stops and loop.result().stopped) or "budget"
-    return "exact" if len(loop.history) < design.settings.budget else "budget"
+    if isinstance(loop, Evaluation) and (reason := design.settings.stops and loop.result().stopped):
+        return reason
+    spent = design.settings.budget == len(loop.history) < len(design.shared.ids)
+    return "budget" if spent else "exact"

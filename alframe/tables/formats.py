@@ -51,9 +51,13 @@ def reading(path: Path, layout: Layout) -> Iterator[None]:
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg})") from error
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or str(error).splitlines()[0]}") from error
-    except (ValueError, EOFError, RecursionError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"cannot read {path}: {str(error).splitlines()[0]}") from error
+        raise InputError(f"cannot read {path}: {error.strerror or _first_line(error)}") from error
+    except (ValueError, EOFError, RuntimeError, pa.ArrowException, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {_first_line(error)}") from error
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0] or "it is damaged"
 
 
 def read_json_list(path: Path) -> list[Any]:
@@ -108,10 +112,9 @@ def _read_json_lines(path: Path, layout: Layout) -> Table:
 
 def _read_parquet(path: Path, layout: Layout) -> Table:
     with pyarrow.parquet.ParquetFile(path) as file:
-        groups = [file.metadata.row_group(group) for group in range(file.metadata.num_row_groups)]
-        cells = sum(group.column(place).num_values for group in groups for place in range(group.num_columns))
-        size = sum(group.total_byte_size for group in groups)
-        layout.limits.check(path, bytes=size, rows=file.metadata.num_rows, cells=cells)
+        about = file.metadata  # not its columns' own, where damage makes pyarrow abort the process
+        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        layout.limits.check(path, bytes=size, rows=about.num_rows, cells=about.num_rows * about.num_columns)
         return _of_arrow(str(path), file.read())
 
 
@@ -134,15 +137,12 @@ def _of_arrow(source: str, stored: pa.Table) -> Table:
             columns |= _split(name.lower(), np.asarray(column.flatten()).reshape(len(column), -1))
         else:
             columns[name] = column
-    for name, index in _range_indices(stored).items():
-        columns.setdefault(name, pa.array(np.arange(index["start"], index["stop"], index["step"])))
+    for index in (stored.schema.pandas_metadata or {}).get("index_columns", []):
+        match index:  # pandas keeps an index of consecutive ids in the metadata, with no column
+            case {"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}:
+                if len(range(start, stop, step)) == len(stored):
+                    columns.setdefault(name, pa.array(np.arange(start, stop, step)))
     return Table(source, columns, np.arange(len(stored)), "row")
-
-
-def _range_indices(stored: pa.Table) -> dict[str, Any]:
-    """pandas keeps an index of consecutive ids in the metadata, with no column."""
-    indices = (stored.schema.pandas_metadata or {}).get("index_columns", [])
-    return {str(index["name"]): index for index in indices if isinstance(index, dict) and index["name"]}
 
 
 def _read_npz(path: Path, layout: Layout) -> Table:

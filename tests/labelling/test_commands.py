@@ -157,6 +157,15 @@ def test_a_study_hands_out_batches_until_it_stops(alframe, pets, options, reason
     assert found["stopped"] == expected.stopped == reason
 
 
+def test_a_half_answered_batch_already_narrows_a_confidence_sequence(alframe, pets):
+    alframe("select pets.csv --study study --budget 100 --estimator sequence")
+    pets.answer(slice(50))
+    alframe("record study labels.csv")
+    found = alframe.json("estimate study")
+    assert found["pending"] == 50
+    assert found["high"] - found["low"] < 0.5
+
+
 def test_models_are_compared_by_id_whatever_the_order_of_rows_and_columns(alframe, pets):
     rivals = [np.roll(pets.probs, 1, axis=1), np.roll(pets.probs, 2, axis=1)]
     rivals = [np.where(np.arange(600)[:, None] % 5 == k, probs, pets.probs) for k, probs in enumerate(rivals)]

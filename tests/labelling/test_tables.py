@@ -84,6 +84,8 @@ def test_files_as_people_save_them_give_the_same_pool(text):
         (PLAIN + ",0,1\n", "line 5: id is empty"),
         (PLAIN + "x,0,5,0,5\n", "line 5: 5 cells under 3 columns"),
         ('id,text,prediction\na,"two\nlines",cat\nb,x,\n', "line 4: prediction is empty"),
+        ('id,prediction,text\na,cat,"open\nb,dog,"again\nc,cat,x\n', "line 2: a quote is unclosed"),
+        ('id,prediction,text\na,cat,x\nb,dog,"open\n', "line 3: a quote is unclosed"),
         ("id,prob_a,prob_a\nx,0,1\n", "'prob_a' appears twice"),
         ("id,prob_spam\nx,0.5\n", "a named column for each class"),
         ("id,prob_a,prob_b,prediction\nx,0,1,c\n", "line 2: prediction 'c' is not one of the classes"),
@@ -113,6 +115,14 @@ def test_a_faulty_file_is_refused_with_its_cause(text, words):
 def test_numbers_as_spreadsheets_format_them_are_read(cells):
     found = read("id\tprediction\n" + "".join(f"{row}\t{cell}\n" for row, cell in enumerate(cells)))
     assert found.pool.predictions.tolist() == [1234.5, 12000, -0.25]
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(st.lists(st.text('a ,;"\n', max_size=5), min_size=1, max_size=4), st.sampled_from(",;\t"))
+def test_any_text_that_pandas_writes_comes_back(tmp_path_factory, texts, delimiter):
+    path = tmp_path_factory.getbasetemp() / "texts.csv"
+    pd.DataFrame({"prediction": "cat", "text": texts}).to_csv(path, sep=delimiter, index_label="id")
+    assert read_predictions(path).columns["text"].to_pylist() == [text.strip() for text in texts]
 
 
 def test_json_numbers_stay_as_written():
