@@ -13,9 +13,10 @@ from unittest.mock import patch
 
 import hydra
 from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from alframe.errors import InputError
@@ -28,13 +29,18 @@ class OutputFolder(Callback):
     """Notes the folder at the start, since Hydra calls nothing at the end of a sweep that breaks off."""
 
     path: Path | None = None
-    sweep = False
+    swept: tuple[str, ...] | None = None  # the keys with several values; None outside a sweep
 
     def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
-        OutputFolder.path, OutputFolder.sweep = Path(config.hydra.run.dir), False
+        OutputFolder.path, OutputFolder.swept = Path(config.hydra.run.dir), None
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        OutputFolder.path, OutputFolder.sweep = Path(config.hydra.sweep.dir), True
+        typed: Any = OmegaConf.to_container(config.hydra.overrides.task)
+        filed = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
+        overrides = OverridesParser.create().parse_overrides(filed + typed)
+        keys = [override.key_or_group for override in overrides if override.is_sweep_override()]
+        OutputFolder.path = Path(config.hydra.sweep.dir)
+        OutputFolder.swept = tuple(dict.fromkeys(keys))
 
 
 def main(argv: list[str]) -> int:
@@ -55,7 +61,7 @@ def main(argv: list[str]) -> int:
         status = int(stop.code or 0)
     finally:
         if OutputFolder.path is not None:
-            failed = _report(OutputFolder.path, launch)
+            failed = _report(OutputFolder.path, launch, OutputFolder.swept or ())
             status = status or failed
     return status
 
@@ -94,18 +100,18 @@ def _refuse_hidden_files(argv: list[str]) -> None:
                 raise InputError(f"{path} is named like a built-in, which would hide it: rename it")
 
 
-def _report(folder: Path, launch: str) -> int:
-    from alframe.experiments.report import find_jobs, swept_keys, write_report
+def _report(folder: Path, launch: str, swept: tuple[str, ...]) -> int:
+    from alframe.experiments.report import find_jobs, write_report
 
     jobs = find_jobs(folder, launch)
     failed = [record for record in jobs.values() if record.failure]
     if len(failed) < len(jobs):
-        print(f"\n{write_report(folder, jobs)}\n\nResults and plot: {folder}")
+        print(f"\n{write_report(folder, jobs, swept)}\n\nResults and plot: {folder}")
     if failed and [record.failure for record in failed] == [failed[0].failure] * len(jobs):
         _complain(failed[0].failure)
     else:
         for record in failed:
-            setting = " ".join(f"{key}={record.overrides.get(key)}" for key in swept_keys(jobs))
+            setting = " ".join(f"{key}={record.overrides.get(key)}" for key in swept)
             _complain(f"the job with {setting} failed: {record.failure}")
     return min((CRASH if record.crash else MISTAKE for record in failed), default=0)
 
@@ -127,7 +133,7 @@ def _explain(error: BaseException) -> str:
 
 
 def _how_to_resume(argv: list[str]) -> str:
-    if OutputFolder.path is None or not OutputFolder.sweep:
+    if OutputFolder.path is None or OutputFolder.swept is None:
         return ""
     if not any(argument.startswith("hydra.sweep.dir=") for argument in argv):
         argv = [*argv, f"hydra.sweep.dir={OutputFolder.path}"]

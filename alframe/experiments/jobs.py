@@ -70,7 +70,7 @@ def _run(record: JobRecord, hydra: HydraConf, folder: Path) -> None:
     if hydra.runtime.cwd not in sys.path:
         sys.path.insert(0, hydra.runtime.cwd)
     if hydra.mode == RunMode.MULTIRUN and not hydra.launcher._target_.endswith("BasicLauncher"):
-        torch.set_num_threads(_threads(hydra.launcher))
+        torch.set_num_threads(min(torch.get_num_threads(), _threads(hydra.launcher)))
     experiment = make_experiment(record.config, hydra.runtime.choices["strategy"], set(record.overrides))
     results = experiment.run()
     JobRecord.forget(folder)

@@ -1,5 +1,6 @@
 """The one table and plot that end a job or a sweep."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -19,14 +20,9 @@ def find_jobs(folder: Path, launch: str) -> Jobs:
     return {job: record for job in folders if (record := JobRecord.read(job)).launch == launch}
 
 
-def swept_keys(jobs: Jobs) -> list[str]:
-    keys = dict.fromkeys(key for record in jobs.values() for key in record.overrides)
-    return [key for key in keys if len({record.overrides.get(key) for record in jobs.values()}) > 1]
-
-
-def write_report(folder: Path, jobs: Jobs) -> str:
+def write_report(folder: Path, jobs: Jobs, swept: Sequence[str]) -> str:
     """Write the summary and plot of the jobs that succeeded, and return their table."""
-    keys = [key for key in swept_keys(jobs) if key.removesuffix("._target_") not in COLUMNS]
+    keys = [key for key in swept if key.removesuffix("._target_") not in COLUMNS]
     summaries = [
         _job_summary(job, {key: record.overrides.get(key) for key in keys})
         for job, record in jobs.items()

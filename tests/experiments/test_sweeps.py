@@ -45,15 +45,18 @@ def test_a_sweep_goes_on_past_an_impossible_job(run):
 
 
 @pytest.mark.parametrize(
-    ("error", "status", "message"),
-    [("ZeroDivisionError", 1, 'mine.py", line 8'), ("KeyboardInterrupt", 130, "hydra.sweep.dir=out")],
+    ("error", "status", "done", "message"),
+    [
+        ("ZeroDivisionError", 1, {2, 4}, 'mine.py", line 8'),
+        ("KeyboardInterrupt", 130, {2}, "hydra.sweep.dir=out"),
+    ],
 )
-def test_a_broken_sweep_is_summarised_and_resumes(run, tmp_path, error, status, message):
+def test_a_broken_sweep_is_summarised_and_resumes(run, tmp_path, error, status, done, message):
     (tmp_path / "mine.py").write_text(TROUBLE.format(error))
     (tmp_path / "trouble").touch()
-    command = f"{CUBE} strategy=mine.Trouble problem.dim=2,4,3"
+    command = f"{CUBE} strategy=mine.Trouble problem.dim=2,3,4"
     broken = run(command)
-    assert (broken.status, set(broken.summary()["problem.dim"])) == (status, {2, 4})
+    assert (broken.status, set(broken.summary()["problem.dim"])) == (status, done)
     assert message in broken.err
 
     before = written(broken.folder)
