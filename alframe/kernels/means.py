@@ -12,8 +12,8 @@ from alframe.kernels.moments import has_few_moments, mean_from_moments
 LANDMARKS = 1024
 _LANDMARK_RIDGE = 1e-4
 _STRIP_COLUMNS = 256
-# Tiles that spill from the L2 cache cost less than waking the threads more often does.
-_TILE_ROWS = 8192
+# Shorter tiles wake the threads too often, and taller ones fall out of the cache.
+_TILE_ROWS = 4096
 
 
 def exact_mean(gram: Gram) -> Tensor:

@@ -20,7 +20,7 @@ def clusters(rows, columns):
 
 
 def test_the_mean_is_right_across_the_edges_of_tiles(cube):
-    features, rows = cube(8500, 5), torch.tensor([0, 255, 256, 8191, 8192, 8447, 8448, 8499])
+    features, rows = cube(4500, 8), torch.tensor([0, 255, 256, 4095, 4096, 4351, 4352, 4499])
     expected = (-(features[rows, None].double() - features).square().sum(2) / 2).exp().mean(1)
     mean = exact_mean(Gram(features, Kernel(bandwidth=1.0)))
     torch.testing.assert_close(mean[rows], expected, rtol=1e-6, atol=0)
