@@ -82,7 +82,12 @@ class Binary(Ratio):
             chance[~said] = _miss_chance(doubt[~said], int(said.sum()))
         counts = said.sum().double(), chance[said].sum(), chance[~said].sum()
         jump = torch.where(said, *self.costs(*counts))
-        size = with_floor(deviation(chance) * jump, floor=0.2)
+        # A ratio saturates, so a remote miss does less harm than its variance says.
+        harm = torch.where(said, deviation(chance), (2 * deviation(chance)) ** 1.2 / 2)
+        size = with_floor(harm * jump, floor=0.2)
+        if said.any():
+            # Every score rests on the predicted positives, so however rare they get a third of the labels.
+            size[said] *= max(1, float(size[~said].sum() / size[said].sum()) / 2)
         zero, one = torch.zeros(()).double().expand_as(doubt), torch.ones(()).double().expand_as(doubt)
         return EventGuess(torch.where(said, 2 - doubt, doubt), size, chance, chance, zero, one)
 

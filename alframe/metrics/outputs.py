@@ -11,6 +11,8 @@ from torch import Tensor
 from alframe.errors import InputError
 from alframe.metrics.doubt import agreement, mass_elsewhere, merge, neighbours_opinion
 
+COPY_TRUST = 0.6  # a smooth copy knows less than a second model: it helps a rough model, and blurs a good one
+
 
 class Outputs:
     """A model's outputs on N rows. `Pool` fills and checks them."""
@@ -58,7 +60,8 @@ class Outputs:
         """`doubt`, after hearing the helper model and the rows nearby in feature space."""
         doubt = self.doubt
         if self.features is not None:
-            doubt = merge(doubt, *neighbours_opinion(self.features, self.predictions, self.probs))
+            opinion, trust = neighbours_opinion(self.features, self.predictions, self.probs)
+            doubt = merge(doubt, opinion, COPY_TRUST * trust)
         if self.helper_probs is not None:
             trust = agreement(self.helper_probs.argmax(1), self.predictions)
             doubt = merge(doubt, mass_elsewhere(self.helper_probs, self.predictions), trust)

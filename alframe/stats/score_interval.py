@@ -59,7 +59,7 @@ def event_total(
     # Events where the curve expects none, such as confident errors, add what it leaves out.
     fitted = special.expit(intercept + slope * log_odds[drawn])
     misfit = ((amounts - scale * guessed * fitted) ** 2 - guessed**2 * scatter(fitted)) @ (weight**2 - weight)
-    variance = noise + imbalance**2 + max(misfit, 0)
+    variance = noise.clip(min=0) + imbalance**2 + max(misfit, 0)
 
     reach = z_score(level) * np.sqrt(variance)
     low = _first_inside(totals + reach - value, totals, beyond=0.0)

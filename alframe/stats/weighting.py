@@ -40,10 +40,12 @@ def weighted_total(
 
     unseen = float((losses.abs() * (weight - 1)).max())
     if math.isfinite(bounds[1] - bounds[0]):
-        unseen = max(unseen, (bounds[1] - bounds[0]) / 2 * float((weight - 1).mean()))
+        # A signed loss is a gap between two models, which hides large values only if it is mostly zero.
+        hidden = 1.0 if bounds[0] >= 0 else float((losses == 0).double().mean())
+        unseen = max(unseen, hidden * (bounds[1] - bounds[0]) / 2 * float((weight - 1).mean()))
     if unseen == 0 or len(rows) < 2:
         return Total(value, -math.inf, math.inf, math.nan, math.nan)
-    if losses.min() >= 0 and bounds[0] in (0, -math.inf) and value > 0:
+    if value > 0 and (bounds[0] == 0 or (losses.min() >= 0 and len(rows) >= 2 * LABELS_A_TERM)):
         # Gamma limits follow the skew of a sum of positive amounts (Fay and Feuer 1997).
         low = _gamma_quantile(value, variance + unseen**2, (1 - level) / 2)
         high = _gamma_quantile(value + unseen, variance + unseen**2, (1 + level) / 2)
