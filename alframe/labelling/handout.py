@@ -30,19 +30,23 @@ def hand_out(folder: Path, store: Store, predictions: Predictions) -> None:
             sheet.replace(items)
 
 
+def _keys(classes: Sequence[str]) -> dict[str, str]:
+    """A key for each class, or none if they are too many. No key may look like another class's name."""
+    if len(classes) > len(KEYS):
+        return {}
+    owners = {name.lower(): name for name in classes if name.lower() in set(KEYS)}
+    keys = {name: key for key, name in owners.items()}
+    spare = sorted((key for key in KEYS if key not in owners), key=lambda key: bool(owners) and key.isdigit())
+    return keys | dict(zip((name for name in classes if name not in keys), spare, strict=False))
+
+
 def _page(items: Sequence[Item], settings: Settings) -> str:
-    names = settings.classes or []
-    own_keys = all(len(name) == 1 and name.lower() in KEYS for name in names)
-    keys = (
-        [name.lower() for name in names] if own_keys and len({*map(str.lower, names)}) == len(names) else KEYS
-    )
+    classes = settings.classes or []
+    keys = _keys(classes)
     study = {
         "key": settings.key,
         "regression": settings.classes is None,
-        "classes": [
-            {"name": name, "cell": as_cell(name), "key": keys[place] if len(names) <= len(keys) else None}
-            for place, name in enumerate(names)
-        ],
+        "classes": [{"name": name, "cell": as_cell(name), "key": keys.get(name)} for name in classes],
         "items": [
             {
                 "id": item.id,

@@ -126,11 +126,11 @@ def test_markup_and_formulas_stay_text_in_both_pages(visit):
 
 
 def test_a_digit_is_its_own_key(visit):
-    Study("study").select(Pool(probs=np.eye(10)), 2)
+    Study("study").select(Pool(probs=np.eye(12)), 3)
     page = visit("study/to_label.html")
-    press(page, "0", "7")
+    press(page, "0", "7", "b")
     Study("study").record(save(page))
-    assert list(Study("study").labels.values()) == ["0", "7"]
+    assert list(Study("study").labels.values()) == ["0", "7", "11"]
 
 
 @pytest.mark.parametrize(
