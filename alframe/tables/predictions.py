@@ -1,6 +1,7 @@
 """A model's predictions on named rows."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -220,7 +221,8 @@ def _classes_in(table: Table, column: str) -> list[str]:
     """The classes that a column names, sorted, and by value if all are numbers. 3.0 is the class 3."""
     cells = table.text(column)
     table.require(pc.not_equal(cells, ""), column, "is empty")
-    names = sorted(set(pc.replace_substring_regex(cells.unique(), f"^{WHOLE}$", r"\1").to_pylist()))
+    written = pc.replace_substring_regex(cells.unique(), f"^{WHOLE}$", r"\1").to_pylist()
+    names = sorted({unicodedata.normalize("NFC", name) for name in written})
     if all(isinstance(meaning(name), Decimal) for name in names):
         return sorted(names, key=meaning)
     known = Names(names)

@@ -145,6 +145,7 @@ def test_a_prediction_is_a_class_or_a_quantity_by_what_stands_beside_it():
     assert read("id,prediction,confidence\na,0.5,1\n").classes == ("0.5",)
     assert read("id,prediction\na,10\nb,3.5\n").pool.predictions.tolist() == [10, 3.5]
     assert read("id,prediction,confidence\n" + "".join(f"{n},{n}.5,1\n" for n in range(30))).classes is None
+    assert read("id,prediction\nx,caf\u00e9\ny,cafe\u0301\n").classes == ("caf\u00e9",)
     assert read("id,prediction\nx,a\ny,A\n").classes == ("A", "a")
     assert read("id,prediction,uncertainty\na,10,1\n").classes is None
     assert read("id,prediction\na,10\nb,3\n", regression=True).classes is None
