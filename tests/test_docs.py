@@ -1,0 +1,44 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+EXAMPLES = {
+    name: re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S) for name, page in PAGES.items()
+}
+
+
+@pytest.mark.parametrize("name", [name for name, blocks in EXAMPLES.items() if blocks])
+def test_a_pages_examples_run_in_order(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    namespace = {"__name__": "example"}
+    for block in EXAMPLES[name]:
+        if file := re.match(r"# file: (\S+)", block):
+            Path(file[1]).write_text(block)
+        else:
+            exec(compile(block, name, "exec"), namespace)
+
+
+@pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
+def test_links_lead_to_files_and_headings(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_the_cnn_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["evaluate_cnn.py"])
+    runpy.run_path(str(ROOT / "scripts/evaluate_cnn.py"), run_name="__main__")
+    assert "95% interval" in capsys.readouterr().out
+    assert (tmp_path / "cnn.png").exists()
