@@ -54,9 +54,8 @@ def main() -> None:
     print(result)
     print(repr(result.for_metric("f1_macro")))
     result.by_group("predicted").plot(args.plot)
-    print(
-        f"From all {len(pool):,} labels, the error is {(pool.predictions != hidden_labels).double().mean():.1%}."
-    )
+    truth = (pool.predictions != hidden_labels).double().mean()
+    print(f"From all {len(pool):,} labels, the error is {truth:.1%}.")
 
 
 if __name__ == "__main__":

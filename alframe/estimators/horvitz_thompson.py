@@ -48,6 +48,9 @@ class HorvitzThompson(RiskEstimator):
         else:
             total, assumes = self._amounts(task, inclusion, history.rows, losses), WEIGHTED_INTERVAL
         value, low, high = (min(max(part / size, metric.bounds[0]), metric.bounds[1]) for part in total[:3])
+        # The labelled rows' losses are known, so only the others can take any value.
+        least, most = ((float(losses.sum()) + (size - len(losses)) * end) / size for end in metric.bounds)
+        low, high = max(low, min(least, value)), min(high, max(most, value))
         worth = math.nan
         if total.variance > 0 and total.spread > 0:
             worth = 1 / (total.variance / size**2 / total.spread + 1 / size)
