@@ -81,7 +81,7 @@ class Gram:
 
     def partners(self, rows: Tensor | slice) -> Tensor:
         """The other side of the product for these rows: [z, 1, q], one to a column."""
-        return self.factor[rows].T.index_select(0, self._swap)
+        return self.factor[rows].index_select(1, self._swap).T
 
     def tile(self, rows: Tensor | slice, partners: Tensor, out: Tensor) -> Tensor:
         """Write into `out` the kernel between `rows` and the rows whose `partners` are given."""

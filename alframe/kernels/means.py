@@ -4,45 +4,36 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
+from tqdm import trange
 
 from alframe.kernels.gram import Gram
 from alframe.kernels.moments import has_few_moments, mean_from_moments
 
 LANDMARKS = 1024
 _LANDMARK_RIDGE = 1e-4
-_STRIP_COLUMNS = 256
 # Shorter tiles wake the threads too often, and taller ones fall out of the cache.
-_TILE_ROWS = 4096
+_TILE_ROWS, _TILE_COLUMNS = 4096, 256
 
 
 def exact_mean(gram: Gram) -> Tensor:
     """The mean at every row. But for a kernel with few moments, the cost is quadratic."""
     if has_few_moments(gram):
         return mean_from_moments(gram)
-    count = len(gram)
-    total = gram.factor.new_zeros(count, dtype=torch.float64)
-    starts = range(0, count, _STRIP_COLUMNS)
-    with _progress(sum(count - start for start in starts)) as bar:
-        for start in starts:
-            # The matrix is symmetric, so each strip begins at the diagonal and is summed both ways.
-            strip = slice(start, start + _STRIP_COLUMNS)
-            for rows, tile in _tiles(gram, strip, start):
-                total[rows] += tile.sum(1)
-                # The square on the diagonal is its own mirror image, and counts once.
-                below = tile[_STRIP_COLUMNS:] if rows.start == start else tile
-                total[strip] += below.sum(0)
-                bar.update(len(tile))
-    return total / count
+    total = gram.factor.new_zeros(len(gram), dtype=torch.float64)
+    for rows, columns, tile in _tiles(gram, gram, lower=True):
+        # The matrix is symmetric, so each tile is summed both ways.
+        total[rows] += tile.sum(1)
+        # The square on the diagonal is its own mirror image, and counts once.
+        total[columns] += (tile[_TILE_COLUMNS:] if rows.start == columns.start else tile).sum(0)
+    return total / len(gram)
 
 
 def mean_at(gram: Gram, rows: Tensor) -> Tensor:
     """The mean at a few rows. The cost is linear."""
-    totals = [
-        torch.stack([tile.sum(0) for _, tile in _tiles(gram, strip)]).sum(0, dtype=torch.float64)
-        for strip in rows.split(_STRIP_COLUMNS)
-    ]
-    return torch.cat(totals) / len(gram)
+    total = gram.factor.new_zeros(len(rows), dtype=torch.float64)
+    for _, columns, tile in _tiles(gram, gram.subset(rows)):
+        total[columns] += tile.sum(0)
+    return total / len(gram)
 
 
 def sampled_mean(gram: Gram, sample: int) -> Tensor:
@@ -56,15 +47,11 @@ def sampled_mean(gram: Gram, sample: int) -> Tensor:
     shortfall = mean_at(gram, landmarks) - mean_at(gram.subset(rows), landmarks)
     weights = shortfall.new_full((sample,), 1 / sample)
     weights[:LANDMARKS] += _correction(gram.among(landmarks), shortfall)
+    weights = weights.to(gram.factor.dtype)
 
     total = gram.factor.new_zeros(len(gram), dtype=torch.float64)
-    strips = rows.split(_STRIP_COLUMNS)
-    with _progress(len(strips) * len(gram)) as bar:
-        for strip in strips:
-            share = weights[strip].to(gram.factor.dtype)
-            for block, tile in _tiles(gram, strip):
-                total[block] += tile.mul_(share).sum(1)
-                bar.update(len(tile))
+    for block, columns, tile in _tiles(gram, gram.subset(rows)):
+        total[block] += tile.mul_(weights[columns]).sum(1)
     return total
 
 
@@ -77,14 +64,16 @@ def _correction(matrix: Tensor, shortfall: Tensor) -> Tensor:
     return free - pull * (free.sum() / pull.sum())
 
 
-def _tiles(gram: Gram, strip: Tensor | slice, first: int = 0) -> Iterator[tuple[slice, Tensor]]:
-    """Walk down a strip of columns from row `first`. Each tile overwrites the one before."""
-    partners = gram.partners(strip)
-    buffer = partners.new_empty(min(_TILE_ROWS, len(gram) - first), partners.shape[1])
-    for start in range(first, len(gram), _TILE_ROWS):
-        rows = slice(start, start + _TILE_ROWS)
-        yield rows, gram.tile(rows, partners, out=buffer[: len(gram) - start])
+def _tiles(gram: Gram, other: Gram, lower: bool = False) -> Iterator[tuple[slice, slice, Tensor]]:
+    """The rows, columns and values of each tile of the kernel between `gram` and `other`.
 
-
-def _progress(total: int) -> tqdm:
-    return tqdm(total=total, desc="kernel mean", bar_format="{l_bar}{bar}| {remaining}", delay=2, leave=False)
+    With `lower`, those above the diagonal are left out. Each tile overwrites the one before.
+    """
+    buffer = gram.factor.new_empty(min(_TILE_ROWS, len(gram)) * min(_TILE_COLUMNS, len(other)))
+    for left in trange(0, len(other), _TILE_COLUMNS, desc="kernel mean", unit="strip", delay=2, leave=False):
+        columns = slice(left, left + _TILE_COLUMNS)
+        partners = other.partners(columns)
+        for top in range(left if lower else 0, len(gram), _TILE_ROWS):
+            rows, height = slice(top, top + _TILE_ROWS), min(_TILE_ROWS, len(gram) - top)
+            out = buffer[: height * partners.shape[1]].view(height, -1)
+            yield rows, columns, gram.tile(rows, partners, out)
