@@ -5,9 +5,9 @@ The parts "peers" and "rewritten" need the extra "peers". The part "scale" reads
 
 import argparse
 import math
-import multiprocessing
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -135,8 +135,8 @@ def scale() -> None:
     print()
     print_row("kernel", "100,000 x 64, s", "1,000,000 x 64, s", "ratio", "memory / features", header=True)
     for kernel in ("rbf", "laplacian"):
-        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as process:
-            (small, _), (large, memory) = (process.apply(cost, (rows, kernel)) for rows in (10**5, 10**6))
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+            (small, _), (large, memory) = fresh.map(cost, [10**5, 10**6], [kernel] * 2)
         print_row(kernel, small, large, large / small, memory)
 
 
