@@ -15,7 +15,9 @@ def as_array(values: Any) -> np.ndarray:
     if isinstance(values, Tensor):
         values = values.detach().cpu()
         return (values.float() if values.dtype == torch.bfloat16 else values).numpy()
-    return np.asarray(values)
+    array = np.asarray(values)
+    # Beside text in a list, NumPy would turn a NaN into the text "nan".
+    return np.array(values, dtype=object) if array.dtype.kind == "U" and isinstance(values, list) else array
 
 
 def as_tensor(values: Any, name: str) -> Tensor:

@@ -84,7 +84,8 @@ def repeat(
     """Scores each of the results that `run(seed)` gives against its truth."""
     seeds = trange(repeats, desc=name, leave=False, disable=None)
     table = np.array([[(one.value, one.low, one.high) for one in run(seed)] for seed in seeds])
-    return [Runs(*columns, truth) for columns, truth in zip(table.transpose(1, 2, 0), truths, strict=True)]
+    columns = zip(table.transpose(1, 2, 0), truths, strict=True)
+    return [Runs(value, low, high, truth) for (value, low, high), truth in columns]
 
 
 def print_row(*cells: Any, header: bool = False) -> None:

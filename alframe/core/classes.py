@@ -1,7 +1,7 @@
 """From labels, classes and groups as people give them, to numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import KeysView, Mapping, Sequence, ValuesView
 from numbers import Real
 from typing import Any
 
@@ -51,7 +51,13 @@ def class_indices(labels: np.ndarray, classes: Sequence[Any]) -> Tensor:
 
 
 def as_classes(classes: Any) -> tuple[Any, ...]:
-    """A checked tuple of class names."""
+    """A checked tuple of class names, from a sequence or from a mapping of indices to names."""
+    if isinstance(classes, Mapping):
+        if set(classes) != set(range(len(classes))):
+            raise InputError("a dict of classes must map 0, 1, ... to their names")
+        classes = [classes[index] for index in range(len(classes))]
+    elif isinstance(classes, KeysView | ValuesView):
+        classes = list(classes)
     names = tuple(as_array(classes).ravel().tolist())
     if len(set(names)) < len(names):
         raise InputError(f"classes: {next(n for n in names if names.count(n) > 1)!r} appears twice")

@@ -1,4 +1,4 @@
-"""Runs a user's model over their data and keeps the outputs, in the data's own order."""
+"""Runs a user's torch module over their data and keeps the outputs, in the data's own order."""
 
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset, IterableDataset, RandomSampler, SequentialSampler
@@ -18,8 +17,8 @@ from alframe.tensors import as_tensor
 LABEL_KEYS = {"label", "labels", "target", "targets", "y"}
 
 
-def run_model(
-    model: Any,
+def run_module(
+    model: nn.Module,
     data: Any,
     layer: str | nn.Module | None,
     batch_size: int,
@@ -27,12 +26,6 @@ def run_model(
     outputs: str | None,
 ) -> dict[str, Any]:
     """The arguments of the `Pool` that `model` makes of `data`."""
-    if not isinstance(model, nn.Module):
-        if not hasattr(model, "predict"):
-            raise InputError(f"expected a torch module or a scikit-learn model, not {type(model).__name__}")
-        if layer is not None:
-            raise InputError("a scikit-learn model has no layers: pass features= instead")
-        return _run_scikit_learn(model, data)
     if outputs is not None:
         choose(dict.fromkeys(["logits", "probs", "predictions"]), outputs, "kind of outputs")
     batches = _batches(data, check_whole(batch_size, "batch_size"))
@@ -51,20 +44,10 @@ def run_model(
                 raise InputError(f"layer {layer!r} must run exactly once in the model's forward pass")
     if not scores:
         raise InputError("the pool is empty")
+    if scores[-1].ndim < scores[0].ndim:  # a model that squeezes its output, on a last batch of one row
+        scores[-1] = scores[-1][None]
     table = torch.cat(scores)
     return {outputs or _kind(table): table, "features": torch.cat(features) if features else None}
-
-
-def _run_scikit_learn(model: Any, data: Any) -> dict[str, Any]:
-    found = {"predictions": model.predict(data), "classes": getattr(model, "classes_", None)}
-    if hasattr(model, "predict_proba"):
-        found["probs"] = model.predict_proba(data)
-    elif hasattr(model, "decision_function"):
-        # Margins are not calibrated, but they rank the rows by doubt, which is what the draw needs.
-        found["logits"] = model.decision_function(data)
-    elif found["classes"] is None:
-        found["predictions"] = np.asarray(found["predictions"], dtype=np.float64)
-    return found
 
 
 @contextmanager
@@ -92,6 +75,8 @@ def _placement(model: nn.Module) -> Tensor:
 def _batches(data: Any, batch_size: int) -> Iterable[Any]:
     if isinstance(data, DataLoader):
         return data if isinstance(data.dataset, IterableDataset) else _in_order(data, batch_size)
+    if isinstance(data, tuple):
+        raise InputError("data is a tuple: pass the inputs alone, or a TensorDataset")
     if isinstance(data, Mapping):
         columns = [as_tensor(column, str(key)).split(batch_size) for key, column in data.items()]
         return [dict(zip(data, parts, strict=True)) for parts in zip(*columns, strict=True)]

@@ -109,13 +109,13 @@ class Loop:
         """Ask, label and tell until there are `budget` labels in all. Returns the estimate."""
         self.check_budget(budget)
         step = budget if batch_size is None else check_whole(batch_size, "batch_size")
-        while self._pending or len(self.history) < budget:
-            query = self._pending[0] if self._pending else self.ask(min(step, budget - len(self.history)))
-            if self._by_row(query) and self._awaited != len(query):
-                query = Query(self.pending)
-            with self._keeping_labels():
-                self.tell(oracle.label(query))
-        return self.estimate()
+        with self._keeping_labels():
+            while self._pending or len(self.history) < budget:
+                query = self._pending[0] if self._pending else self.ask(min(step, budget - len(self.history)))
+                if self._by_row(query) and self._awaited != len(query):
+                    query = Query(self.pending)
+                self._consult(oracle, query)
+            return self.estimate()
 
     def estimate(self) -> Estimate:
         """What the labels so far prove."""
@@ -136,17 +136,21 @@ class Loop:
 
     @contextmanager
     def _keeping_labels(self) -> Iterator[None]:
+        """Whatever ends a run early, Ctrl-C too, carries this loop and so its labels."""
         try:
             yield
+        except BaseException as error:
+            error.loop = self  # type: ignore[attr-defined]
+            if self.labelled:
+                error.add_note("Labels so far are kept. To go on: error.loop.run(oracle, budget)")
+            raise
+
+    def _consult(self, oracle: Oracle, query: Query) -> None:
+        try:
+            self.tell(oracle.label(query), query.rows if self._by_row(query) else None)
         except Exception as cause:
             what = str(cause) if isinstance(cause, InputError) else f"the oracle raised {cause!r}"
-            error = OracleError(what)
-            error.add_note("Labels so far are kept. To go on: error.loop.run(oracle, budget)")
-            error.loop = self
-            raise error from cause
-        except KeyboardInterrupt as interrupt:
-            interrupt.loop = self  # type: ignore[attr-defined]
-            raise
+            raise OracleError(what) from cause
 
     def _by_row(self, query: Query) -> bool:
         return query.rows is not None and not self.history.shape
@@ -184,6 +188,8 @@ class Loop:
 
     def _fault(self, where: str, label: Any) -> InputError:
         kind = "one of the classes" if self.task.label_type == torch.int64 else "a finite number"
+        if isinstance(self.task.domain, Pool) and (classes := self.task.domain.classes):
+            kind += f" ({', '.join(map(repr, classes[:8]))}{', ...' * (len(classes) > 8)})"
         return InputError(f"{where}: the label {label!r} is not {kind}")
 
     def _tell_whole(self, labels: Any) -> None:

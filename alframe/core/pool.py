@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from alframe.core.classes import as_classes, class_indices
-from alframe.core.inference import run_model
+from alframe.core.inference import run_module
+from alframe.core.scikit_learn import run_scikit_learn
 from alframe.errors import InputError
 from alframe.metrics import Outputs
 from alframe.tensors import as_array, as_floats, as_tensor, check_rows
@@ -105,7 +106,11 @@ class Pool(Outputs):
             outputs: "logits", "probs" or "predictions", where the outputs leave that unclear.
             extras: further arguments to `Pool`, such as `classes`.
         """
-        return cls(**run_model(model, data, layer, batch_size, device, outputs) | extras)
+        if isinstance(model, torch.nn.Module):
+            return cls(**run_module(model, data, layer, batch_size, device, outputs) | extras)
+        if layer is not None:
+            raise InputError("only a torch module has layers: pass features= instead")
+        return cls(**run_scikit_learn(model, data, extras.get("classes")) | extras)
 
     def __len__(self) -> int:
         return self._size
@@ -128,7 +133,9 @@ class Pool(Outputs):
     def _read_predictions(self, given: np.ndarray) -> Tensor:
         if given.size != len(self):
             raise InputError(f"predictions must hold one value a row, not shape {given.shape}")
-        given = given.ravel()
+        given = (
+            pd.Series(given.ravel()).infer_objects().to_numpy() if given.dtype == object else given.ravel()
+        )
         check_rows(torch.from_numpy(~pd.isna(given)), "predictions", "is NaN or missing")
         if self.classes is None and given.dtype.kind not in "biuf":
             self.classes = tuple(sorted(set(given.tolist()), key=str))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,9 @@ class Task:
             raise InputError(
                 f"expected an alframe.Pool, not {type(self.domain).__name__}: see Pool(probs=...)"
             )
-        if not isinstance(self.level, float) or not 0 < self.level < 1:
+        if not isinstance(self.level, Real) or not 0 < self.level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {self.level!r}")
+        object.__setattr__(self, "level", float(self.level))
 
     @property
     def pool(self) -> Pool:

@@ -5,6 +5,7 @@ import math
 from alframe.metrics import Metric
 
 EXACT = "Every row is labelled, so the value is exact."
+SETTLED = "Every row that can matter is labelled, so the value is exact."
 _SCOPE = " It describes this pool, and takes the labels as true."
 SCORE_INTERVAL = (
     "The interval is approximate: it assumes that errors grow smoothly likelier with the model's doubt."
@@ -13,6 +14,10 @@ SCORE_INTERVAL = (
 WEIGHTED_INTERVAL = (
     "The interval is approximate: it assumes that no unlabelled row has a loss far beyond those seen."
     + _SCOPE
+)
+UNKNOWN_CHANCES = "No interval: the rows were not drawn with known chances, so the value may be far off."
+LOOSE_RATIO = (
+    "Misses of a rare class are easily overlooked, so the value may be far too high: go by the interval."
 )
 FEW_LABELS = 30
 

@@ -2,11 +2,10 @@
 
 import math
 
-import torch
 from torch import Tensor
 
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
-from alframe.estimators.caveats import EXACT, SCORE_INTERVAL, WEIGHTED_INTERVAL, warnings
+from alframe.estimators.caveats import EXACT, SCORE_INTERVAL, SETTLED, WEIGHTED_INTERVAL, warnings
 from alframe.estimators.ratios import binary_ratio, macro_ratio
 from alframe.metrics import EventGuess, Guess
 from alframe.metrics.confusion import Binary, Macro
@@ -29,7 +28,7 @@ class HorvitzThompson(RiskEstimator):
 
     def control(self, guess: Guess) -> Tensor:
         """The part of each loss that is summed over the whole pool, so that only the rest is estimated."""
-        return guess.base if isinstance(guess, EventGuess) else torch.zeros_like(guess.mean)
+        return guess.base
 
     def estimate(self, task: Task, history: History) -> Estimate:
         metric, size = task.metric, len(task.pool)
@@ -43,6 +42,9 @@ class HorvitzThompson(RiskEstimator):
             return macro_ratio(task, metric, history, inclusion)
 
         losses, guess = task.losses(history), task.guess
+        if guess.size[history.rows].count_nonzero() == guess.size.count_nonzero():
+            value = float(losses.sum()) / size  # a row of size zero has no loss, whatever its label
+            return Estimate(value, value, value, SETTLED)
         if isinstance(guess, EventGuess):
             total, assumes = self._events(task, guess, inclusion, history.rows, losses), SCORE_INTERVAL
         else:
@@ -68,13 +70,10 @@ class HorvitzThompson(RiskEstimator):
         return total._replace(value=value, low=min(ends), high=max(ends))
 
     def _amounts(self, task: Task, inclusion: Tensor, rows: Tensor, losses: Tensor) -> Total:
-        # A row of size zero has a loss of zero whatever its label, and may have no chance of being drawn.
         guess = task.guess
-        matters = guess.size > 0
-        if not matters[rows].any() or (inclusion[matters] == 1).all():
-            known = float(losses.sum())
-            sure = int(matters[rows].sum()) == int(matters.sum())
-            return Total(known, known if sure else -math.inf, known if sure else math.inf, 0, 0)
+        matters = guess.size > 0  # the other rows may have had no chance of being drawn
+        if not matters[rows].any():
+            return Total(0, -math.inf, math.inf, 0, 0)
         kept, place = matters[rows], matters.cumsum(0) - 1
         score, control, inclusion = guess.score[matters], self.control(guess)[matters], inclusion[matters]
         rows, losses = place[rows[kept]], losses[kept]

@@ -8,7 +8,7 @@ from torch import Tensor
 from alframe.core import Draw, Estimate, History, Query, RiskEstimator, Task
 from alframe.estimators.horvitz_thompson import HorvitzThompson
 from alframe.estimators.steps import Steps
-from alframe.metrics import EventGuess, Loss
+from alframe.metrics import Loss
 
 
 class Lure(RiskEstimator):
@@ -30,8 +30,7 @@ class Lure(RiskEstimator):
         if len(history) == len(task.pool) or not isinstance(task.metric, Loss):
             return estimate
 
-        guess, (least, most) = task.guess, task.metric.bounds
-        base = guess.base if isinstance(guess, EventGuess) else torch.zeros_like(guess.mean)
+        base, (least, most) = task.guess.base, task.metric.bounds
         residuals = task.losses(history)[steps.kept] - base[steps.rows]
         weights = _weights(steps.sizes / steps.left, steps.size)
         total = steps.known + base[steps.matters].sum() + weights @ residuals

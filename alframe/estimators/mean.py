@@ -3,7 +3,7 @@
 import math
 
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
-from alframe.estimators.caveats import EXACT, warnings
+from alframe.estimators.caveats import EXACT, UNKNOWN_CHANCES, warnings
 from alframe.stats.intervals import t_score, wilson
 
 
@@ -21,9 +21,7 @@ class SampleMean(RiskEstimator):
         if count == size:
             return Estimate(value, value, value, EXACT)
         if history.draw is Draw.DETERMINISTIC:
-            return Estimate(
-                value, assumes="There is no interval: the rows were not drawn with known chances."
-            )
+            return Estimate(value, assumes=UNKNOWN_CHANCES)
         least, most = task.metric.bounds
         if (least, most) == (0, 1) and ((losses == 0) | (losses == 1)).all():
             low, high = wilson(value, count * (size - 1) / (size - count), task.level)

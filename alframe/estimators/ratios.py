@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from alframe.core import Estimate, History, Task
-from alframe.estimators.caveats import SCORE_INTERVAL, warnings
+from alframe.estimators.caveats import LOOSE_RATIO, SCORE_INTERVAL, warnings
 from alframe.metrics import EventGuess
 from alframe.metrics.confusion import Binary, Macro
 from alframe.stats.score_interval import event_total
@@ -27,10 +27,11 @@ def binary_ratio(task: Task, metric: Binary, history: History, inclusion: Tensor
     value = scores[0][0]
     low = value - math.hypot(value - scores[2][0], value - scores[0][2])
     high = value + math.hypot(scores[1][0] - value, scores[0][1] - value)
-    notes = warnings(metric, len(history))
+    low, high = max(low, scores[2][2]), min(high, scores[1][1])
+    notes = warnings(metric, len(history)) + (LOOSE_RATIO,) * (high - low > 0.5)
     if said.any() and not said[history.rows].any():
         notes += ("No predicted positive has a label, so the value is a guess.",)
-    return Estimate(value, max(low, scores[2][2]), min(high, scores[1][1]), SCORE_INTERVAL, notes)
+    return Estimate(value, low, high, SCORE_INTERVAL, notes)
 
 
 def _mistakes(task: Task, side: Tensor, rows: Tensor, wrong: Tensor, inclusion: Tensor) -> Tensor:
@@ -72,11 +73,13 @@ def macro_ratio(task: Task, metric: Macro, history: History, inclusion: Tensor) 
     false = torch.minimum(false, predicted)
     false_cost, miss_cost = (cost / len(classes) for cost in metric.costs(predicted, false, missed))
     flawless = float(metric.ratio(predicted, false, missed).mean() + false_cost @ false + miss_cost @ missed)
-    seen = wrong * (false_cost[said[rows]] + miss_cost[true])
+    # A heavy miss of a rare class would overshoot. Given enough labels, a class loses at most its own score.
+    overshoot = miss_cost * by_class(true, wrong * weight) / max(1 / len(classes), 3 / len(rows))
+    seen = wrong * (false_cost[said[rows]] + (miss_cost / overshoot.clamp(min=1))[true])
     lost = event_total(chance, false_cost[said] + miss_cost.mean(), inclusion, rows, seen, task.level)
     value, high, low = (min(max(flawless - part, 0.0), 1.0) for part in lost[:3])
 
-    notes = warnings(metric, len(history))
+    notes = warnings(metric, len(history)) + (LOOSE_RATIO,) * (high - low > 0.5)
     if bare := len(task.pool.classes or classes) - int(labelled.count_nonzero()):
         notes += (
             f"Classes with no labelled prediction: {bare}. The estimate may be too high, "

@@ -25,6 +25,11 @@ RESERVE = 0.1  # of the risk, kept for a run that ends far short of its precisio
 ROUNDING = 1e-12
 
 
+def check_precision(precision: float | None) -> None:
+    if precision is not None and not (isinstance(precision, Real) and 0 < precision < math.inf):
+        raise InputError(f"precision must be a positive half-width, such as 0.02, not {precision!r}")
+
+
 class ConfidenceSequence(RiskEstimator):
     """A betting confidence sequence for the mean of a bounded loss (after Waudby-Smith and Ramdas).
 
@@ -39,8 +44,7 @@ class ConfidenceSequence(RiskEstimator):
     draws = frozenset({Draw.UNIFORM, Draw.STEPWISE})
 
     def __init__(self, control: bool = True, precision: float | None = None) -> None:
-        if precision is not None and not (isinstance(precision, Real) and 0 < precision < math.inf):
-            raise InputError(f"precision must be a positive half-width, such as 0.02, not {precision!r}")
+        check_precision(precision)
         self.control, self.precision = control, precision
 
     def check(self, task: Task) -> None:

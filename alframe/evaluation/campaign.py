@@ -22,6 +22,8 @@ def usual_batch(labels: int) -> int:
 class Campaign(Loop, ABC, Generic[R]):
     """A single run on a pool, which ends in a result of type `R`."""
 
+    _batch_size: int | None = None  # the last one given, which a top-up keeps
+
     @abstractmethod
     def result(self) -> R:
         """What the labels so far prove, allowing for those still pending."""
@@ -46,11 +48,11 @@ class Campaign(Loop, ABC, Generic[R]):
         oracle = as_oracle(oracle)
         self.check_budget(budget)
         if batch_size is not None:
-            check_whole(batch_size, "batch_size")
-        with tqdm(total=budget, initial=len(self.labelled), desc="labelling", unit="label", delay=2) as bar:
-            while len(rows := self.pending) or len(rows := self.advance(budget, batch_size)):
-                for batch in rows.split(batch_size or usual_batch(len(self.history))):
-                    with self._keeping_labels():
-                        self.tell(oracle.label(Query(batch.clone())), batch)
+            self._batch_size = check_whole(batch_size, "batch_size")
+        bar = tqdm(total=budget, initial=len(self.labelled), desc="labelling", unit="label", delay=2)
+        with self._keeping_labels(), bar:
+            while len(rows := self.pending) or len(rows := self.advance(budget, self._batch_size)):
+                for batch in rows.split(self._batch_size or usual_batch(len(self.history))):
+                    self._consult(oracle, Query(batch))
                     bar.update(len(batch))
-        return self.result()
+            return self.result()

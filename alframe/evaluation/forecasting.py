@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from scipy import optimize
 from torch import Tensor
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 BUDGETS = (30, 50, 100, 200, 500, 1000, 2000)
 REPLICATES = 24
 MOST_ROWS = 100_000  # a larger pool is stood in for by a sample, since its size no longer matters
-REACH = 14.0  # how far, in log-odds or log-scale, the imagined errors may be moved to meet `expected`
+REACH = 40.0  # how far, in log-odds or log-scale, the imagined errors may be moved to meet `expected`
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,7 +102,11 @@ def forecast(
                 f"expected must lie between {least:.3g} and {most:.3g} for this pool, not {expected!r}"
             )
         shift = optimize.bisect(lambda shift: value(shift) - expected, -REACH, REACH, xtol=1e-3)
-    oracle, runs = StoredLabels(imagine(shift)), []
+    labels = imagine(shift).numpy()
+    oracle, runs = (
+        StoredLabels(labels if pool.classes is None else np.array(pool.classes, object)[labels]),
+        [],
+    )
     for replicate in trange(REPLICATES, desc="forecasting", delay=2):
         evaluation = Evaluation(pool, metric=task.metric, level=level, seed=derive_seed(seed, replicate))
         results = (evaluation.run(oracle, budget, batch_size=budget) for budget in steps)

@@ -8,6 +8,7 @@ from typing import Any
 from alframe.core import Pool, QueryStrategy, RiskEstimator, Task
 from alframe.core.classes import group_codes
 from alframe.errors import InputError
+from alframe.estimators.sequence import check_precision
 from alframe.evaluation.campaign import Campaign, usual_batch
 from alframe.evaluation.parts import fit_together
 from alframe.evaluation.result import Groups, Result
@@ -23,18 +24,20 @@ class ModelResult(Result):
     """The result of an evaluation. It keeps its labels, to answer more questions or to go on."""
 
     _evaluation: "Evaluation"
+    _task: Task
 
     def top_up(self, oracle: Any, budget: int) -> "ModelResult":
         """A new result from `budget` labels in all, of which only the new ones are asked for."""
-        return self._evaluation.fork().run(oracle, budget)
+        found = self._evaluation.fork().run(oracle, budget)
+        return found if found._task is self._task else found.for_metric(self._task.metric, self.level)
 
     def for_metric(self, metric: MetricLike, level: float | None = None) -> "ModelResult":
         """What the same labels say of another metric, or at another level."""
-        return self._evaluation.result(metric, level)
+        return self._evaluation.result(metric, self.level if level is None else level)
 
     def by_group(self, groups: Any, metric: MetricLike | None = None) -> Groups:
         """What the same labels say of each group. `groups` has one name a row, or is "predicted"."""
-        return self._evaluation.by_group(groups, metric)
+        return self._evaluation.by_group(groups, self._task.metric if metric is None else metric, self.level)
 
 
 class Evaluation(Campaign[ModelResult]):
@@ -54,8 +57,7 @@ class Evaluation(Campaign[ModelResult]):
         spread: Any = None,
     ) -> None:
         task = Task(pool, get_metric(metric), level)
-        if precision is not None and not (isinstance(precision, Real) and 0 < precision < math.inf):
-            raise InputError(f"precision must be a positive half-width, such as 0.02, not {precision!r}")
+        check_precision(precision)
         least, most = task.metric.bounds
         if threshold is not None and not (isinstance(threshold, Real) and least < threshold < most):
             raise InputError(f"threshold must lie between {least:g} and {most:g}, not {threshold!r}")
@@ -90,11 +92,11 @@ class Evaluation(Campaign[ModelResult]):
         if self._stops and task is self.task and found.labels:
             spent = "budget" if found.labels >= self._budget else None
             found = replace(found, stopped=self._settled(found) or spent)
-        return ModelResult(**vars(found), _evaluation=self.fork())
+        return ModelResult(**vars(found), _evaluation=self.fork(), _task=task)
 
-    def by_group(self, groups: Any, metric: MetricLike | None = None) -> Groups:
+    def by_group(self, groups: Any, metric: MetricLike | None = None, level: float | None = None) -> Groups:
         """What the labels so far say of each group. `groups` has one name a row, or is "predicted"."""
-        sample = Sample.of(self, self._task_for(metric, None))
+        sample = Sample.of(self, self._task_for(metric, level))
         codes, names = group_codes(groups, self.task.pool)
         members = codes.argsort(stable=True).split(codes.bincount().tolist())
         found = (sample.within(rows).result(None) for rows in members)
@@ -104,7 +106,7 @@ class Evaluation(Campaign[ModelResult]):
         return Groups(zip(names, found, strict=True))
 
     def _task_for(self, metric: MetricLike | None, level: float | None) -> Task:
-        if metric in (None, self.task.metric.name) and level in (None, self.task.level):
+        if metric in (None, self.task.metric, self.task.metric.name) and level in (None, self.task.level):
             return self.task
         task = Task(
             self.task.pool,
@@ -112,6 +114,8 @@ class Evaluation(Campaign[ModelResult]):
             self.task.level if level is None else level,
         )
         task.metric.check(task.pool)
+        if self.task.metric.regression and task.label_type != self.task.label_type:
+            raise InputError(f"{task.metric.name} scores classes, but these labels were taken as quantities")
         return task
 
     def _settled(self, interval: Any) -> str | None:

@@ -77,6 +77,6 @@ def as_oracle(oracle: Any) -> Oracle:
     if not callable(oracle):
         raise InputError(
             f"the oracle must be an Oracle or a function from rows to labels, not {type(oracle).__name__}; "
-            "for labels that you hold, pass lambda rows: labels[rows]"
+            "for labels that you hold, pass lambda rows: np.asarray(labels)[rows]"
         )
     return FunctionOracle(oracle)

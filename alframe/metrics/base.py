@@ -23,11 +23,13 @@ class Guess:
         score: orders the rows so that neighbours have like losses.
         size: proportional to the loss's standard deviation. Zero only where the label cannot matter.
         mean: the expected loss.
+        base: the loss if the model is right. It is summed over the whole pool, and only the rest estimated.
     """
 
     score: Tensor
     size: Tensor
     mean: Tensor
+    base: Tensor
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,6 @@ class EventGuess(Guess):
     """A guess at a loss that is `base` unless the model is wrong, and then about `base + jump`."""
 
     chance: Tensor
-    base: Tensor
     jump: Tensor
 
     @classmethod
@@ -43,7 +44,7 @@ class EventGuess(Guess):
         chance = error_chance(doubt)
         base, jump = (torch.as_tensor(part, dtype=torch.float64).expand_as(doubt) for part in (base, jump))
         size = with_floor(deviation(chance) * jump.abs())
-        return cls(doubt, size, base + jump * torch.maximum(chance, doubt), chance, base, jump)
+        return cls(doubt, size, base + jump * torch.maximum(chance, doubt), base, chance, jump)
 
 
 def with_floor(sizes: Tensor, floor: float = 0.45) -> Tensor:
@@ -84,7 +85,7 @@ class Metric(ABC):
         if not self.regression and outputs.predictions.is_floating_point():
             raise InputError(
                 f"{self.name} scores classes, but the predictions are quantities: "
-                "use metric 'mae' or 'mse', or give the classes"
+                "use metric 'mae' or 'mse'; for a classifier's logits, pass logits= or outputs='logits'"
             )
         if self.regression and outputs.classes is not None:
             raise InputError(f"{self.name} scores quantities, but the pool predicts classes")

@@ -1,5 +1,7 @@
 """Precision, recall and F1: ratios of counts, rather than means of losses."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -45,10 +47,15 @@ class Binary(Ratio):
         self._positive = positive
 
     def positive(self, outputs: Outputs) -> int:
-        classes = outputs.classes
-        if classes is None:
-            classes = range(max(2, int(outputs.predictions.max()) + 1))
-        names = [str(name) for name in classes]
+        if outputs.classes is None:  # the predictions are plain indices, and some may never occur
+            if self._positive is None and outputs.predictions.max() <= 1:
+                return 1
+            if self._positive is not None and self._positive.isdecimal():
+                return int(self._positive)
+            raise InputError(
+                f"use '{self.kind}_macro', or name the positive class by number: '{self.kind}:2'"
+            )
+        names = [str(name) for name in outputs.classes]
         if self._positive is None and len(names) != 2:
             raise InputError(
                 f"with {len(names)} classes, use '{self.kind}_macro', or name one: '{self.kind}:{names[0]}'"
@@ -89,7 +96,7 @@ class Binary(Ratio):
             # Every score rests on the predicted positives, so however rare they get a third of the labels.
             size[said] *= max(1, float(size[~said].sum() / size[said].sum()) / 2)
         zero, one = torch.zeros(()).double().expand_as(doubt), torch.ones(()).double().expand_as(doubt)
-        return EventGuess(torch.where(said, 2 - doubt, doubt), size, chance, chance, zero, one)
+        return EventGuess(torch.where(said, 2 - doubt, doubt), size, chance, zero, chance, one)
 
 
 def _miss_chance(doubt: Tensor, predicted: int) -> Tensor:
@@ -122,4 +129,4 @@ class Macro(Ratio):
         guess = EventGuess.of(outputs.pooled_doubt, base=0, jump=jump / jump.mean())
         # Sorted by size, so that the rows of a rare class, which weigh more, get strata of their own.
         score = (jump / jump.min()).log2().floor() + guess.score / 2
-        return EventGuess(score, guess.size, guess.mean, guess.chance, guess.base, guess.jump)
+        return replace(guess, score=score)

@@ -37,7 +37,7 @@ class Gap(Loss):
         if size.any():
             size[size > 0] = with_floor(size[size > 0])
         first, second = (self._leaning(model) for model in self.models[:2])
-        return Guess(first - second, size, torch.zeros_like(size))
+        return Guess(first - second, size, torch.zeros_like(size), torch.zeros_like(size))
 
     def _leaning(self, model: Outputs) -> Tensor:
         return model.doubt if model.classifies and not self.regression else model.predictions.double()

@@ -22,10 +22,10 @@ class PowerError(Loss):
         return (outputs.predictions[rows].double() - labels).abs() ** self.power
 
     def guess(self, outputs: Outputs) -> Guess:
+        zero = torch.zeros(len(outputs.predictions), dtype=torch.float64)
         if outputs.uncertainty is None:
             # Errors often vary with the prediction, but in no known direction: stratify, with equal sizes.
-            score = outputs.predictions.double()
-            return Guess(score, torch.ones_like(score), torch.zeros_like(score))
+            return Guess(outputs.predictions.double(), zero + 1, zero, zero)
         mean = outputs.uncertainty**self.power
         # The square root allows for an uncertainty that is itself a noisy guess.
-        return Guess(outputs.uncertainty, with_floor(mean.sqrt()), mean)
+        return Guess(outputs.uncertainty, with_floor(mean.sqrt()), mean, zero)

@@ -38,17 +38,20 @@ def weighted_total(
     variance = float(scatter @ (weight * (weight - 1)) + (shortfall @ solver @ residual) ** 2)
     spread = float((losses - value / len(score)) ** 2 @ weight / weight.sum())
 
-    unseen = float((losses.abs() * (weight - 1)).max())
+    unseen = float((residual.abs() * (weight - 1)).max())
     if math.isfinite(bounds[1] - bounds[0]):
-        # A signed loss is a gap between two models, which hides large values only if it is mostly zero.
-        hidden = 1.0 if bounds[0] >= 0 else float((losses == 0).double().mean())
-        unseen = max(unseen, hidden * (bounds[1] - bounds[0]) / 2 * float((weight - 1).mean()))
+        # A signed loss is a gap between models. It hides surprises if mostly zero, or mostly of one sign.
+        lopsided = max(float((losses == 0).double().mean()), math.sqrt(2) * abs(float(losses.sign().mean())))
+        reach = (bounds[1] - bounds[0]) / 2 * (1 if bounds[0] >= 0 else lopsided)
+        unseen = max(unseen, reach * float((weight - 1).mean()))
     if unseen == 0 or len(rows) < 2:
         return Total(value, -math.inf, math.inf, math.nan, math.nan)
-    if value > 0 and (bounds[0] == 0 or (losses.min() >= 0 and len(rows) >= 2 * LABELS_A_TERM)):
+    known = float(control.sum()) if residual.min() >= 0 else 0
+    positive = bounds[0] == 0 or (math.isinf(bounds[0]) and losses.min() >= 0 and terms > 2)
+    if positive and value > known:
         # Gamma limits follow the skew of a sum of positive amounts (Fay and Feuer 1997).
-        low = _gamma_quantile(value, variance + unseen**2, (1 - level) / 2)
-        high = _gamma_quantile(value + unseen, variance + unseen**2, (1 + level) / 2)
+        low = known + _gamma_quantile(value - known, variance + unseen**2, (1 - level) / 2)
+        high = known + _gamma_quantile(value - known + unseen, variance + unseen**2, (1 + level) / 2)
         return Total(value, min(low, value), max(high, value), variance, spread)
     half = t_score(level, max(1, len(rows) - terms)) * math.sqrt(variance + 3 * unseen**2)
     return Total(value, value - half, value + half, variance, spread)

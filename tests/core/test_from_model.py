@@ -119,3 +119,16 @@ def test_a_model_is_run_on_a_gpu_and_put_back(model):
     pool = Pool.from_model(model, INPUTS, device="cuda")
     torch.testing.assert_close(pool.probs, expected(model), atol=1e-3, rtol=0)
     assert model[0].weight.device.type == "cpu"
+
+
+def test_classes_may_reorder_and_add_to_those_of_a_scikit_learn_model():
+    fitted = LogisticRegression().fit(INPUTS.numpy(), np.array(["a", "b", "c"])[LABELS])
+    pool = Pool.from_model(fitted, INPUTS.numpy(), classes=dict(enumerate("cdab")))
+    np.testing.assert_allclose(pool.probs[:, [2, 3, 0]], fitted.predict_proba(INPUTS.numpy()))
+    assert torch.equal(pool.predictions, pool.probs.argmax(1))
+
+
+def test_margins_are_not_scored_as_probabilities():
+    pool = Pool.from_model(SVC().fit(INPUTS.numpy(), LABELS.numpy()), INPUTS.numpy())
+    with pytest.raises(InputError, match="every class's probability"):
+        evaluate(pool, pytest.fail, 10, "brier")

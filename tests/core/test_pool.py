@@ -51,6 +51,7 @@ def test_doubt_survives_a_top_probability_that_rounds_to_one():
         ({"predictions": [0, 1], "confidence": [0.5, 80]}, "row 1 is not a probability"),
         ({"predictions": [0.5, 1.5], "uncertainty": [1, -1]}, "row 1 is negative"),
         ({"predictions": ["a", None]}, "row 1 is NaN or missing"),
+        ({"predictions": ["a", np.nan]}, "row 1 is NaN or missing"),
         ({"confidence": [0.5]}, "needs probs"),
     ],
 )

@@ -144,3 +144,26 @@ def test_a_regression_forecast_needs_a_scale_and_follows_it():
         forecast(pool, [50], metric="mae")
     small, large = (forecast(pool, [50], metric="mae", expected=scale).widths[0] for scale in (1, 10))
     assert large == pytest.approx(10 * small, rel=0.01)
+
+
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_a_lopsided_comparison_allows_for_a_rare_win_by_the_loser(order):
+    labels = (np.arange(1000) < 50).astype(int)
+    pools = [Pool(predictions=np.full(1000, vote)) for vote in order]
+    truth = 0.9 if order[0] else -0.9
+    runs = [compare(pools, lambda rows: labels[rows], 30, seed=seed)[0, 1] for seed in range(60)]
+    assert np.mean([run.low <= truth <= run.high for run in runs]) >= 0.95 - 3 * math.sqrt(0.95 * 0.05 / 60)
+
+
+def test_class_names_do_not_change_a_forecast(classifier):
+    probs, _ = classifier(300)
+    plain, named = (forecast(Pool(probs=probs, classes=names), [50]) for names in (None, [2, 0, 1, 7]))
+    assert plain.widths == named.widths
+
+
+def test_a_named_class_is_scored_in_groups_that_never_predict_it():
+    predictions = np.arange(90) % 3
+    groups = evaluate(Pool(predictions=predictions), lambda rows: predictions[rows], 90, "f1:2").by_group(
+        "predicted"
+    )
+    assert [result.value for result in groups.values()] == [0, 0, 1]

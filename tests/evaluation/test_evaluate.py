@@ -215,3 +215,27 @@ def test_a_result_reads_as_a_sentence_and_plots(case, tmp_path):
 def test_a_mistake_costs_no_label(case, options, message):
     with pytest.raises(InputError, match=message):
         evaluate(case[0], pytest.fail, **options)
+
+
+def test_a_result_for_another_metric_keeps_it_when_it_goes_on(case):
+    pool, oracle, _ = case
+    accuracy = evaluate(pool, oracle, 50).for_metric("accuracy", level=0.8)
+    assert accuracy.top_up(oracle, 100).high == pytest.approx(1 - evaluate(pool, oracle, 100, level=0.8).low)
+    assert {(one.metric, one.level) for one in accuracy.by_group("predicted").values()} == {("accuracy", 0.8)}
+
+
+def test_a_loss_that_fails_after_the_labels_are_bought_loses_none(case):
+    pool, oracle, _ = case
+    with pytest.raises(InputError, match="is inf, which is not finite") as caught:
+        evaluate(pool, oracle, 100, lambda probs, labels: 1 / (probs.argmax(1) == labels))
+    assert caught.value.loop.result("error").labels == 100
+
+
+def test_a_constant_added_to_a_loss_adds_no_noise(case):
+    plain, shifted = (
+        evaluate(*case[:2], 50, lambda probs, labels, add=add: add + (probs.argmax(1) != labels))
+        for add in (0.0, 9.0)
+    )
+    assert (shifted.value, shifted.low, shifted.high) == pytest.approx(
+        (plain.value + 9, plain.low + 9, plain.high + 9)
+    )

@@ -29,7 +29,7 @@ class Given(Loss):
 
     def guess(self, outputs):
         sizes = torch.tensor([1, 1, 1, 1, 2, 2, 4], dtype=torch.float64)
-        return Guess(torch.arange(7.0).double(), sizes, sizes)
+        return Guess(torch.arange(7.0).double(), sizes, sizes, 0 * sizes)
 
 
 def test_balanced_herding_is_unbiased_with_capped_rows_and_top_ups(monkeypatch):

@@ -20,7 +20,7 @@ class Listed(Loss):
         return labels.double()
 
     def guess(self, outputs):
-        return Guess(self.means, self.sizes, self.means)
+        return Guess(self.means, self.sizes, self.means, 0 * self.means)
 
 
 @pytest.fixture
