@@ -91,12 +91,12 @@ def curves(axes: Axes, rows: pd.DataFrame, x: str, title: str, xlabel: str = "")
     draw_errors(axes, rows, x, COLOURS)
     axes.set(title=title, xlabel=xlabel or x)
     rows["text"] = [format_value(*pair) for pair in zip(rows.error, rows.error_bar, strict=True)]
-    table = rows.pivot(index="line", columns=x, values="text").fillna("-")
+    table = rows.pivot(index="line", columns=x, values="text")
     if x == "labels":
         table["slope"] = rows.groupby("line").slope.first().round(2)
     if "limit" in rows:
         table.loc["Cramér-Rao limit"] = rows.groupby(x).limit.first().map("{:.3g}".format)
-    return table
+    return table.fillna("-").rename(columns=lambda value: "none" if pd.isna(value) else value)
 
 
 def guide(axes: Axes, rows: pd.DataFrame, line: str, power: float, label: str) -> None:

@@ -52,16 +52,7 @@ def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str])
     if "limit" in rows and rows.limit.notna().any():
         axes.plot(rows.groupby(x).limit.mean(), "k--", linewidth=1, label="Cramér-Rao limit")
     if rows.error.max() > ROUNDING:
-        axes.set_yscale("log")
-        shown = rows.error[rows.error > ROUNDING]
-        if shown.max() < 30 * shown.min():
-            axes.yaxis.set_major_locator(
-                LogLocator(subs=(1, 2, 3, 5) if shown.max() > 3 * shown.min() else "all")
-            )
-            axes.yaxis.set_major_formatter("{x:g}")
-            axes.yaxis.set_minor_formatter(NullFormatter())
-        if len(shown) < rows.error.count():  # an error of zero, to rounding, would flatten the rest
-            axes.set_ylim(shown.min() / 2, shown.max() * 2)
+        _log_errors(axes, rows.error.dropna())
     ticks = sorted(rows[x].dropna().unique())
     if ticks[0] > 0 and ticks[-1] >= 5 * ticks[0]:
         axes.set_xscale("log")
@@ -71,6 +62,17 @@ def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str])
     axes.set(xlabel=x, ylabel=error_name(rows))
     axes.grid(alpha=0.3)
     axes.legend(fontsize="small")
+
+
+def _log_errors(axes: Axes, errors: pd.Series) -> None:
+    axes.set_yscale("log")
+    if errors.min() <= ROUNDING:  # an error of zero, to rounding, would flatten the rest
+        axes.set_ylim(errors[errors > ROUNDING].min() / 2, errors.max() * 2)
+    low, high = axes.get_ylim()
+    if high < 50 * low:  # too few powers of ten to read from
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if high > 4 * low else "all"))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
 
 
 def _names(rows: pd.DataFrame, keys: Sequence[str], first: pd.Series | None = None) -> list[str]:
