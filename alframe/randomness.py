@@ -21,16 +21,3 @@ def make_generator(seed: int, *stream: int) -> torch.Generator:
 def uniform(generator: torch.Generator, *shape: int) -> Tensor:
     """Float64 draws from [0, 1)."""
     return torch.rand(shape, generator=generator, dtype=torch.float64)
-
-
-def shuffled_argsort(scores: Tensor, generator: torch.Generator) -> Tensor:
-    """Indices that sort a vector upwards, with ties in random order."""
-    count = len(scores)
-    shuffle = torch.randperm(count, generator=generator).numpy()
-    shuffled = scores.cpu().numpy()[shuffle]
-    order = shuffled.argsort()
-    # That sort leaves ties in an order that depends on the processor. Putting them right with a
-    # second one is still several times faster than a stable sort.
-    ordered = shuffled[order]
-    offsets = np.r_[False, ordered[1:] != ordered[:-1]].cumsum() * count
-    return torch.from_numpy(shuffle[np.sort(offsets + order) - offsets]).to(scores.device)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 from scipy import stats
 from scoring import Case, print_row, repeat
 from sklearn.cluster import KMeans
@@ -86,6 +87,23 @@ def score(method: str, case: Case, budget: int, repeats: int) -> tuple[float, fl
     return runs.efficiency(losses, budget), runs.coverage, runs.width / wilson_width(losses, budget)
 
 
+def plot(efficiencies: dict[str, np.ndarray], budget: int, path: Path) -> None:
+    figure = Figure(figsize=(7, 1 + 0.32 * len(efficiencies)), layout="constrained")
+    axes = figure.add_subplot()
+    ranked = sorted(efficiencies, key=lambda method: stats.gmean(efficiencies[method]))
+    for line, method in enumerate(ranked):
+        values, colour = efficiencies[method], "grey" if method.startswith(("ssepy", "ppi")) else "#1f5fa8"
+        axes.plot(values, np.full(len(values), line), "o", color=colour, alpha=0.35, markersize=5)
+        axes.plot(stats.gmean(values), line, "|", color=colour, markersize=16, markeredgewidth=3)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_yticks(range(len(ranked)), ranked)
+    axes.set_xlabel(
+        f"random labels that one label is worth, at {budget} labels (dots: pools; bar: geometric mean)"
+    )
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pools", nargs="+", type=Path, help="npz files of a classifier's outputs and labels")
@@ -94,6 +112,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=1000)
     parser.add_argument("--features", action="store_true", help="use each file's features too")
     parser.add_argument("--helper", help="a second model's npz on the same rows, or 'noise'")
+    parser.add_argument("--shuffle", action="store_true", help="deal the confidences out to the wrong rows")
+    parser.add_argument("--plot", type=Path, default=Path("outputs/efficiency.png"))
     args = parser.parse_args()
 
     cases = [Case(path, args.features) for path in args.pools]
@@ -103,7 +123,11 @@ def main() -> None:
             case.helper_probs = np.random.default_rng(0).dirichlet(np.ones(classes), rows)
         elif args.helper:
             case.helper_probs = np.load(args.helper)["probs"]
+        if args.shuffle:
+            confidence = np.random.default_rng(0).permutation(1 - case.pool.doubt.numpy())
+            case.pool = alframe.Pool(predictions=case.pool.predictions, confidence=confidence)
     print_row("method", "pool", "efficiency", "coverage", "width over Wilson's", header=True)
+    efficiencies = {}
     for method in args.methods:
         scores = []
         for case in cases:
@@ -112,6 +136,9 @@ def main() -> None:
         efficiency, coverage, width = np.array(scores).T
         print_row(method, "**geometric mean**", *map(stats.gmean, (efficiency, coverage, width)))
         print_row(method, "**worst**", efficiency.min(), coverage.min(), width.max())
+        efficiencies[method] = efficiency
+    args.plot.parent.mkdir(exist_ok=True)
+    plot(efficiencies, args.budget, args.plot)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ def evaluate(probs: torch.Tensor) -> alframe.Result:
 def measure(rows: int) -> None:
     probs = torch.randn(rows, 10).mul_(4).exp_()
     probs /= probs.sum(1, keepdim=True)
-    repeats = max(3, 1_000_000 // rows)
+    repeats = max(5, 1_000_000 // rows)
     took = seconds(partial(evaluate, probs), repeats)
     sort = seconds(probs[:, 0].contiguous().sort, repeats)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9

@@ -17,8 +17,8 @@ GOLDEN = (math.sqrt(5) - 1) / 2
 
 def equal_mass_counts(sizes: Tensor, strata: int) -> Tensor:
     """How many rows each stratum gets, when positive `sizes` are cut into about `strata` equal sums."""
-    total = sizes.cumsum(0)
-    cuts = torch.searchsorted(total - sizes / 2, total[-1] * torch.arange(1, strata + 1) / strata)
+    middles = sizes.cumsum(0).sub_(sizes, alpha=0.5)
+    cuts = torch.searchsorted(middles, sizes.sum() * torch.arange(1, strata + 1) / strata)
     counts = cuts.diff(prepend=cuts.new_zeros(1))
     counts[-1] += len(sizes) - cuts[-1]
     return counts[counts > 0]

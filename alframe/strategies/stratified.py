@@ -9,7 +9,8 @@ from torch import Tensor
 from alframe.core import Draw, History, Query, QueryStrategy, Task
 from alframe.core.classes import group_codes
 from alframe.errors import InputError, check_whole, choose
-from alframe.randomness import shuffled_argsort, uniform
+from alframe.randomness import uniform
+from alframe.stats.ranks import shuffled_argsort
 from alframe.stats.rounds import equal_mass_counts, places_between, share_out
 
 LEAST_ROWS = 4  # in the average stratum; with fewer, strata cannot differ in size
@@ -81,4 +82,4 @@ class Stratified(QueryStrategy):
 
 
 def _cut(rows: Tensor, strata: int, sizes: Tensor) -> tuple[Tensor, ...]:
-    return rows.split(equal_mass_counts(sizes[rows] + 1e-12, strata).tolist())
+    return rows.split(equal_mass_counts(sizes[rows].add_(1e-12), strata).tolist())

@@ -9,7 +9,8 @@ from torch import Tensor
 from alframe.core import History, Pool, Query, Task
 from alframe.errors import InputError, check_whole, choose
 from alframe.learners.base import Learner, count_classes
-from alframe.randomness import shuffled_argsort, uniform
+from alframe.randomness import uniform
+from alframe.stats.ranks import shuffled_argsort
 from alframe.strategies.rounds import InRounds, round_size
 
 
