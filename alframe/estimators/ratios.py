@@ -28,7 +28,7 @@ def binary_ratio(task: Task, metric: Binary, history: History, inclusion: Tensor
     low = value - math.hypot(value - scores[2][0], value - scores[0][2])
     high = value + math.hypot(scores[1][0] - value, scores[0][1] - value)
     low, high = max(low, scores[2][2]), min(high, scores[1][1])
-    notes = warnings(metric, len(history)) + (LOOSE_RATIO,) * (high - low > 0.5)
+    notes = _notes(metric, history, high - low)
     if said.any() and not said[history.rows].any():
         notes += ("No predicted positive has a label, so the value is a guess.",)
     return Estimate(value, low, high, SCORE_INTERVAL, notes)
@@ -79,13 +79,17 @@ def macro_ratio(task: Task, metric: Macro, history: History, inclusion: Tensor) 
     lost = event_total(chance, false_cost[said] + miss_cost.mean(), inclusion, rows, seen, task.level)
     value, high, low = (min(max(flawless - part, 0.0), 1.0) for part in lost[:3])
 
-    notes = warnings(metric, len(history)) + (LOOSE_RATIO,) * (high - low > 0.5)
+    notes = _notes(metric, history, high - low)
     if bare := len(task.pool.classes or classes) - int(labelled.count_nonzero()):
         notes += (
             f"Classes with no labelled prediction: {bare}. The estimate may be too high, "
             "by more than the interval allows, if those are rare or hard.",
         )
     return Estimate(value, low, high, SCORE_INTERVAL, notes)
+
+
+def _notes(metric: Binary | Macro, history: History, width: float) -> tuple[str, ...]:
+    return warnings(metric, len(history)) + ((LOOSE_RATIO,) if width > 0.5 else ())
 
 
 def _chance(task: Task) -> Tensor:

@@ -74,9 +74,9 @@ class Comparison(Campaign[Differences]):
         if not task.guess.size.any():
             same = "The models agree on every row, so the difference is exactly zero."
             return replace(found, value=0.0, low=0.0, high=0.0, provisional=None, assumes=same, warnings=())
-        if len(self._tasks) > 1:
+        if len(self._tasks) > 1 and found.low < found.high:
             jointly = f" It is widened so that all {len(self._tasks)} hold together."
-            return replace(found, assumes=found.assumes + jointly * (found.low < found.high))
+            return replace(found, assumes=found.assumes + jointly)
         return found
 
 

@@ -82,7 +82,9 @@ def _poisson_reach(unseen: np.ndarray, level: float) -> float:
     """How far down to reach after very few events, where Wilson's limit is too high (Brown et al. 2001)."""
     total = float(unseen.sum())
     events = total**2 / float(unseen @ unseen) if total > 0 else math.inf
-    return 0 if events > FEW_EVENTS else total * (1 - special.gammaincinv(events, 1 - level) / events)
+    if events > FEW_EVENTS:
+        return 0.0
+    return total * (1 - float(special.gammaincinv(events, 1 - level)) / events)
 
 
 def _first_inside(margin: np.ndarray, totals: np.ndarray, beyond: float) -> float:

@@ -59,6 +59,19 @@ def test_every_metrics_interval_covers(classifier, classes, metric, reference):
     assert np.mean([one.high - one.low for one in results]) < 8 * rmse
 
 
+@pytest.mark.parametrize(("classes", "metric"), [case[:2] for case in CASES])
+@pytest.mark.parametrize("errors", [0, 1, 2, 3])
+def test_a_handful_of_errors_gives_an_interval_of_plain_floats(classifier, classes, metric, errors):
+    probs, _ = classifier(1000, classes, sharpness=3)
+
+    def oracle(rows):
+        return (probs[rows].argmax(1) + (np.arange(len(rows)) < errors)) % classes
+
+    result = evaluate(Pool(probs=probs), oracle, 100, metric, batch_size=100)
+    assert result.low <= result.value <= result.high
+    assert {type(result.low), type(result.value), type(result.high)} == {float}
+
+
 def test_a_loss_function_gets_outputs_and_labels(classifier):
     probs, labels = classifier(50)
 
