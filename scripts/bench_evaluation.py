@@ -98,7 +98,7 @@ def plot(efficiencies: dict[str, np.ndarray], budget: int, path: Path) -> None:
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_yticks(range(len(ranked)), ranked)
     axes.set_xlabel(
-        f"random labels that one label is worth, at {budget} labels (dots: pools; bar: geometric mean)"
+        f"random labels that one is worth, at {budget} labels\n(dots: pools; bar: geometric mean)"
     )
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
