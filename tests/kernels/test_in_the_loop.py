@@ -93,7 +93,7 @@ def test_there_is_no_interval_and_the_result_says_so(estimator, cube):
     result = Loop(mean_of_labels(features), Herding(), estimator).run(StoredLabels(norm(features)), 10)
     assert math.isnan(result.low)
     assert math.isnan(result.high)
-    assert "no interval" in result.assumes
+    assert "no interval" in result.assumes.lower()
 
 
 @pytest.mark.parametrize(("columns", "gain"), [(2, 10), (10, 2)])
