@@ -6,6 +6,7 @@ from typing import Literal
 
 import torch
 from torch import Tensor
+from torch.backends.cpu import get_cpu_capability
 
 from alframe.errors import InputError
 from alframe.kernels.features import median_distance, middle, whiten
@@ -19,6 +20,9 @@ _UNIT_IN_BANDWIDTHS = {"rbf": math.sqrt(math.log(2)), "laplacian": math.log(2) /
 _FINE_REACH, _ROUGH_REACH = 50.0, 10_000.0
 # Up to this many entries float64 is cheap, and it settles the near ties that narrow features are full of.
 _FLOAT64_ENTRIES = 2**15
+# On AMD's processors torch.mm leaves AVX-512 unused, so the oneDNN product that torch.compile calls is
+# twice as fast. Not every build of torch has it.
+_ONEDNN = get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 class Gram:
@@ -80,12 +84,12 @@ class Gram:
         return part
 
     def partners(self, rows: Tensor | slice) -> Tensor:
-        """The other side of the product for these rows: [z, 1, q], one to a column."""
-        return self.factor[rows].index_select(1, self._swap).T
+        """The other side of the product for these rows: [z, 1, q]."""
+        return self.factor[rows].index_select(1, self._swap)
 
-    def tile(self, rows: Tensor | slice, partners: Tensor, out: Tensor) -> Tensor:
-        """Write into `out` the kernel between `rows` and the rows whose `partners` are given."""
-        torch.mm(self.factor[rows], partners, out=out)
+    def tile(self, rows: Tensor | slice, partners: Tensor) -> Tensor:
+        """The kernel between `rows` and the rows whose `partners` are given."""
+        out = _product(self.factor[rows], partners)
         match self.kernel.name:
             case "rbf":
                 # Far from the centre, rounding can pass zero, and values that underflow are slow.
@@ -100,7 +104,7 @@ class Gram:
         """The square matrix of a few rows, in float64."""
         part = self.subset(rows)
         part.factor = part.factor.double()
-        return part.tile(slice(None), part.partners(slice(None)), part.factor.new_empty(len(rows), len(rows)))
+        return part.tile(slice(None), part.partners(slice(None)))
 
     def _reach(self) -> Tensor:
         """The greatest |z|^2, which bounds every product of two rows."""
@@ -109,10 +113,23 @@ class Gram:
         return torch.linalg.vector_norm(self.factor[:, :-2], dim=1).max() ** 2
 
 
+def _uses_onednn(device: torch.device, dtype: torch.dtype) -> bool:
+    return _ONEDNN and device.type == "cpu" and dtype == torch.float32
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right.T."""
+    if _uses_onednn(left.device, left.dtype):
+        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    return torch.mm(left, right.T, out=left.new_empty(len(left), len(right)))  # `out` escapes autocast.
+
+
 def _factor(features: Tensor, order: Tensor, kernel: Kernel, unit: float, dtype: torch.dtype) -> Tensor:
     count, width = features.shape
-    # Stored column by column, it is multiplied by a vector half again as fast.
-    factor = features.new_empty(width + 2, count, dtype=dtype).T
+    factor = features.new_empty(count, width + 2, dtype=dtype)
+    if not _uses_onednn(features.device, dtype):
+        # Stored column by column, torch.mm multiplies it by a vector half again as fast.
+        factor = factor.view(width + 2, count).T
     # Expanding the square cancels far from the origin, so the origin is moved among the rows first.
     centre = middle(features).to(dtype) * kernel.radial
     for rows, target in row_blocks(width, order, factor):

@@ -84,7 +84,7 @@ def advance(
     exact = exact or has_few_moments(gram)
 
     penalty = penalty.clone()  # Minus the sum of k(., pick).
-    score, column = torch.empty_like(penalty), gram.factor.new_empty(len(gram), 1)
+    score = torch.empty_like(penalty)
     picks = [order[:0]]
     for step in trange(picked, picked + count, desc="herding", unit="pick", delay=2, leave=False):
         sample = len(gram) if exact else _sample_size(step, len(gram))
@@ -92,7 +92,7 @@ def advance(
             mean = exact_mean(gram) if sample == len(gram) else sampled_mean(gram, sample)
         # The pick stays a tensor, so the host never waits for the device.
         pick = torch.add(penalty, mean, alpha=step + 1, out=score).max(0, keepdim=True).indices
-        penalty.sub_(gram.tile(slice(None), gram.partners(pick), out=column)[:, 0])
+        penalty.sub_(gram.tile(slice(None), gram.partners(pick))[:, 0])
         if not repeats:
             penalty.index_fill_(0, pick, -math.inf)
         picks.append(pick)

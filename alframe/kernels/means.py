@@ -11,8 +11,8 @@ from alframe.kernels.moments import has_few_moments, mean_from_moments
 
 LANDMARKS = 1024
 _LANDMARK_RIDGE = 1e-4
-# Shorter tiles wake the threads too often, and taller ones fall out of the cache.
-_TILE_ROWS, _TILE_COLUMNS = 4096, 256
+# Smaller tiles wake the threads too often, and larger ones fall out of the cache.
+_TILE_ROWS, _TILE_COLUMNS = 1024, 512
 
 
 def exact_mean(gram: Gram) -> Tensor:
@@ -67,13 +67,13 @@ def _correction(matrix: Tensor, shortfall: Tensor) -> Tensor:
 def _tiles(gram: Gram, other: Gram, lower: bool = False) -> Iterator[tuple[slice, slice, Tensor]]:
     """The rows, columns and values of each tile of the kernel between `gram` and `other`.
 
-    With `lower`, those above the diagonal are left out. Each tile overwrites the one before.
+    With `lower`, those above the diagonal are left out. A tile lasts only until the next.
     """
-    buffer = gram.factor.new_empty(min(_TILE_ROWS, len(gram)) * min(_TILE_COLUMNS, len(other)))
     for left in trange(0, len(other), _TILE_COLUMNS, desc="kernel mean", unit="strip", delay=2, leave=False):
         columns = slice(left, left + _TILE_COLUMNS)
         partners = other.partners(columns)
         for top in range(left if lower else 0, len(gram), _TILE_ROWS):
-            rows, height = slice(top, top + _TILE_ROWS), min(_TILE_ROWS, len(gram) - top)
-            out = buffer[: height * partners.shape[1]].view(height, -1)
-            yield rows, columns, gram.tile(rows, partners, out)
+            rows = slice(top, top + _TILE_ROWS)
+            tile = gram.tile(rows, partners)
+            yield rows, columns, tile
+            tile.untyped_storage().resize_(0)  # Freed now, it serves the next tile without page faults.

@@ -25,7 +25,7 @@ def mean_from_moments(gram: Gram) -> Tensor:
     blocks = [slice(start, start + step) for start in range(0, len(gram), step)]
     moment = gram.factor.new_zeros(width, width**power)
     for partners in map(gram.partners, blocks):
-        moment.addmm_(partners, _tensor_power(partners, power).T, alpha=1 / len(gram))
+        moment.addmm_(partners.T, _tensor_power(partners.T, power).T, alpha=1 / len(gram))
     columns = (gram.factor[block].T for block in blocks)
     return torch.cat([(moment @ _tensor_power(part, power)).mul_(part).sum(0) for part in columns])
 

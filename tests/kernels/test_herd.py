@@ -22,12 +22,20 @@ def test_three_points_worked_out_by_hand():
 
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize("shape", [(100, 2), (1025, 3), (900, 40), (257, 300)])
+@pytest.mark.parametrize("shape", [(100, 2), (1025, 3), (1600, 40), (257, 300)])
 def test_picks_match_brute_force(kernel, dtype, shape, cube, brute_force):
     features, bandwidth = cube(*shape, dtype=dtype), math.sqrt(shape[1] / 6)
     picks = herd(features, 60, bandwidth, kernel=kernel)
     assert picks.dtype == torch.int64
     assert picks.tolist() == brute_force(features, bandwidth, kernel).herd(60)
+
+
+def test_float32_picks_match_brute_force_without_onednn(monkeypatch, cube, brute_force):
+    monkeypatch.setattr("alframe.kernels.gram._ONEDNN", False)
+    features = cube(1600, 40)
+    with torch.autocast("cpu"):  # which must not lower the product's precision
+        picks = herd(features, 60, 2.5)
+    assert picks.tolist() == brute_force(features, 2.5).herd(60)
 
 
 @pytest.mark.parametrize("degree", [1, 2, 4, 7])
