@@ -7,7 +7,7 @@ demo: .venv/ready
 	$(BIN)/alframe
 
 test: .venv/ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/ready
 	$(BIN)/ruff check
