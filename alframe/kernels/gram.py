@@ -6,7 +6,6 @@ from typing import Literal
 
 import torch
 from torch import Tensor
-from torch.backends.cpu import get_cpu_capability
 
 from alframe.errors import InputError
 from alframe.kernels.features import median_distance, middle, whiten
@@ -21,8 +20,9 @@ _FINE_REACH, _ROUGH_REACH = 50.0, 10_000.0
 # Up to this many entries float64 is cheap, and it settles the near ties that narrow features are full of.
 _FLOAT64_ENTRIES = 2**15
 # On AMD's processors torch.mm leaves AVX-512 unused, so the oneDNN product that torch.compile calls is
-# twice as fast. Not every build of torch has it.
-_ONEDNN = get_cpu_capability() == "AVX512" and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+# twice as fast. On Intel's, which have no SSE4a, it is slower. Not every torch has these two functions.
+_CPU = getattr(torch.cpu, "get_capabilities", dict)()
+_ONEDNN = _CPU.get("sse4a") and _CPU.get("avx512_f") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 class Gram:
@@ -114,7 +114,7 @@ class Gram:
 
 
 def _uses_onednn(device: torch.device, dtype: torch.dtype) -> bool:
-    return _ONEDNN and device.type == "cpu" and dtype == torch.float32
+    return bool(_ONEDNN) and device.type == "cpu" and dtype == torch.float32
 
 
 def _product(left: Tensor, right: Tensor) -> Tensor:

@@ -30,8 +30,11 @@ def test_picks_match_brute_force(kernel, dtype, shape, cube, brute_force):
     assert picks.tolist() == brute_force(features, bandwidth, kernel).herd(60)
 
 
-def test_float32_picks_match_brute_force_without_onednn(monkeypatch, cube, brute_force):
-    monkeypatch.setattr("alframe.kernels.gram._ONEDNN", False)
+@pytest.mark.parametrize("onednn", [False, True])
+def test_float32_picks_match_brute_force_under_either_product(onednn, monkeypatch, cube, brute_force):
+    if onednn and not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
+        pytest.skip("this torch has no oneDNN")
+    monkeypatch.setattr("alframe.kernels.gram._ONEDNN", onednn)
     features = cube(1600, 40)
     with torch.autocast("cpu"):  # which must not lower the product's precision
         picks = herd(features, 60, 2.5)
