@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Mapping
 from typing import Literal
 
 import torch
@@ -21,7 +22,7 @@ _FINE_REACH, _ROUGH_REACH = 50.0, 10_000.0
 _FLOAT64_ENTRIES = 2**15
 # On AMD's processors torch.mm leaves AVX-512 unused, so the oneDNN product that torch.compile calls is
 # twice as fast. On Intel's, which have no SSE4a, it is slower. Not every torch has these two functions.
-_CPU = getattr(torch.cpu, "get_capabilities", dict)()
+_CPU: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
 _ONEDNN = _CPU.get("sse4a") and _CPU.get("avx512_f") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
