@@ -11,7 +11,7 @@ from alframe.labelling.store import Answer, open_store
 from alframe.tables.table import quoted
 
 if TYPE_CHECKING:
-    from alframe.labelling.findings import Findings
+    from alframe.labelling.report import Findings
 
 
 class Study:
@@ -88,7 +88,7 @@ class Study:
             metric, level: others than the study's own, from the same labels.
             by: also estimate for each group of this column, or of "predicted" for the predicted class.
         """
-        from alframe.labelling.findings import Findings
+        from alframe.labelling.report import Findings
 
         return Findings.of(self.folder, metric, level, by)
 

@@ -8,8 +8,9 @@ from typing import Any, Self
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Differences, Groups, Result
 from alframe.labelling.design import Design
-from alframe.labelling.mistakes import Mistakes
-from alframe.labelling.report import write_report
+from alframe.labelling.files import write_whole
+from alframe.labelling.report.mistakes import Mistakes
+from alframe.labelling.report.page import Page
 from alframe.labelling.store import open_store
 
 REPORT = "report.html"
@@ -71,8 +72,11 @@ class Findings:
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write a self-contained HTML page, by default into the study's folder, and return its path."""
         written = self._folder / REPORT if path is None else Path(path)
-        write_report(written, self, self._folder.resolve().name, self._design.settings, self._mistakes)
+        write_whole(written, self._page().html(findings=self))
         return written
+
+    def _page(self) -> Page:
+        return Page(self._folder.resolve().name, self._design, self.result, self.groups, self._mistakes)
 
     def __repr__(self) -> str:
         return repr(self.result)
