@@ -8,10 +8,9 @@ import torch
 from torch import Tensor
 
 from alframe.core.classes import as_classes, class_indices
-from alframe.core.inference import run_module
-from alframe.core.scikit_learn import run_scikit_learn
 from alframe.errors import InputError
 from alframe.metrics import Outputs
+from alframe.models import pool_arguments
 from alframe.tensors import as_array, as_floats, as_tensor, check_rows
 
 # Wide enough for probabilities that were rounded to two decimals or computed in half precision.
@@ -106,11 +105,13 @@ class Pool(Outputs):
             outputs: "logits", "probs" or "predictions", where the outputs leave that unclear.
             extras: further arguments to `Pool`, such as `classes`.
         """
-        if isinstance(model, torch.nn.Module):
-            return cls(**run_module(model, data, layer, batch_size, device, outputs) | extras)
-        if layer is not None:
-            raise InputError("only a torch module has layers: pass features= instead")
-        return cls(**run_scikit_learn(model, data, extras.get("classes")) | extras)
+        options: dict[str, Any] = {
+            "layer": layer,
+            "batch_size": batch_size,
+            "device": device,
+            "outputs": outputs,
+        }
+        return cls(**pool_arguments(model, data, classes=extras.pop("classes", None), **options) | extras)
 
     def __len__(self) -> int:
         return self._size

@@ -1,11 +1,11 @@
 """Runs a user's scikit-learn model over their data."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from alframe.core.classes import as_classes
 from alframe.errors import InputError
 
 
@@ -15,11 +15,11 @@ def run_scikit_learn(model: Any, data: Any, classes: Any) -> dict[str, Any]:
         raise InputError(f"expected a torch module or a scikit-learn model, not {type(model).__name__}")
     if not hasattr(model, "classes_"):
         return {"predictions": np.asarray(model.predict(data), dtype=np.float64)}
-    own = as_classes(model.classes_)
+    own = tuple(model.classes_.tolist())
     found = {"predictions": model.predict(data), "classes": own}
     if hasattr(model, "predict_proba"):
         found["probs"] = _in_order(
-            model.predict_proba(data), own, own if classes is None else as_classes(classes)
+            model.predict_proba(data), own, own if classes is None else _names(classes)
         )
     elif hasattr(model, "decision_function"):
         # Margins are no probabilities, but they rank the rows by doubt, which is what the draw needs.
@@ -29,6 +29,10 @@ def run_scikit_learn(model: Any, data: Any, classes: Any) -> dict[str, Any]:
         elif margins.shape[1] == len(own):
             found["confidence"] = special.softmax(margins, axis=1).max(1)
     return found
+
+
+def _names(classes: Any) -> tuple[Any, ...]:
+    return tuple(map(classes.get, range(len(classes))) if isinstance(classes, Mapping) else classes)
 
 
 def _in_order(probs: np.ndarray, own: tuple[Any, ...], classes: tuple[Any, ...]) -> np.ndarray:
