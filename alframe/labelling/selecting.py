@@ -12,7 +12,6 @@ import numpy as np
 from alframe.core import Draw, History
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Evaluation
-from alframe.labelling.database import NoStudyError
 from alframe.labelling.design import Design
 from alframe.labelling.files import counted
 from alframe.labelling.handout import hand_out
@@ -21,7 +20,7 @@ from alframe.labelling.models import Models, first, named, read_models, same
 from alframe.labelling.outcomes import Selection
 from alframe.labelling.settings import FIXED
 from alframe.labelling.sheet import Sheet
-from alframe.labelling.store import Store, open_store
+from alframe.labelling.store import NoStudyError, Store, open_store
 from alframe.metrics import get_metric
 from alframe.tables.table import listed
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
-from alframe.labelling.database import get_array, put_array, transaction
 from alframe.labelling.settings import Settings
+from alframe.labelling.store.database import get_array, put_array, transaction
 from alframe.tables import Predictions
 
 if TYPE_CHECKING:

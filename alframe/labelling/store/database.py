@@ -93,7 +93,7 @@ def get_array(connection: sqlite3.Connection, name: str) -> Any:
 
 
 def _create(connection: sqlite3.Connection) -> None:
-    schema = resources.files("alframe.labelling").joinpath("schema.sql").read_text(encoding="utf-8")
+    schema = resources.files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
     for statement in re.split(r";$", schema, flags=re.MULTILINE):  # executescript would commit
         connection.execute(statement)
     connection.execute(f"PRAGMA application_id = {APPLICATION}")
