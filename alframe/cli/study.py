@@ -8,9 +8,9 @@ from argparse import Namespace
 from alframe.errors import InputError
 from alframe.labelling import Study
 from alframe.labelling.files import counted
-from alframe.labelling.handout import CONFIG, PAGE, TASKS
+from alframe.labelling.handout.sheet import SHEET
+from alframe.labelling.handout.writing import CONFIG, PAGE, TASKS
 from alframe.labelling.outcomes import tally
-from alframe.labelling.sheet import SHEET
 from alframe.tables import read_predictions
 
 STOPPED = {

@@ -11,7 +11,7 @@ import numpy as np
 
 from alframe.errors import InputError, check_whole
 from alframe.evaluation import Comparison, Evaluation
-from alframe.labelling.items import choose_shown, find_column
+from alframe.labelling.handout.items import choose_shown, find_column
 from alframe.labelling.models import Models, first
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import Store

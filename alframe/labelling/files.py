@@ -1,11 +1,7 @@
 """The files that a study writes for people."""
 
 import os
-from functools import cache
 from pathlib import Path
-from typing import Any
-
-import jinja2
 
 from alframe.errors import InputError
 
@@ -28,23 +24,5 @@ def write_whole(path: Path, text: str) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def render(template: str, **values: Any) -> str:
-    """A page from templates/, in which every value stays text."""
-    return _templates().get_template(template).render(values)
-
-
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("alframe.labelling"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["counted"] = counted
-    return environment

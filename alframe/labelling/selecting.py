@@ -14,12 +14,13 @@ from alframe.errors import InputError
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.design import Design
 from alframe.labelling.files import counted
-from alframe.labelling.handout import hand_out
-from alframe.labelling.items import copy_images, image_columns, load_items
+from alframe.labelling.handout.images import copy_images
+from alframe.labelling.handout.items import image_columns, load_items
+from alframe.labelling.handout.sheet import Sheet
+from alframe.labelling.handout.writing import hand_out
 from alframe.labelling.models import Models, first, named, read_models, same
 from alframe.labelling.outcomes import Selection
 from alframe.labelling.settings import FIXED
-from alframe.labelling.sheet import Sheet
 from alframe.labelling.store import NoStudyError, Store, open_store
 from alframe.metrics import get_metric
 from alframe.tables.table import listed

@@ -1,5 +1,7 @@
 import csv
 import json
+import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,6 +12,7 @@ import pytest
 from alframe.cli import main
 
 CLASSES = ["bird", "cat", "dog"]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 
 @pytest.fixture(autouse=True)
@@ -79,3 +82,36 @@ def pets(classifier, sheet):
 def snapshot():
     """Every file of a folder, with its content."""
     return lambda folder="study": {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    lacking = pytest.fail if os.environ.get("CI") else pytest.skip
+    chromium = (
+        shutil.which("chromium") or shutil.which("chromium-browser") or lacking("needs chromium on PATH")
+    )
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        lacking("needs playwright")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a copy of a page, alone in a folder. It must raise no error, and ask for no other file."""
+    context, trouble = browser.new_context(offline=True), []
+
+    def open_page(path):
+        Path("alone").mkdir(exist_ok=True)
+        address = Path(shutil.copy(path, "alone/page.html")).resolve().as_uri()
+        page = context.new_page()
+        page.on("pageerror", trouble.append)
+        page.on("request", lambda asked: asked.url == address or trouble.append(asked.url))
+        page.goto(address)
+        return page
+
+    yield open_page
+    context.close()
+    assert not trouble

@@ -1,9 +1,8 @@
-"""The labelling page and the report, driven in headless Chromium."""
+"""The labelling page, driven in headless Chromium."""
 
 import base64
 import io
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -13,43 +12,10 @@ import pytest
 from PIL import Image
 
 from alframe import InputError, Pool
-from alframe.labelling import Study, items
+from alframe.labelling import Study
+from alframe.labelling.handout import images
 
 SCRIPT = "</script><script>window.broken = 1</script><img src=x onerror='window.broken = 1'>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    lacking = pytest.fail if os.environ.get("CI") else pytest.skip
-    chromium = (
-        shutil.which("chromium") or shutil.which("chromium-browser") or lacking("needs chromium on PATH")
-    )
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        lacking("needs playwright")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a copy of a page, alone in a folder. It must raise no error, and ask for no other file."""
-    context, trouble = browser.new_context(offline=True), []
-
-    def open_page(path):
-        Path("alone").mkdir(exist_ok=True)
-        address = Path(shutil.copy(path, "alone/page.html")).resolve().as_uri()
-        page = context.new_page()
-        page.on("pageerror", trouble.append)
-        page.on("request", lambda asked: asked.url == address or trouble.append(asked.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    context.close()
-    assert not trouble
 
 
 @pytest.fixture
@@ -110,7 +76,7 @@ def test_unsaved_answers_outlast_a_top_up_and_stay_with_their_study(visit, pets)
     assert visit("other/to_label.html").inner_text("#count") == "0 of 3 labelled"
 
 
-def test_markup_and_formulas_stay_text_in_both_pages(visit):
+def test_markup_and_formulas_stay_text(visit):
     study, name, label = Study("study"), f'=A1,"é{SCRIPT}', f"@$x^{{$ {SCRIPT}"
     frame = pd.DataFrame({"id": [name], "prediction": ["cat"], "text": [SCRIPT], "site": [label]})
     study.select(frame, add_classes=[label])
@@ -120,9 +86,7 @@ def test_markup_and_formulas_stay_text_in_both_pages(visit):
     study.record(save(page))
     assert study.labels == {name: label}
     assert all(cell.startswith("'") for cell in pd.read_csv("labels.csv").iloc[0])
-    report = visit(study.estimate(by="site").report())
-    assert report.locator("#errors td").all_inner_texts() == [name, SCRIPT, label, "cat"]
-    assert page.evaluate("window.broken") is report.evaluate("window.broken") is None
+    assert page.evaluate("window.broken") is None
 
 
 def test_a_digit_is_its_own_key(visit):
@@ -157,32 +121,6 @@ def test_other_labels_are_typed(visit, pool, wrong, typed, labels):
     assert list(Study("study").labels.values()) == labels
 
 
-def test_the_report_shows_the_estimate_the_errors_and_what_is_pending(visit, pictures):
-    pictures.record({"000": "cat", "001": "cat", "002": "cat", "003": "dog"})
-    page = visit(pictures.estimate().report())
-    assert "provisional" in page.inner_text("#estimate h2")
-    assert "20.0% to 40.0%" in page.inner_text("#estimate")  # one error in five rows, or two
-    assert "004" in page.inner_text("#pending")
-
-    pictures.record({"004": "cat", "002": "dog"}, correct=True)
-    page = visit(pictures.estimate(by="predicted").report())
-    assert (page.inner_text("#estimate h2"), page.inner_text(".value")) == ("Error", "40%")
-    assert page.locator("#errors td:first-child").all_inner_texts() == ["001", "002"]
-    assert widths(page, "#errors td img") == [11, 12]
-    assert page.locator("#groups td:nth-child(2)").all_inner_texts() == ["33.33%", "50%"]
-    assert page.locator("#corrections td").first.inner_text() == "002"
-    assert len(widths(page, ".plot")) == 3
-
-
-def test_the_report_of_a_comparison_sets_the_models_side_by_side(visit):
-    study = Study("study")
-    study.select({"old": Pool(predictions=[1.0, 2.0]), "new": Pool(predictions=[1.5, 4.0])})
-    study.record({0: 1, 1: 4})
-    page = visit(study.estimate().report())
-    assert page.locator("#estimate td").all_inner_texts()[:2] == ["old - new", "0.75"]
-    assert page.locator("#errors td").all_inner_texts() == ["1", "4", "2", "4", "0", "1", "1", "1.5"]
-
-
 def copied_images():
     tasks = json.loads(Path("study/label_studio_tasks.json").read_text())
     return {
@@ -205,7 +143,7 @@ def test_images_are_found_later_scaled_down_and_never_anything_else(alframe):
 
 
 def test_more_images_than_a_page_can_hold_are_refused(monkeypatch):
-    monkeypatch.setattr(items, "MAX_IMAGE_BYTES", 50)
+    monkeypatch.setattr(images, "MAX_IMAGE_BYTES", 50)
     Image.new("L", (8, 8)).save("a.png")
     with pytest.raises(InputError, match="ask for fewer at a time"):
         Study("study").select(pd.DataFrame({"id": ["a"], "prediction": ["cat"], "image": ["a.png"]}))

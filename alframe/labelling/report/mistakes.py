@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from alframe.labelling.design import Design
-from alframe.labelling.items import Item, load_items
+from alframe.labelling.handout.items import Item, load_items
 from alframe.labelling.store import Answer, Store
 
 MOST_SHOWN = 200

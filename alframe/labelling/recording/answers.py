@@ -1,31 +1,26 @@
 """From a file of answers to the ids and labels that its writer meant."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from alframe.errors import InputError
-from alframe.labelling import label_studio
+from alframe.labelling.recording import label_studio
+from alframe.labelling.recording.ids import id_finder
+from alframe.labelling.recording.labels import LABEL, read_labels
 from alframe.labelling.store import Store
 from alframe.tables.formats import read_json_list, read_table, reading, table_of_records
 from alframe.tables.limits import Limits
-from alframe.tables.names import Names
-from alframe.tables.table import Layout, Table, as_text, listed, quoted
+from alframe.tables.table import Layout, Table, quoted
 
 ID = (label_studio.ID, "id", "ids")
-LABEL = ("label", "labels", "choice")
 LAYOUT = Layout(
     ("|".join(ID), "|".join(LABEL)), "id and label", limits=Limits(bytes=500 * 10**6, rows=2 * 10**6)
 )
-PADDED = re.compile(r"0\d+")
 
 
 @dataclass
@@ -70,8 +65,8 @@ def match(table: Table, store: Store) -> Answers:
     if not len(table):
         return answers
     cells = table.text(table.find(*ID) or "id").to_pylist()
-    find_id = _id_finder(cells, table.unit == "line", store)
-    labels = _labels(table, store.settings().classes, answers.faults)
+    find_id = id_finder(cells, table.unit == "line", store)
+    labels = read_labels(table, store.settings(), answers.faults)
     for row, (cell, label) in enumerate(zip(cells, labels, strict=True)):
         try:
             name = find_id(cell)
@@ -103,63 +98,3 @@ def _json_records(path: Path) -> list[tuple[int, Any]]:
 def _cell(value: Any) -> str:
     value = value.item() if hasattr(value, "item") else value
     return "" if pd.isna(value) is True else str(value)
-
-
-def _labels(table: Table, classes: Sequence[str] | None, faults: dict[int, str]) -> list[str]:
-    """Each row's label as the study keeps it; empty where it is blank or at fault."""
-    cells = [label_studio.unwrapped(cell) for cell in table.text(table.find(*LABEL) or "label").to_pylist()]
-    given = [row for row, cell in enumerate(cells) if cell]
-    labels = [""] * len(cells)
-    if classes is None:
-        answered = replace(table, columns={"label": as_text(cells)}).take(given)
-        numbers = answered.numbers("label")
-        answered.require(np.isfinite(numbers), "label", "is not a finite number")
-        for row, number in zip(given, numbers.tolist(), strict=True):
-            labels[row] = repr(number + 0.0)  # the sum turns -0.0 into 0.0
-        return labels
-    known = Names(classes)
-    for row in given:
-        if len(meant := known.meant(cells[row])) == 1:
-            labels[row] = meant[0]
-        elif meant:
-            faults[row] = f"the label {quoted(cells[row])} may be any of the classes {listed(meant)}"
-        else:
-            faults[row] = (
-                f"the label {quoted(cells[row])} is not one of the classes {listed(classes)}: "
-                "leave it blank to skip the row, or allow it with select --add-class"
-            )
-    return labels
-
-
-def _id_finder(cells: Sequence[str], from_sheet: bool, store: Store) -> Callable[[str], str]:
-    """A function from a cell of this file to the id that it stands for."""
-    asked = store.asked()
-    names = Names(asked)
-    # A spreadsheet that strips zeros strips them all, so one that is left shows the ids to be as written.
-    intact = not from_sheet or any(map(PADDED.fullmatch, cells))
-
-    @cache
-    def unasked() -> set[str]:
-        pool, strangers = store.ids(), as_text([cell for cell in cells if cell not in asked])
-        return set(pool.filter(pc.is_in(pool, strangers)).to_pylist())
-
-    def find(cell: str) -> str:
-        exact, alike = names.exactly(cell), names.alike(cell)
-        if exact and (intact or not cell.isdecimal() or not any(map(PADDED.fullmatch, alike))):
-            return exact
-        if not cell:
-            raise InputError("this label has no id")
-        if cell in unasked() and not alike:
-            raise InputError(f"the id {quoted(cell)} is in the pool, but was not asked for")
-        if cell in unasked() or len(alike) > 1:
-            raise InputError(
-                f"the id {quoted(cell)} may be any of {listed(sorted({*alike, *({cell} & unasked())}))}, "
-                "if a spreadsheet has changed it: write it in full, after an apostrophe"
-            )
-        if not alike:
-            rounded = re.fullmatch(r"\d[.,]\d+E\+\d+|\d{15}0+", cell)
-            hint = ": a spreadsheet may have rounded it, so open the id column as text" if rounded else ""
-            raise InputError(f"the id {quoted(cell)} is unknown to this study{hint}")
-        return alike[0]
-
-    return find

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from alframe.errors import InputError
-from alframe.labelling import label_studio
-from alframe.labelling.answers import Answers, match, read_answers
 from alframe.labelling.files import counted, write_whole
-from alframe.labelling.items import Item
+from alframe.labelling.handout.items import Item
+from alframe.labelling.recording import label_studio
+from alframe.labelling.recording.answers import Answers, match, read_answers
 from alframe.labelling.store import Store
 from alframe.tables.names import NUMBER
 

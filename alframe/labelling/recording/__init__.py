@@ -1,0 +1,1 @@
+"""Answers as they come back from people, and what they settle."""
