@@ -1,5 +1,9 @@
 """Explicit generators. They live on the CPU, so that a seed means the same on every device."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -21,3 +25,21 @@ def make_generator(seed: int, *stream: int) -> torch.Generator:
 def uniform(generator: torch.Generator, *shape: int) -> Tensor:
     """Float64 draws from [0, 1)."""
     return torch.rand(shape, generator=generator, dtype=torch.float64)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Borrow the global generators, which are all that dropout, initial weights and transforms can read."""
+    gpus = [device] if device is not None and device.type == "cuda" else []
+    python, numpy = random.getstate(), np.random.get_state()
+    with torch.random.fork_rng(devices=gpus):
+        random.seed(seed)
+        np.random.seed(seed)
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu.index].manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python)
+            np.random.set_state(numpy)
