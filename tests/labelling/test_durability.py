@@ -167,7 +167,7 @@ def test_the_draws_are_stored_and_not_replayed_from_the_seed(alframe, pets):
 @pytest.mark.parametrize(
     ("harm", "words"),
     [
-        (lambda: sql("PRAGMA user_version = 2"), "from a newer alframe: its format is version 2"),
+        (lambda: sql("PRAGMA user_version = 3"), "from a newer alframe: its format is version 3"),
         (lambda: sql("PRAGMA application_id = 0"), "is not a study"),
         (lambda: sql("UPDATE arrays SET data = zeroblob(200)"), "checksum"),
         (lambda: shutil.copy("pets.csv", "study/study.sqlite"), "damaged, or is not a study"),

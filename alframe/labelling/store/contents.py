@@ -4,7 +4,6 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from alframe.labelling.settings import Settings
+from alframe.labelling.store import formats
 from alframe.labelling.store.database import get_array, put_array, transaction
 from alframe.tables import Predictions
 
@@ -39,18 +39,37 @@ class Store:
     def is_empty(self) -> bool:
         return not self._connection.execute("SELECT 1 FROM documents").fetchone()
 
+    def upgrade(self) -> None:
+        """Move to the newest format, for good, so that a release which would misread the study refuses it."""
+        if self._all("PRAGMA user_version") != [(formats.NEWEST,)]:
+            self._connection.execute(f"PRAGMA user_version = {formats.NEWEST}")
+
+    def document(self, name: str, default: Any = None) -> Any:
+        found = self._connection.execute("SELECT json FROM documents WHERE name = ?", (name,)).fetchone()
+        return json.loads(found[0]) if found else default
+
+    def put_document(self, name: str, document: Any) -> None:
+        """Keep plain values as JSON. Anything that format 1 lacks upgrades the study."""
+        if formats.is_new_document(name, document):
+            self.upgrade()
+        self._connection.execute(
+            "INSERT INTO documents VALUES (?, ?) "
+            "ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json",
+            (name, json.dumps(document, default=lambda number: number.item())),
+        )
+
     def settings(self) -> Settings:
-        return Settings(**self._document("settings"))
+        return Settings(**self.document("settings"))
 
     def put_settings(self, settings: Settings) -> None:
-        self._put_document("settings", asdict(settings))
+        self.put_document("settings", formats.stored_settings(settings))
 
     def ids(self) -> pa.Array:
         """Every id of the pool."""
-        return get_array(self._connection, self._document("pool")["ids"])
+        return get_array(self._connection, self.document("pool")["ids"])
 
     def models(self) -> dict[str, Predictions]:
-        pool, ids = self._document("pool"), self.ids()
+        pool, ids = self.document("pool"), self.ids()
         columns = self._get_arrays(pool["columns"])
         classes = None if pool["classes"] is None else tuple(pool["classes"])
         return {
@@ -67,7 +86,7 @@ class Store:
             "columns": self._put_arrays(first.columns),
             "models": {name: self._put_arrays(model.outputs) for name, model in models.items()},
         }
-        self._put_document("pool", pool)
+        self.put_document("pool", pool)
 
     def queries(self) -> list["Query"]:
         import torch  # only now, since recording labels needs none
@@ -97,6 +116,8 @@ class Store:
             "state": self._put_arrays({key: held.numpy() for key, held in query.state.items()}),
             "draw": query.draw,
         }
+        if formats.is_new_query(stored):
+            self.upgrade()
         self._connection.execute("INSERT INTO queries (json) VALUES (?)", (json.dumps(stored),))
         self._connection.executemany("INSERT INTO asked (id, row) VALUES (?, ?)", asked.items())
 
@@ -130,17 +151,6 @@ class Store:
 
     def _all(self, statement: str) -> list[Any]:
         return self._connection.execute(statement).fetchall()
-
-    def _document(self, name: str) -> Any:
-        (text,) = self._connection.execute("SELECT json FROM documents WHERE name = ?", (name,)).fetchone()
-        return json.loads(text)
-
-    def _put_document(self, name: str, document: Any) -> None:
-        self._connection.execute(
-            "INSERT INTO documents VALUES (?, ?) "
-            "ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json",
-            (name, json.dumps(document, default=lambda number: number.item())),
-        )
 
     def _get_arrays(self, names: Mapping[str, str]) -> dict[str, Any]:
         return {key: get_array(self._connection, name) for key, name in names.items()}

@@ -14,9 +14,9 @@ import numpy as np
 import pyarrow as pa
 
 from alframe.errors import InputError
+from alframe.labelling.store.formats import FIRST, NEWEST
 
 FILE = "study.sqlite"
-VERSION = 1
 APPLICATION = int.from_bytes(b"ALFR")
 PATIENCE = 120  # seconds to wait for another writer
 PART = 1 << 20
@@ -97,7 +97,7 @@ def _create(connection: sqlite3.Connection) -> None:
     for statement in re.split(r";$", schema, flags=re.MULTILINE):  # executescript would commit
         connection.execute(statement)
     connection.execute(f"PRAGMA application_id = {APPLICATION}")
-    connection.execute(f"PRAGMA user_version = {VERSION}")
+    connection.execute(f"PRAGMA user_version = {FIRST}")
 
 
 def _check_version(connection: sqlite3.Connection, path: Path) -> None:
@@ -106,8 +106,8 @@ def _check_version(connection: sqlite3.Connection, path: Path) -> None:
     ).fetchone()
     if application != APPLICATION:
         raise InputError(f"{path} is not a study")
-    if version > VERSION:
+    if version > NEWEST:
         raise InputError(
             f"{path} is from a newer alframe: its format is version {version}, "
-            f"and this one reads up to {VERSION}; upgrade alframe"
+            f"and this one reads up to {NEWEST}; upgrade alframe"
         )

@@ -1,4 +1,4 @@
--- Format version 1. The version is the file's `user_version`.
+-- The format's version is the file's `user_version`: see formats.py.
 
 -- JSON: the study's `settings`, and its `pool`, which names the arrays that hold the predictions.
 CREATE TABLE documents (name TEXT PRIMARY KEY, json TEXT NOT NULL);
