@@ -10,7 +10,7 @@ from alframe.labelling import Study
 from alframe.labelling.files import counted
 from alframe.labelling.handout.sheet import SHEET
 from alframe.labelling.handout.writing import CONFIG, PAGE, TASKS
-from alframe.labelling.outcomes import tally
+from alframe.labelling.receipts import tally
 from alframe.tables import read_predictions
 
 STOPPED = {

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from alframe.labelling.outcomes import Receipt, Selection
+from alframe.labelling.receipts import Receipt, Selection
 from alframe.labelling.recording.answers import match, read_answers
 from alframe.labelling.store import Answer, open_store
 from alframe.tables.table import quoted

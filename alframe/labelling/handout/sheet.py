@@ -8,8 +8,9 @@ import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from alframe.atomic import write_whole
 from alframe.errors import InputError
-from alframe.labelling.files import counted, write_whole
+from alframe.labelling.files import counted
 from alframe.labelling.handout.items import Item
 from alframe.labelling.recording import label_studio
 from alframe.labelling.recording.answers import Answers, match, read_answers

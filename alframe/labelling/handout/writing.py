@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from alframe.labelling.files import write_whole
+from alframe.atomic import write_whole
 from alframe.labelling.handout import label_studio
 from alframe.labelling.handout.items import load_items
 from alframe.labelling.handout.page import page

@@ -5,10 +5,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from alframe.atomic import write_whole
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Differences, Groups, Result
-from alframe.labelling.design import Design
-from alframe.labelling.files import write_whole
+from alframe.labelling.plan import Plan
 from alframe.labelling.report.mistakes import Mistakes
 from alframe.labelling.report.page import Page
 from alframe.labelling.store import open_store
@@ -33,15 +33,15 @@ class Findings:
     pending: list[str]
     more: bool
     _folder: Path
-    _design: Design
+    _plan: Plan
     _mistakes: Mistakes
 
     @classmethod
     def of(cls, folder: Path, metric: str | None, level: float | None, by: str | None) -> Self:
         with open_store(folder) as store:
-            design, labels, pending = Design.load(store), len(store.labels()), store.pending()
-            loop, mistakes = design.resumed(store, level), Mistakes.of(store, design)
-        settings, by = design.settings, design.settings.spread if by is None else by
+            plan, labels, pending = Plan.load(store), len(store.labels()), store.pending()
+            loop, mistakes = plan.resumed(store, level), Mistakes.of(store, plan)
+        settings, by = plan.settings, plan.settings.spread if by is None else by
         if settings.stops and level not in (None, settings.level):
             raise InputError(f"this study stops by its level of {settings.level}, so it has no other")
         more = loop.wanted(settings.budget, settings.batch_size) > 0
@@ -49,7 +49,7 @@ class Findings:
         if not isinstance(loop, Comparison):
             result, groups = (
                 loop.result(metric),
-                None if by is None else loop.by_group(design.groups(by), metric),
+                None if by is None else loop.by_group(plan.groups(by), metric),
             )
         elif by is not None or metric not in (None, settings.metric):
             raise InputError(
@@ -58,7 +58,7 @@ class Findings:
             )
         else:
             result, groups = loop.result(), None
-        return cls(result, by, groups, labels, pending, more, folder, design, mistakes)
+        return cls(result, by, groups, labels, pending, more, folder, plan, mistakes)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold. A comparison has its first pair at the top, and all in `pairs`."""
@@ -76,7 +76,7 @@ class Findings:
         return written
 
     def _page(self) -> Page:
-        return Page(self._folder.resolve().name, self._design, self.result, self.groups, self._mistakes)
+        return Page(self._folder.resolve().name, self._plan, self.result, self.groups, self._mistakes)
 
     def __repr__(self) -> str:
         return repr(self.result)

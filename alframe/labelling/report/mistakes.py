@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from alframe.labelling.design import Design
 from alframe.labelling.handout.items import Item, load_items
+from alframe.labelling.plan import Plan
 from alframe.labelling.store import Answer, Store
 
 MOST_SHOWN = 200
@@ -35,12 +35,12 @@ class Mistakes:
     corrections: list[tuple[Answer, Answer]]
 
     @classmethod
-    def of(cls, store: Store, design: Design) -> Self:
-        asked, recorded, classes = store.asked(), store.labels(), design.settings.classes
+    def of(cls, store: Store, plan: Plan) -> Self:
+        asked, recorded, classes = store.asked(), store.labels(), plan.settings.classes
         rows = np.array([asked[name] for name in recorded], dtype=np.int64)
         labels = np.array([*recorded.values()], dtype=float if classes is None else object)
         predictions, doubts = {}, {}
-        for name, model in design.models.items():
+        for name, model in plan.models.items():
             said = model.pool.predictions.numpy()[rows]
             predictions[name] = said if classes is None else np.array(classes, dtype=object)[said]
             if model.pool.probs is not None or model.pool.confidence is not None:
@@ -56,7 +56,7 @@ class Mistakes:
             (-gravity).argsort(stable=True)[: min(count, MOST_SHOWN if classes else MOST_QUANTITIES)].tolist()
         )
         ids = list(recorded)
-        items = load_items(store, design.shared, [ids[place] for place in places])
+        items = load_items(store, plan.shared, [ids[place] for place in places])
         worst = list(zip(places, items, strict=True))
         return cls(classes is None, labels, predictions, doubts, count, worst, _corrections(store.answers()))
 

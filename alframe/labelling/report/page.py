@@ -10,8 +10,8 @@ import matplotlib
 from alframe import __version__
 from alframe.evaluation import Differences, Groups, Result
 from alframe.evaluation.result import STOPS
-from alframe.labelling.design import Design
 from alframe.labelling.files import counted
+from alframe.labelling.plan import Plan
 from alframe.labelling.report.charts import STYLE, embedded, plot_mistakes
 from alframe.labelling.report.mistakes import Mistakes
 from alframe.labelling.settings import FIXED
@@ -20,13 +20,13 @@ from alframe.labelling.settings import FIXED
 @dataclass(frozen=True)
 class Page:
     name: str
-    design: Design
+    plan: Plan
     result: Result | Differences
     groups: Groups | None
     mistakes: Mistakes
 
     def html(self, **values: Any) -> str:
-        result, groups, mistakes, settings = self.result, self.groups, self.mistakes, self.design.settings
+        result, groups, mistakes, settings = self.result, self.groups, self.mistakes, self.plan.settings
         results = (
             {"": result}
             if isinstance(result, Result)

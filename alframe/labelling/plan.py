@@ -12,7 +12,7 @@ import numpy as np
 from alframe.errors import InputError, check_whole
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.handout.items import choose_shown, find_column
-from alframe.labelling.models import Models, first
+from alframe.labelling.predictions import Models, first
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import Store
 from alframe.tables import Predictions
@@ -24,13 +24,13 @@ BY_NAME = ("metric", "strategy", "estimator", "spread")
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class Plan:
     stored: Models
     settings: Settings
 
     @classmethod
     def new(cls, models: Models, fixed: Mapping[str, Any]) -> Self:
-        """A design with the `fixed` settings given, and defaults for the rest."""
+        """A plan with the `fixed` settings given, and defaults for the rest."""
         for name, value in fixed.items():
             if name in ONE_MODEL and len(models) > 1:
                 raise InputError(f"{name} is for a study of one model, and this one compares {len(models)}")
@@ -71,7 +71,7 @@ class Design:
         show: Sequence[str] | None,
         add_classes: Sequence[str],
     ) -> Self:
-        """The same design with new values for those settings that may change."""
+        """The same plan with new values for those settings that may change."""
         changes: dict[str, Any] = {}
         if budget is not None:
             changes["budget"] = check_whole(budget, "budget")
