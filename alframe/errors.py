@@ -11,6 +11,17 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the cause."""
 
 
+class RowError(InputError):
+    """One row of the argument called `name` is at fault. A reader of files can say which line that is."""
+
+    def __init__(self, name: str, row: int, fault: str) -> None:
+        super().__init__(name, row, fault)
+        self.name, self.row, self.fault = name, row, fault
+
+    def __str__(self) -> str:
+        return f"{self.name}: row {self.row} {self.fault}"
+
+
 class OracleError(InputError):
     """The oracle raised or gave a bad label. Every good label so far is kept in `loop`.
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from alframe.errors import InputError
+from alframe.errors import InputError, RowError
 
 
 def as_array(values: Any) -> np.ndarray:
@@ -53,7 +53,7 @@ def check_rows(good: Tensor, name: str, fault: str) -> None:
     """Raise unless `good` is true throughout, naming the first row where it is not."""
     if not good.all():
         row = int(torch.atleast_1d(~good).nonzero()[0, 0])
-        raise InputError(f"{name}: row {row} {fault}")
+        raise RowError(name, row, fault)
 
 
 def row_blocks(width: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
