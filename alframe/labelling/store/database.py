@@ -4,6 +4,7 @@ import hashlib
 import io
 import re
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib import resources
@@ -19,6 +20,7 @@ from alframe.labelling.store.formats import FIRST, NEWEST
 FILE = "study.sqlite"
 APPLICATION = int.from_bytes(b"ALFR")
 PATIENCE = 120  # seconds to wait for another writer
+GLANCE = 0.1  # seconds of that at a time, since SQLite does not heed Ctrl-C while it waits
 PART = 1 << 20
 
 
@@ -39,20 +41,21 @@ def transaction(folder: Path, *, write: bool = False, create: bool = False) -> I
             folder.mkdir(parents=True, exist_ok=True)
         elif not path.is_file():
             raise missing
-        with closing(sqlite3.connect(path, timeout=PATIENCE, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(path, timeout=GLANCE, isolation_level=None)) as connection:
             # The rollback journal keeps the study in one file. EXTRA makes a commit outlast a power cut.
-            connection.execute("PRAGMA synchronous = EXTRA")
+            _in_turn(connection, "PRAGMA synchronous = EXTRA")
+            connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
             connection.execute("PRAGMA page_size = 32768")  # of a new file; large arrays need fewer writes
             connection.execute("PRAGMA foreign_keys = ON")
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-            if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+            _in_turn(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
+            if _in_turn(connection, "SELECT 1 FROM sqlite_master").fetchone():
                 _check_version(connection, path)
             elif create:
                 _create(connection)
             else:
                 raise missing
             yield connection
-            connection.execute("COMMIT")
+            _in_turn(connection, "COMMIT")
     except sqlite3.OperationalError as error:
         raise InputError(f"cannot use {path}: {error}; nothing was changed") from error
     except sqlite3.DatabaseError as error:
@@ -90,6 +93,17 @@ def get_array(connection: sqlite3.Connection, name: str) -> Any:
     if data.startswith(np.lib.format.MAGIC_PREFIX):
         return np.load(io.BytesIO(data), allow_pickle=False)
     return pa.ipc.open_stream(data).read_next_batch().column(0)
+
+
+def _in_turn(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+    """Run a statement that needs a lock, as soon as the others let go of it."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return connection.execute(statement)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
 
 
 def _create(connection: sqlite3.Connection) -> None:
