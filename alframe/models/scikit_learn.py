@@ -1,25 +1,40 @@
-"""Runs a user's scikit-learn model over their data."""
+"""Runs a scikit-learn model, or anything else with `predict`, over a user's data."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from scipy import special
+from torch import Tensor
 
 from alframe.errors import InputError
+from alframe.models.names import listed, places_among, spread_out
+from alframe.models.outputs import as_scores
+from alframe.tensors import as_array, as_tensor
 
 
-def run_scikit_learn(model: Any, data: Any, classes: Any) -> dict[str, Any]:
+def run_scikit_learn(
+    model: Any, data: Any, outputs: str | None, classes: Any, multilabel: bool
+) -> dict[str, Any]:
     """The arguments of the `Pool` that `model` makes of `data`. `classes` are the user's, or None."""
-    if not hasattr(model, "predict"):
-        raise InputError(f"expected a torch module or a scikit-learn model, not {type(model).__name__}")
+    data = as_array(data) if isinstance(data, Tensor) else data
+    votes, named = model.predict(data), {} if classes is None else {"classes": classes}
     if not hasattr(model, "classes_"):
-        return {"predictions": np.asarray(model.predict(data), dtype=np.float64)}
-    own = tuple(model.classes_.tolist())
-    found = {"predictions": model.predict(data), "classes": own}
+        return as_scores(as_tensor(votes, "the model's predictions").double(), outputs, multilabel) | named
+    if np.ndim(votes) == 2 and votes.shape[1] > 1:
+        return {"probs": _label_probs(model, data), "multilabel": True} | named
+
+    own = listed(model.classes_)
+    names, places = (
+        (own, list(range(len(own)))) if classes is None else (listed(classes), places_among(own, classes))
+    )
+    renamed = {name: names[place] for name, place in zip(own, places, strict=True)}
+    found: dict[str, Any] = {
+        "predictions": [renamed[vote] for vote in np.ravel(votes).tolist()],
+        "classes": names,
+    }
     if hasattr(model, "predict_proba"):
-        found["probs"] = _in_order(
-            model.predict_proba(data), own, own if classes is None else _names(classes)
+        found["probs"] = spread_out(
+            as_tensor(model.predict_proba(data), "probs"), places, len(names), "probs"
         )
     elif hasattr(model, "decision_function"):
         # Margins are no probabilities, but they rank the rows by doubt, which is what the draw needs.
@@ -31,14 +46,15 @@ def run_scikit_learn(model: Any, data: Any, classes: Any) -> dict[str, Any]:
     return found
 
 
-def _names(classes: Any) -> tuple[Any, ...]:
-    return tuple(map(classes.get, range(len(classes))) if isinstance(classes, Mapping) else classes)
-
-
-def _in_order(probs: np.ndarray, own: tuple[Any, ...], classes: tuple[Any, ...]) -> np.ndarray:
-    """A column for each of `classes`, which may reorder or add to the model's `own`, or else rename them."""
-    if own == classes or not set(own) <= set(classes):
+def _label_probs(model: Any, data: Any) -> np.ndarray:
+    """The chance of each of a row's several labels, which some models give as a table and some as a list."""
+    if not hasattr(model, "predict_proba"):
+        raise InputError("a model of several labels a row needs predict_proba")
+    probs = model.predict_proba(data)
+    if not isinstance(probs, list):
         return probs
-    table = np.zeros((len(probs), len(classes)), dtype=probs.dtype)
-    table[:, [classes.index(name) for name in own]] = probs
-    return table
+    if any(not set(values) <= {0, 1} for values in model.classes_):
+        raise InputError("the model predicts several targets: make a Pool of each one's probabilities")
+    return np.stack(
+        [table @ (values == 1) for table, values in zip(probs, model.classes_, strict=True)], axis=1
+    )

@@ -1,0 +1,98 @@
+"""Which part of a model's output holds its scores, and what kind of scores they are."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from alframe.errors import InputError, choose
+
+KINDS = ("logits", "probs", "predictions")
+# In order of preference.
+SCORE_NAMES = ("logits", "logit", "probs", "probabilities", "scores", "score", "predictions", "prediction")
+SCORE_NAMES += ("preds", "pred", "y_pred", "y_hat", "outputs", "output", "out")
+OTHER_WORDS = ("loss", "embed", "feat", "hidden", "pooler", "attention", "latent", "aux")
+
+
+def entries_of(output: Any) -> dict[Any, Tensor]:
+    """The tensors at the top of an output, by key, attribute or position."""
+    if isinstance(output, Tensor):
+        return {0: output}
+    if isinstance(output, tuple | list):
+        output = output._asdict() if hasattr(output, "_asdict") else dict(enumerate(output))
+    elif not isinstance(output, Mapping):
+        output = {"logits": output.logits} if hasattr(output, "logits") else getattr(output, "__dict__", {})
+    return {key: part for key, part in output.items() if isinstance(part, Tensor)}
+
+
+def scores_of(output: Any) -> Tensor:
+    """The scores in a model's output."""
+    return entries_of(output)[scores_key(output)]
+
+
+def scores_key(output: Any, classes: int | None = None, head: int | None = None) -> Any:
+    """Which entry holds the scores, given the number of `classes` and the width of the last linear layer."""
+    entries = entries_of(output)
+    if not entries:
+        raise InputError(
+            f"the model must return a tensor, or a dict or tuple of them, not {type(output).__name__}"
+        )
+    if name := next((name for name in SCORE_NAMES if name in entries), None):
+        return name
+    widths = {
+        key: part.shape[1] if part.ndim > 1 else 1
+        for key, part in entries.items()
+        if len(entries) == 1 or (part.ndim in (1, 2) and not any(word in str(key) for word in OTHER_WORDS))
+    }
+    fitting = [key for key, width in widths.items() if width == classes] or list(widths)
+    if len(fitting) == 1:
+        return fitting[0]
+    # Scores come first in a tuple by custom, but so, at times, do the wider features.
+    if (
+        fitting
+        and isinstance(fitting[0], int)
+        and widths[fitting[0]] in (min(widths.values()), head, classes)
+    ):
+        return fitting[0]
+    shapes = ", ".join(f"{key!r} of shape {tuple(part.shape)}" for key, part in entries.items())
+    raise InputError(
+        f"the model returns {shapes}, and it is unclear which are its scores: "
+        f"say, for example, outputs={{'logits': {list(entries)[-1]!r}}}"
+    )
+
+
+def check_outputs(outputs: Any) -> None:
+    if isinstance(outputs, Mapping):
+        for name in outputs:
+            choose(dict.fromkeys([*KINDS, "features", "confidence", "uncertainty"]), name, "kind of outputs")
+    elif outputs is not None:
+        choose(dict.fromkeys(KINDS), outputs, "kind of outputs")
+
+
+def as_scores(
+    table: Tensor, kind: str | None, multilabel: bool, named_logits: bool = False
+) -> dict[str, Any]:
+    """A table of scores as arguments of a `Pool`. Its values tell its `kind`, where that is None."""
+    kind = kind or _kind(table, multilabel, named_logits)
+    if kind == "logits" and multilabel:
+        return {"probs": table.double().sigmoid()}
+    return {kind: table}
+
+
+def _kind(table: Tensor, multilabel: bool, named_logits: bool) -> str:
+    if table.numel() == len(table) and not multilabel:
+        # One number a row is taken at face value; a binary classifier says outputs="logits" or "probs".
+        return "predictions"
+    bounded = bool(((table >= 0) & (table <= 1 + 1e-4)).all())
+    if multilabel:
+        return "probs" if bounded and not named_logits else "logits"
+    if bounded and ((table.sum(1, dtype=torch.float64) - 1).abs() < 0.02).all():
+        return "probs"
+    if not named_logits and (bounded or not table.is_floating_point()):
+        what = "lie between 0 and 1 but do not sum to 1, like a sigmoid's" if bounded else "are whole numbers"
+        raise InputError(
+            f"the model's outputs {what}: say multilabel=True if a row may have several classes, "
+            "or outputs='logits' to put them through a softmax"
+        )
+    return "logits"
