@@ -1,6 +1,7 @@
 """The flags of the study commands. Nothing slow is imported here, so that --help is quick."""
 
 import argparse
+from pathlib import Path
 from typing import NoReturn
 
 from alframe.errors import InputError
@@ -50,6 +51,17 @@ def _select(parser: Parser) -> None:
     add("--images", metavar="DIR", help="where image paths start from (default: the predictions' folder)")
     add("--add-class", action="append", default=[], dest="add_classes", metavar="NAME",
         help="allow an answer that the model never gives")  # fmt: skip
+    add("--name", help="the study's name, on its pages and saved files (default: the folder's)")
+    add("--instructions", metavar="TEXT", help="what labellers should read first")
+    add("--instructions-file", dest="instructions", type=Path, metavar="FILE", help="the same, from a file")
+    add("--describe", action="append", nargs=2, dest="descriptions", metavar=("CLASS", "TEXT"),
+        help="say what a class or a point of a scale means; repeat for more")  # fmt: skip
+    add("--step", type=float, metavar="X", help="between the points of a scale of ratings (default: 1)")
+
+    add = parser.add_argument_group("who labels").add_argument
+    add("--labeller", action="append", dest="labellers", metavar="NAME",
+        help="split the rows among named labellers; repeat for each")  # fmt: skip
+    add("--overlap", type=float, metavar="X", help="the share of rows that two labellers answer (default: 0)")
 
     add = parser.add_argument_group("set at the start, for good").add_argument
     add("--metric", help=f"{METRICS} (default: error, or mae for quantities)")
@@ -76,6 +88,7 @@ def _record(parser: Parser) -> None:
     add("study", metavar="DIR", help="the study's folder")
     add("labels", nargs="+", help="a table with the columns id and label, or a Label Studio export")
     add("--correct", action="store_true", help="replace earlier answers that differ, and keep them on record")
+    add("--labeller", metavar="NAME", help="whose answers these are, if the file does not say")
 
 
 def _estimate(parser: Parser) -> None:

@@ -4,13 +4,13 @@ import json
 import shlex
 import sys
 from argparse import Namespace
+from pathlib import Path
 
 from alframe.errors import InputError
 from alframe.labelling import Study
 from alframe.labelling.files import counted
-from alframe.labelling.handout.sheet import SHEET
-from alframe.labelling.handout.writing import CONFIG, PAGE, TASKS
-from alframe.labelling.receipts import tally
+from alframe.labelling.handout.writing import CONFIG, DISAGREEMENTS, PAGE, SHEET, TASKS, file_of
+from alframe.labelling.receipts import Selection, tally
 from alframe.tables import read_predictions
 
 STOPPED = {
@@ -31,22 +31,24 @@ def select(arguments: Namespace) -> None:
         print(f"Next: {_command('estimate', study.folder)}")
         return
     did = f"Selected {counted(selection.new, 'new row')}" if selection.new else "No new rows"
-    print(
-        f"{did}. {tally(selection.labels, len(selection.pending))}\n"
-        f"  in a spreadsheet  {study.folder / SHEET}\n"
-        f"  in a browser      {study.folder / PAGE}\n"
-        f"  in Label Studio   {study.folder / TASKS}, with {CONFIG}\n"
-        f"Next: {_command('record', study.folder, study.folder / SHEET)}"
-    )
+    print(f"{did}. {tally(selection.labels, len(selection.pending))}")
+    _list_files(study.folder, selection)
     for note in selection.notes:
         _note(note)
 
 
 def record(arguments: Namespace) -> None:
     for path in arguments.labels:
-        receipt = Study(arguments.study).record(path, correct=arguments.correct)
+        receipt = Study(arguments.study).record(path, correct=arguments.correct, labeller=arguments.labeller)
         print(f"{path}: {receipt}" if len(arguments.labels) > 1 else receipt, flush=True)
-    if not receipt.pending:
+    for note in receipt.notes:
+        _note(note)
+    if receipt.progress and receipt.progress.disagreements:
+        sheet = Path(arguments.study, f"{DISAGREEMENTS}.csv")
+        print(
+            f"Next: decide in {sheet} or {sheet.stem}.html, then {_command('record', arguments.study, sheet)}"
+        )
+    elif not receipt.pending:
         print(f"Next: {_command('estimate', arguments.study)}")
 
 
@@ -85,6 +87,21 @@ def forecast(arguments: Namespace) -> None:
         raise InputError(f"cannot write {arguments.plot}: {getattr(error, 'strerror', error)}") from error
     if not arguments.json:
         print(f"Plot: {arguments.plot}")
+
+
+def _list_files(folder: Path, selection: Selection) -> None:
+    for labeller, count in (selection.awaited or {"": len(selection.pending)}).items():
+        if labeller:
+            print(f"For {labeller}, {counted(count, 'row')}")
+        if count:
+            print(
+                f"  in a spreadsheet  {folder / file_of(labeller, SHEET)}\n"
+                f"  in a browser      {folder / file_of(labeller, PAGE)}\n"
+                f"  in Label Studio   {folder / file_of(labeller, TASKS)}, with {CONFIG}"
+            )
+    sheets = [file_of(name, SHEET) for name, count in selection.awaited.items() if count]
+    sheets = sheets or [f"{DISAGREEMENTS}.csv" if selection.awaited else SHEET]
+    print(f"Next: {_command('record', folder, *(folder / name for name in sheets))}")
 
 
 def _command(*words: object) -> str:

@@ -1,8 +1,9 @@
 """What a step of a study did, for programs and in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from alframe.labelling.files import counted
+from alframe.labelling.recording import Progress
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Selection:
         stopped: why there will be no more rows: "precision", "above", "below", "budget", or "exact"
             once every row that matters is labelled. None if the study goes on.
         notes: anything that the labellers will lack.
+        awaited: how many rows wait for each named labeller.
     """
 
     new: int
@@ -23,11 +25,17 @@ class Selection:
     labels: int
     stopped: str | None
     notes: tuple[str, ...]
+    awaited: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """The outcome of `Study.record`: counts of the answers given, and of the study's labels after them."""
+    """The outcome of `Study.record`: counts of the answers given, and of the study's labels after them.
+
+    Attributes:
+        progress: the agreement, and the rows that are disputed, unsure or skipped.
+        notes: any file that could not be brought up to date.
+    """
 
     new: int
     corrected: int
@@ -35,6 +43,8 @@ class Receipt:
     blank: int
     labels: int
     pending: int
+    progress: Progress | None = None
+    notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         parts = {
@@ -43,7 +53,7 @@ class Receipt:
             f"{self.blank:,} blank or skipped": self.blank,
         }
         said = ", ".join([f"Recorded {counted(self.new, 'new label')}", *filter(parts.get, parts)])
-        return f"{said}. {tally(self.labels, self.pending)}"
+        return f"{said}. {tally(self.labels, self.pending)} {self.progress or ''}".strip()
 
 
 def tally(labels: int, pending: int) -> str:

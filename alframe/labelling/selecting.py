@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,14 @@ from alframe.core import Draw, History
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.files import counted
+from alframe.labelling.handout.brief import Brief
 from alframe.labelling.handout.images import copy_images
 from alframe.labelling.handout.items import image_columns, load_items
-from alframe.labelling.handout.sheet import Sheet
-from alframe.labelling.handout.writing import hand_out
+from alframe.labelling.handout.writing import Handout
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import Models, first, named, read_models, same
 from alframe.labelling.receipts import Selection
+from alframe.labelling.recording.team import Team
 from alframe.labelling.settings import FIXED
 from alframe.labelling.store import NoStudyError, Store, open_store
 from alframe.metrics import get_metric
@@ -37,6 +38,7 @@ class Request:
     images: str | PathLike[str] | None
     add_classes: Sequence[str]
     fixed: Mapping[str, Any]
+    brief: Brief
 
 
 def select(folder: Path, request: Request) -> Selection:
@@ -66,20 +68,26 @@ def select(folder: Path, request: Request) -> Selection:
             rows = drawing.result()
         else:
             plan = _adjusted(_continued(store, given, fixed), folder, request)
+            store.put_settings(plan.settings)
+            Team(store).settle("select")  # a smaller overlap may leave some rows with answers enough
             loop = plan.resumed(store)
             rows = loop.advance(plan.settings.budget, plan.settings.batch_size)
         store.put_settings(plan.settings)
         if len(rows):
             store.add_query(loop.history.queries[-1], _in_labelling_order(loop.history, plan))
         pending, labels = store.pending(), len(store.labels())
-        if not pending:
-            return Selection(0, [], labels, _stopped(loop, plan), ())
-        Sheet(folder, store, plan.shared.columns).check()
-        notes = _prepare_items(folder, store, plan, pending)
+        if pending:
+            Handout(folder, store, plan.shared).check_sheets()
+        notes = _prepare_items(folder, store, plan, pending) if pending else ()
     # Again under the lock, so that of two writers the later one's rows are on the sheet.
     with open_store(folder, write=True) as store:
-        hand_out(folder, store, plan.shared)
-    return Selection(len(rows), pending, labels, None, notes)
+        handout = Handout(folder, store, plan.shared)
+        if not pending:
+            handout.refresh()
+            return Selection(0, [], labels, _stopped(loop, plan), ())
+        handout.write()
+    awaited = {name: len(handout.awaited[name]) for name in plan.settings.labellers}
+    return Selection(len(rows), pending, labels, None, notes, awaited)
 
 
 def _continued(store: Store, given: Models | None, fixed: Mapping[str, Any]) -> Plan:
@@ -98,11 +106,12 @@ def _adjusted(plan: Plan, folder: Path, request: Request) -> Plan:
         [names] if isinstance(names, str) else names for names in (request.show, request.add_classes)
     )
     plan = plan.adjusted(request.budget, request.batch_size, show, classes or ())
+    plan = replace(plan, settings=request.brief.applied(plan.settings))
     if request.images is not None:
         if not Path(request.images).is_dir():
             raise InputError(f"images must be a folder, and {request.images} is not")
         return plan.with_images(Path(request.images), folder)
-    if plan.settings.images is None and image_columns(first(plan.stored), plan.settings.show):
+    if plan.settings.images is None and image_columns(first(plan.stored), plan.settings.shown):
         source = next(iter(named(request.predictions).values()))
         return plan.with_images(source.parent if isinstance(source, Path) else Path(), folder)
     return plan
@@ -125,7 +134,7 @@ def _prepare_items(folder: Path, store: Store, plan: Plan, pending: list[str]) -
             f"{counted(len(faults), 'image')} cannot be shown, such as {faults[0]}. "
             f"Paths start from {root}: for another folder, select again with --images.",
         )
-    if not plan.settings.show and plan.shared.columns:
+    if not plan.settings.shown and plan.shared.columns:
         return (f"Labellers see only ids: --show takes any of {listed([*plan.shared.columns])}.",)
     return ()
 

@@ -14,7 +14,8 @@ class Settings:
     Attributes:
         classes: the answers that a labeller may give, or None in regression.
         images: the folder that image paths start from, relative to the study.
-        key: tells this study's answers from others' in a browser's storage.
+        key: tells this study's answers from others', in files and in a browser's storage.
+        former_labellers: those who were once among `labellers`, and may still send answers.
     """
 
     metric: str
@@ -31,6 +32,21 @@ class Settings:
     threshold: float | None = None
     spread: str | None = None
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    bounds: list[float] | None = None
+    multilabel: bool = False
+    pair: list[str] | None = None
+    step: float | None = None
+    name: str | None = None
+    instructions: str = ""
+    descriptions: dict[str, str] = field(default_factory=dict)
+    labellers: list[str] = field(default_factory=list)
+    former_labellers: list[str] = field(default_factory=list)
+    overlap: float = 0.0
+
+    @property
+    def shown(self) -> list[str]:
+        """All the columns that labellers see."""
+        return [name for name in self.show if name not in (self.pair or ())] + (self.pair or [])
 
     @property
     def stops(self) -> bool:

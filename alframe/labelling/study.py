@@ -1,14 +1,18 @@
 """A labelling study: the ask/tell loop, with days between the two."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from alframe.errors import InputError
+from alframe.labelling.handout.brief import Brief
+from alframe.labelling.handout.writing import Handout
 from alframe.labelling.receipts import Receipt, Selection
-from alframe.labelling.recording.answers import match, read_answers
+from alframe.labelling.recording.answers import read_answers
+from alframe.labelling.recording.record import record
 from alframe.labelling.store import Answer, open_store
-from alframe.tables.table import quoted
 
 if TYPE_CHECKING:
     from alframe.labelling.report import Findings
@@ -35,6 +39,12 @@ class Study:
         show: Sequence[str] | None = None,
         images: str | PathLike[str] | None = None,
         add_classes: Sequence[str] = (),
+        name: str | None = None,
+        instructions: str | PathLike[str] | None = None,
+        descriptions: Mapping[Any, str] | None = None,
+        labellers: Sequence[str] | None = None,
+        overlap: float | None = None,
+        step: float | None = None,
         **fixed: Any,
     ) -> Selection:
         """Start the study or top it up, and write the rows to label. What is left out stays as it was.
@@ -47,37 +57,39 @@ class Study:
             show: the columns that labellers see. By default, the first of images and the first of text.
             images: the folder that image paths start from. By default, that of the predictions.
             add_classes: answers to allow besides the model's own classes.
+            name: of the study, on its pages and in its files. By default, the folder's.
+            instructions: for the labellers, as text or as the `Path` of a text file.
+            descriptions: of classes, or of the points of a scale.
+            labellers: names among which to split the rows. Each gets a sheet and a page.
+            overlap: the share of the rows that two labellers answer, to measure their agreement.
+            step: between the points of a scale of ratings. By default 1, if the bounds are whole.
             fixed: metric, level, seed, strategy, estimator, precision, threshold and spread, as in
                 `evaluate`, but by name only. They are set at the start, for good.
         """
         from alframe.labelling.selecting import Request, select  # only now, since `record` needs no torch
 
-        return select(self.folder, Request(predictions, budget, batch_size, show, images, add_classes, fixed))
+        brief = Brief(name, instructions, descriptions, labellers, overlap, step)
+        return select(
+            self.folder, Request(predictions, budget, batch_size, show, images, add_classes, fixed, brief)
+        )
 
-    def record(self, answers: Any, *, correct: bool = False) -> Receipt:
+    def record(self, answers: Any, *, correct: bool = False, labeller: str | None = None) -> Receipt:
         """Store all of `answers`, or raise and store none. A blank answer leaves its row pending.
 
         Args:
             answers: a file or DataFrame with ids and labels, a Label Studio export, or a dict by id.
             correct: let an answer replace a different earlier one, which stays in `history`.
+            labeller: whose answers they are, if they do not say. Those of no labeller are final.
         """
         table = read_answers(answers)
         with open_store(self.folder, write=True) as store:
-            given, kept = match(table, store), store.labels()
-            changes = {name: label for name, label in given.labels.items() if label != kept.get(name)}
-            conflicts = changes.keys() & kept.keys()
-            for name in () if correct else conflicts:
-                given.faults[given.rows[name]] = (
-                    f"the id {quoted(name)} is {quoted(changes[name])} here, but {quoted(kept[name])} "
-                    "on record, which only --correct replaces"
-                )
-            given.check()
-            store.add_answers(changes, Path(table.source).name)
-            labels, pending = len(kept | changes), len(store.pending())
-        repeated = len(given.labels) - len(changes)
-        return Receipt(
-            len(changes) - len(conflicts), len(conflicts), repeated, len(given.blank), labels, pending
-        )
+            receipt = record(self.folder, store, table, labeller, correct)
+        try:
+            with open_store(self.folder, write=True) as store:
+                Handout(self.folder, store, store.shown()).refresh()
+        except InputError as error:  # the labels are safe, whatever becomes of the pages
+            return replace(receipt, notes=(f"The files to label are not up to date: {error}.",))
+        return receipt
 
     def estimate(
         self, metric: str | None = None, level: float | None = None, by: str | None = None

@@ -85,7 +85,7 @@ def test_markup_and_formulas_stay_text(visit):
     press(page, "2")
     study.record(save(page))
     assert study.labels == {name: label}
-    assert all(cell.startswith("'") for cell in pd.read_csv("labels.csv").iloc[0])
+    assert all(cell.startswith("'") for cell in pd.read_csv("labels.csv").iloc[0, :2])
     assert page.evaluate("window.broken") is None
 
 

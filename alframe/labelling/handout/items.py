@@ -1,5 +1,6 @@
 """What a labeller is shown of a row: its text and its image, and never the model's answer."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,11 +9,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alframe.errors import InputError
+from alframe.labelling.preferences import LEFT, RIGHT, is_swapped
+from alframe.labelling.settings import Settings
 from alframe.labelling.store import Store
 from alframe.tables import Predictions
+from alframe.tables.names import NUMBER
 from alframe.tables.table import column_called, listed, quoted
 
 TEXT = ("text", "sentence", "content", "document", "review", "question", "prompt", "input")
+RATED = (
+    "instruction",
+    "context",
+    *TEXT[::-1],
+    "response",
+    "answer",
+    "completion",
+    "output",
+    "summary",
+    "translation",
+)
+RESERVED = ("sample_id", "alframe_study", "labeller", "mark")  # these mean something in a file of answers
 IMAGE_COLUMNS = ("image", "image_path", "image_url", "img")
 IMAGE_PATH = r"(?i)^[^\n]*\.(png|jpe?g|gif|webp|bmp|tiff?)(\?\S*)?$"
 ADDRESS = ("http://", "https://")
@@ -33,13 +49,24 @@ class Item:
     paths: dict[str, str]
     images: dict[str, str]
 
+    @property
+    def cells(self) -> dict[str, str]:
+        return self.paths | self.texts
 
-def choose_shown(predictions: Predictions, show: Sequence[str] | None) -> list[str]:
-    """The columns called `show`; by default, the first of images and the first of text."""
+
+def choose_shown(predictions: Predictions, show: Sequence[str] | None, rated: bool = False) -> list[str]:
+    """The columns called `show`; by default, the first of images and the first of text.
+
+    Where responses are `rated`, all that look like a prompt or a response are shown.
+    """
     columns = {**predictions.columns, "id": predictions.ids}
     if show is not None:
         return list(dict.fromkeys(find_column(columns, name, "show") for name in show))
     images = [name for name, cells in columns.items() if _holds_images(name, cells)]
+    if rated:
+        return images[:1] + [
+            name for word in RATED for name in columns if name.lower() == word and name not in images
+        ]
     texts = [name for name in columns if name.lower() in TEXT and name not in images]
     return images[:1] + texts[:1]
 
@@ -55,9 +82,9 @@ def image_columns(predictions: Predictions, show: Sequence[str]) -> list[str]:
     return [name for name in show if _holds_images(name, predictions.columns.get(name, predictions.ids))]
 
 
-def load_items(store: Store, predictions: Predictions, ids: Sequence[str]) -> list[Item]:
+def load_items(store: Store, predictions: Predictions, ids: Sequence[str], images: bool = True) -> list[Item]:
     """The items of some of the ids that were asked for."""
-    asked, show = store.asked(), store.settings().show
+    asked, show = store.asked(), store.settings().shown
     rows = np.array([asked[name] for name in ids], dtype=np.int64)
     cells = {name: predictions.columns.get(name, predictions.ids).take(rows).to_pylist() for name in show}
     pictured, items = image_columns(predictions, show), []
@@ -65,11 +92,41 @@ def load_items(store: Store, predictions: Predictions, ids: Sequence[str]) -> li
         texts = {column: cells[column][place] for column in show if column not in pictured}
         paths = {column: cells[column][place] for column in pictured}
         found = {path: path for path in paths.values() if path.startswith(ADDRESS)}
-        found |= store.images(paths.values())
+        found |= store.images(paths.values()) if images else {}
         items.append(
             Item(name, texts, paths, {key: found[path] for key, path in paths.items() if path in found})
         )
     return items
+
+
+def as_shown(item: Item, settings: Settings) -> Item:
+    """With a pair's columns on their sides, under names that do not tell which is which."""
+    if not settings.pair:
+        return item
+    left, right = settings.pair[::-1] if is_swapped(settings, item.id) else settings.pair
+    names = {name: name for name in settings.shown[:-2]} | {LEFT: left, RIGHT: right}
+    texts, paths, images = (
+        {shown: cells[name] for shown, name in names.items() if name in cells}
+        for cells in (item.texts, item.paths, item.images)
+    )
+    return Item(item.id, texts, paths, images)
+
+
+def shown_names(settings: Settings) -> list[str]:
+    """The names of the columns of `as_shown`, the id aside."""
+    names = [*settings.shown[:-2], LEFT, RIGHT] if settings.pair else settings.show
+    return [name for name in names if name != "id"]
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet will not take for a formula."""
+    formula = re.match(r"'*[=+\-@]", text) and not NUMBER.fullmatch(text)
+    return f"'{text}" if formula else text
+
+
+def heading(name: str) -> str:
+    """A shown column's name in a sheet."""
+    return as_cell(f"{name} (shown)" if name.lower() in RESERVED else name)
 
 
 def _holds_images(name: str, cells: pa.Array) -> bool:

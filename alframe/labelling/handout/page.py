@@ -1,42 +1,59 @@
-"""The labelling page: one file, which needs no server."""
+"""The labelling page: one file, which needs no server. templates/page.html lists the parts of its script."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import jinja2
 
-from alframe.labelling.handout.items import Item
-from alframe.labelling.handout.sheet import as_cell
+from alframe.labelling.handout.forms import Form
+from alframe.labelling.handout.items import Item, as_cell
 from alframe.labelling.settings import Settings
 
-KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+)
 
 
-def _keys(classes: Sequence[str]) -> dict[str, str]:
-    """A key for each class, or none if they are too many. No key may look like another class's name."""
-    if len(classes) > len(KEYS):
-        return {}
-    owners = {name.lower(): name for name in classes if name.lower() in set(KEYS)}
-    keys = {name: key for key, name in owners.items()}
-    spare = sorted((key for key in KEYS if key not in owners), key=lambda key: bool(owners) and key.isdigit())
-    return keys | dict(zip((name for name in classes if name not in keys), spare, strict=False))
+@dataclass(frozen=True)
+class Page:
+    """A page of the study called `name`.
+
+    Attributes:
+        reader: whom or what it is for, if the study has several pages.
+        origin: cells that go into each row of the saved file, by column.
+    """
+
+    settings: Settings
+    name: str
+    reader: str
+    origin: Mapping[str, str]
+
+    def html(
+        self, earlier: Sequence[Item], pending: Sequence[Item], recorded: Mapping[str, list[str]]
+    ) -> str:
+        """The `earlier` rows show only in a browser that answered them, with their `recorded` labels."""
+        settings, form, code = self.settings, Form.of(self.settings), self.settings.key[:8]
+        keys, words = form.keys(), filter(None, (self.name[:40], code, self.reader, "labels"))
+        options = [
+            {"name": name, "keys": keys.get(name, []), "description": settings.descriptions.get(name, "")}
+            for name in form.options
+        ]
+        study = {
+            "key": settings.key,
+            "reader": self.reader,
+            "file": re.sub(r"\W+", "-", "-".join(words)).strip("-") + ".csv",
+            "origin": [(column, as_cell(cell)) for column, cell in self.origin.items()],
+            "instructions": settings.instructions,
+            "form": {"kind": form.kind, "options": options, "bounds": settings.bounds},
+            "rows": [_row(item, recorded.get(item.id, [])) for item in (*earlier, *pending)],
+        }
+        title = f"{self.name}: {self.reader}" if self.reader else self.name
+        return TEMPLATES.get_template("page.html").render(study=study, title=title, code=code)
 
 
-def page(items: Sequence[Item], settings: Settings) -> str:
-    classes = settings.classes or []
-    keys = _keys(classes)
-    study = {
-        "key": settings.key,
-        "regression": settings.classes is None,
-        "classes": [{"name": name, "cell": as_cell(name), "key": keys.get(name)} for name in classes],
-        "items": [
-            {
-                "id": item.id,
-                "cell": as_cell(item.id),
-                "texts": list(item.texts.items()),
-                "images": [(path, item.images.get(name)) for name, path in item.paths.items()],
-            }
-            for item in items
-        ],
-    }
-    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
-    return environment.get_template("page.html").render(study=study)
+def _row(item: Item, recorded: list[str]) -> dict[str, Any]:
+    images = [{"name": name, "path": path, "src": item.images.get(name)} for name, path in item.paths.items()]
+    texts = [{"name": name, "text": text} for name, text in item.texts.items()]
+    return {"id": item.id, "parts": images + texts, "recorded": recorded}

@@ -1,4 +1,4 @@
-"""From a file of answers to the ids and labels that its writer meant."""
+"""From a file of answers to the responses that its writers meant."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,12 +12,15 @@ from alframe.errors import InputError
 from alframe.labelling.recording import label_studio
 from alframe.labelling.recording.ids import id_finder
 from alframe.labelling.recording.labels import LABEL, read_labels
-from alframe.labelling.store import Store
+from alframe.labelling.recording.origin import check_study, read_labellers
+from alframe.labelling.recording.texts import mismatches
+from alframe.labelling.store import SKIPPED, UNSURE, Response, Store
 from alframe.tables.formats import read_json_list, read_table, reading, table_of_records
 from alframe.tables.limits import Limits
 from alframe.tables.table import Layout, Table, quoted
 
 ID = (label_studio.ID, "id", "ids")
+MARK, NOTE = "mark", "note"
 LAYOUT = Layout(
     ("|".join(ID), "|".join(LABEL)), "id and label", limits=Limits(bytes=500 * 10**6, rows=2 * 10**6)
 )
@@ -28,17 +31,17 @@ class Answers:
     """A table of answers, set against a study.
 
     Attributes:
-        labels: by id, a class's name or a number as text.
-        rows: by id, the table's first row to answer it.
-        blank: the ids that the table names with no answer.
+        ids: by the table's row, the asked row that it names.
+        responses: by the table's row, one for each id and labeller: its first label, or else a blank.
         faults: by the table's row, what is wrong with it.
+        altered: whether some row's shown columns are not as they were handed out.
     """
 
     table: Table
-    labels: dict[str, str] = field(default_factory=dict)
-    rows: dict[str, int] = field(default_factory=dict)
-    blank: set[str] = field(default_factory=set)
+    ids: dict[int, str] = field(default_factory=dict)
+    responses: dict[int, Response] = field(default_factory=dict)
     faults: dict[int, str] = field(default_factory=dict)
+    altered: bool = False
 
     def check(self) -> None:
         """Raise if there is any fault, with the first in full and the places of the rest."""
@@ -54,45 +57,73 @@ def read_answers(source: Any) -> Table:
     if isinstance(source, Mapping | pd.Series):
         records = [{"id": _cell(name), "label": _cell(label)} for name, label in source.items()]
         return table_of_records("the labels", enumerate(records, start=1), "item")
-    if isinstance(source, str | PathLike) and (path := Path(source)).suffix.lower() == ".json":
-        with reading(path, LAYOUT):
-            return LAYOUT.checked(table_of_records(str(path), _json_records(path), "item"))
-    return read_table(source, LAYOUT)
+    if not isinstance(source, str | PathLike):
+        return read_table(source, LAYOUT)
+    with reading(path := Path(source), LAYOUT):
+        if path.stat().st_size < 10 and path.read_bytes().strip(b'\xef\xbb\xbf[]" \r\n') == b"":
+            raise InputError(f"{path} is empty: a Label Studio export has only the submitted tasks")
+        if path.suffix.lower() != ".json":
+            return read_table(path, LAYOUT)
+        tasks = label_studio.flat_records(read_json_list(path), str(path))
+        return LAYOUT.checked(table_of_records(str(path), tasks, "item"))
 
 
-def match(table: Table, store: Store) -> Answers:
-    answers = Answers(table)
+def match(table: Table, store: Store, labeller: str | None = None) -> Answers:
+    """Set a table against a study. Its rows that name no labeller are `labeller`'s, or else the owner's."""
+    answers, settings = Answers(table), store.settings()
     if not len(table):
         return answers
+    check_study(table, settings)
     cells = table.text(table.find(*ID) or "id").to_pylist()
-    find_id = id_finder(cells, table.unit == "line", store)
-    labels = read_labels(table, store.settings(), answers.faults)
-    for row, (cell, label) in enumerate(zip(cells, labels, strict=True)):
+    find_id, strangers = id_finder(cells, table.unit == "line", store), {}
+    for row, cell in enumerate(cells):
         try:
-            name = find_id(cell)
+            answers.ids[row] = find_id(cell)
         except InputError as error:
-            if label or row in answers.faults:
-                answers.faults[row] = str(error)
-            continue
-        if not label:
-            answers.blank.add(name)
-        elif answers.labels.setdefault(name, label) == label:
-            answers.rows.setdefault(name, row)
-        else:
-            earlier = f"{quoted(answers.labels[name])} on {table.place(answers.rows[name])}"
-            answers.faults[row] = f"the id {quoted(name)} is {quoted(label)} here, but {earlier}"
-    answers.blank -= answers.labels.keys()
+            strangers[row] = str(error)
+    labels = read_labels(table, answers.ids, settings, answers.faults)
+    labellers = read_labellers(table, settings, labeller, answers.faults)
+    misplaced = mismatches(table, answers.ids, store)
+    answers.altered = bool(misplaced)
+    for row, fault in (strangers | misplaced).items():
+        if labels[row] or row in answers.faults:
+            answers.faults[row] = fault
+    marks = _marks(table)
+    _gather(
+        answers,
+        {row: Response(name, labellers[row], labels[row], *marks[row]) for row, name in answers.ids.items()},
+    )
     return answers
 
 
-def _json_records(path: Path) -> list[tuple[int, Any]]:
-    records = []
-    for number, task in enumerate(read_json_list(path), start=1):
-        try:
-            records += [(number, record) for record in label_studio.flat_records(task)]
-        except (AttributeError, KeyError, TypeError) as error:
-            raise InputError(f"{path}, item {number}: not a task as Label Studio exports it") from error
-    return records
+def _gather(answers: Answers, given: Mapping[int, Response]) -> None:
+    """Keep one response for each id and labeller, and find fault with a second label that differs."""
+    first: dict[tuple[str, str], int] = {}
+    for row, response in sorted(given.items(), key=lambda entry: not entry[1].label):
+        earlier = first.setdefault((response.id, response.labeller), row)
+        if response.label and response.label != given[earlier].label:
+            answers.faults[row] = (
+                f"the id {quoted(response.id)} is {quoted(response.label)} here, "
+                f"but {quoted(given[earlier].label)} on {answers.table.place(earlier)}"
+            )
+    answers.responses = {row: given[row] for row in sorted(first.values())}
+
+
+def _marks(table: Table) -> list[tuple[str, str]]:
+    """Each row's mark and note. Columns of these names that hold anything else are the user's own."""
+    marks, notes = (
+        table.text(column).to_pylist() if (column := table.find(name)) else [""] * len(table)
+        for name in (MARK, NOTE)
+    )
+    return [
+        (mark.lower(), _unguarded(note)) if mark.lower() in (UNSURE, SKIPPED) else ("", "")
+        for mark, note in zip(marks, notes, strict=True)
+    ]
+
+
+def _unguarded(note: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking it for a formula."""
+    return note.removeprefix("'") if note.lstrip("'").startswith(tuple("=+-@")) else note
 
 
 def _cell(value: Any) -> str:

@@ -1,9 +1,11 @@
 """From the cells of a label column to labels as the study keeps them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from alframe.labelling import preferences
 from alframe.labelling.recording import label_studio
 from alframe.labelling.settings import Settings
 from alframe.tables.names import Names
@@ -11,28 +13,66 @@ from alframe.tables.table import Table, as_text, listed, quoted
 
 LABEL = ("label", "labels", "choice")
 
+Cells = dict[int, str]  # by the table's row
 
-def read_labels(table: Table, settings: Settings, faults: dict[int, str]) -> list[str]:
+
+def read_labels(
+    table: Table, ids: Mapping[int, str], settings: Settings, faults: dict[int, str]
+) -> list[str]:
     """Each row's label as the study keeps it; empty where it is blank or at fault."""
-    cells = [label_studio.unwrapped(cell) for cell in table.text(table.find(*LABEL) or "label").to_pylist()]
-    given = [row for row, cell in enumerate(cells) if cell]
-    labels, classes = [""] * len(cells), settings.classes
-    if classes is None:
-        answered = replace(table, columns={"label": as_text(cells)}).take(given)
-        numbers = answered.numbers("label")
-        answered.require(np.isfinite(numbers), "label", "is not a finite number")
-        for row, number in zip(given, numbers.tolist(), strict=True):
-            labels[row] = repr(number + 0.0)  # the sum turns -0.0 into 0.0
-        return labels
-    known = Names(classes)
-    for row in given:
-        if len(meant := known.meant(cells[row])) == 1:
+    column = table.text(table.find(*LABEL) or "label").to_pylist()
+    cells = {row: text for row, cell in enumerate(column) if (text := label_studio.unwrapped(cell))}
+    if settings.pair:
+        labels = _preferences(table, cells, ids, settings, faults)
+    elif settings.classes is None:
+        labels = _quantities(table, cells, settings.bounds, faults)
+    else:
+        labels = _classes(cells, settings.classes, faults)
+    return [labels.get(row, "") for row in range(len(table))]
+
+
+def _classes(cells: Cells, classes: Sequence[str], faults: dict[int, str]) -> Cells:
+    known, labels = Names(classes), {}
+    for row, cell in cells.items():
+        if len(meant := known.meant(cell)) == 1:
             labels[row] = meant[0]
         elif meant:
-            faults[row] = f"the label {quoted(cells[row])} may be any of the classes {listed(meant)}"
+            faults[row] = f"the label {quoted(cell)} may be any of the classes {listed(meant)}"
         else:
             faults[row] = (
-                f"the label {quoted(cells[row])} is not one of the classes {listed(classes)}: "
+                f"the label {quoted(cell)} is not one of the classes {listed(classes)}: "
                 "leave it blank to skip the row, or allow it with select --add-class"
             )
+    return labels
+
+
+def _quantities(table: Table, cells: Cells, bounds: Sequence[float] | None, faults: dict[int, str]) -> Cells:
+    answered = replace(table.take(list(cells)), columns={"label": as_text(list(cells.values()))})
+    numbers, labels = answered.numbers("label"), {}
+    answered.require(np.isfinite(numbers), "label", "is not a finite number")
+    low, high = bounds or (-np.inf, np.inf)
+    for row, number in zip(cells, numbers.tolist(), strict=True):
+        if low <= number <= high:
+            labels[row] = repr(number + 0.0)  # the sum turns -0.0 into 0.0
+        else:
+            faults[row] = f"the label {quoted(cells[row])} is outside the bounds, {low:g} to {high:g}"
+    return labels
+
+
+def _preferences(
+    table: Table, cells: Cells, ids: Mapping[int, str], settings: Settings, faults: dict[int, str]
+) -> Cells:
+    """A side is undone. A table that shows no sides may also name the better column, or score the first."""
+    first, second = settings.pair or ()
+    plain = (
+        {}
+        if table.find(preferences.LEFT)
+        else {"1": "1.0", "0.5": "0.5", "0": "0.0", first: "1.0", second: "0.0"}
+    )
+    known, labels = Names([*preferences.SIDES, *plain]), {}
+    for row, cell in cells.items():
+        if len(meant := known.meant(cell)) == 1:
+            labels[row] = (plain | preferences.scores(settings, ids.get(row, "")))[meant[0]]
+        else:
+            faults[row] = f"the label {quoted(cell)} is not one of {listed([*preferences.SIDES, *plain])}"
     return labels

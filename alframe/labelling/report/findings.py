@@ -9,6 +9,7 @@ from alframe.atomic import write_whole
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Differences, Groups, Result
 from alframe.labelling.plan import Plan
+from alframe.labelling.recording import Progress
 from alframe.labelling.report.mistakes import Mistakes
 from alframe.labelling.report.page import Page
 from alframe.labelling.store import open_store
@@ -24,6 +25,7 @@ class Findings:
         result: as from `evaluate`, or from `compare` in a study of several models.
         groups: a result for each group of the column `by`, if one was asked for.
         more: whether `select` has another batch to hand out.
+        progress: the labellers' agreement, and the rows that are disputed, unsure or skipped.
     """
 
     result: Result | Differences
@@ -32,6 +34,7 @@ class Findings:
     labels: int
     pending: list[str]
     more: bool
+    progress: Progress
     _folder: Path
     _plan: Plan
     _mistakes: Mistakes
@@ -41,6 +44,7 @@ class Findings:
         with open_store(folder) as store:
             plan, labels, pending = Plan.load(store), len(store.labels()), store.pending()
             loop, mistakes = plan.resumed(store, level), Mistakes.of(store, plan)
+            progress = Progress.of(store)
         settings, by = plan.settings, plan.settings.spread if by is None else by
         if settings.stops and level not in (None, settings.level):
             raise InputError(f"this study stops by its level of {settings.level}, so it has no other")
@@ -58,7 +62,7 @@ class Findings:
             )
         else:
             result, groups = loop.result(), None
-        return cls(result, by, groups, labels, pending, more, folder, plan, mistakes)
+        return cls(result, by, groups, labels, pending, more, progress, folder, plan, mistakes)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold. A comparison has its first pair at the top, and all in `pairs`."""
@@ -67,6 +71,7 @@ class Findings:
         else:
             pairs = self.result.to_dict()
             found = next(iter(pairs.values())) | {"pairs": pairs}
+        found |= self.progress.to_dict()
         return found if self.groups is None else found | {"by": self.by, "groups": self.groups.to_dict()}
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
@@ -82,4 +87,5 @@ class Findings:
         return repr(self.result)
 
     def __str__(self) -> str:
-        return str(self.result) if self.groups is None else f"{self.result}\n\nBy {self.by}:\n{self.groups}"
+        groups = "" if self.groups is None else f"By {self.by}:\n{self.groups}"
+        return "\n\n".join(filter(None, (str(self.result), groups, str(self.progress))))

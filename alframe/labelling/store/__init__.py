@@ -2,5 +2,6 @@
 
 from alframe.labelling.store.contents import Answer, Store, open_store
 from alframe.labelling.store.database import NoStudyError
+from alframe.labelling.store.responses import OWNER, SKIPPED, UNSURE, Response
 
-__all__ = ["Answer", "NoStudyError", "Store", "open_store"]
+__all__ = ["OWNER", "SKIPPED", "UNSURE", "Answer", "NoStudyError", "Response", "Store", "open_store"]

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -13,6 +13,7 @@ import pyarrow as pa
 from alframe.labelling.settings import Settings
 from alframe.labelling.store import formats
 from alframe.labelling.store.database import get_array, put_array, transaction
+from alframe.labelling.store.responses import Response, get_responses, put_responses
 from alframe.tables import Predictions
 
 if TYPE_CHECKING:
@@ -77,6 +78,12 @@ class Store:
             for name, outputs in pool["models"].items()
         }
 
+    def shown(self) -> Predictions:
+        """The ids and the columns that labellers see, without the time that the models take to read."""
+        columns = self.document("pool")["columns"]
+        wanted = {name: columns[name] for name in self.settings().shown if name in columns}
+        return Predictions(self.ids(), {}, None, self._get_arrays(wanted))
+
     def put_models(self, models: Mapping[str, Predictions]) -> None:
         """Store predictions that share their ids, classes and other columns."""
         first = next(iter(models.values()))
@@ -135,11 +142,18 @@ class Store:
         )
 
     def labels(self) -> dict[str, str]:
-        return {answer.id: answer.label for answer in self.answers()}
+        latest = dict(self._all("SELECT id, label FROM answers ORDER BY number"))
+        return {name: label for name, label in latest.items() if label}
 
     def add_answers(self, labels: Mapping[str, str], source: str) -> None:
         rows = ((name, label, source) for name, label in labels.items())
         self._connection.executemany("INSERT INTO answers (id, label, source) VALUES (?, ?, ?)", rows)
+
+    def responses(self) -> list[Response]:
+        return get_responses(self._connection)
+
+    def add_responses(self, responses: Sequence[Response], source: str) -> None:
+        put_responses(self._connection, responses, source)
 
     def images(self, paths: Iterable[str]) -> dict[str, str]:
         """The data URI of each of `paths` that has been copied."""

@@ -12,7 +12,8 @@ CREATE TABLE queries (number INTEGER PRIMARY KEY, json TEXT NOT NULL);
 -- The rows asked for. `place` is the shuffled order in which labellers see them.
 CREATE TABLE asked (place INTEGER PRIMARY KEY, row INTEGER NOT NULL UNIQUE, id TEXT NOT NULL UNIQUE);
 
--- Every answer ever recorded. The last one for an id is its label.
+-- Every answer ever recorded. The last one for an id is its label; in format 2, an empty one withdraws it.
+-- Who gave it, and how sure they were, is in the table of responses.py.
 CREATE TABLE answers (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL REFERENCES asked (id),

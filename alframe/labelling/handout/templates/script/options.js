@@ -1,0 +1,123 @@
+// Giving an answer: by buttons and their keys, by a search among many classes, or by typing a value.
+
+const NO_CLASS = "(none)";
+const MOST_SUGGESTED = 60;
+const WORDS = { left: "Left is better", tie: "Tie", right: "Right is better" };
+const several = form.kind === "set";
+const typing = !form.options[0]?.keys.length;
+const searching = typing && form.options.length > 0;
+
+let spelt = ""; // the keys so far of a number that may go on, as 1 may to 12
+let aimed; // the option that Enter would pick
+
+const typedText = () => byId("entry").value.trim();
+const optionButtons = () => [...byId("classes").children];
+
+function say(text, isHint = false) {
+  byId("fault").textContent = text;
+  byId("fault").className = isHint ? "hint" : "";
+}
+
+// The options that are chosen for the row in view.
+function chosen() {
+  const label = labelOf(current);
+  if (several) return entryOf(current).ticked ?? label?.split("|") ?? [];
+  return label === undefined ? [] : [label];
+}
+
+function pick(name) {
+  if (!several || name === NO_CLASS) return answer(name);
+  const before = chosen();
+  const names = form.options.map((option) => option.name).filter((other) => other !== NO_CLASS);
+  update(current, { typed: undefined, ticked: names.filter((other) => before.includes(other) !== (other === name)) });
+  resetOptions();
+  drawState();
+}
+
+// Take whatever has been typed, spelt or ticked.
+function enter() {
+  if (aimed !== undefined) return pick(aimed);
+  if (typedText()) {
+    const { label, fault } = readTyped(typedText());
+    return fault ? say(fault) : pick(label);
+  }
+  if (several && chosen().length) answer(chosen().join("|"));
+  else if (several) say(`Pick the classes that apply, or ${NO_CLASS}`);
+  else if (typing) say(readTyped("").fault);
+}
+
+// A key picks an option at once, unless a longer number starts with it. Returns whether the key had a use.
+function press(key) {
+  const text = spelt + key.toLowerCase();
+  const begun = form.options.filter(({ keys }) => keys.some((one) => one.startsWith(text)));
+  const whole = begun.find(({ keys }) => keys.includes(text));
+  if (!begun.length && !spelt) return false;
+  if (whole && begun.length === 1) pick(whole.name);
+  else spell(begun.length ? text : "", whole?.name);
+  if (!begun.length) say(`${text} is not one of the answers`);
+  return true;
+}
+
+function spell(text, name) {
+  [spelt, aimed] = [text, name];
+  say(text && `${text}… type on${name === undefined ? "" : `, or press Enter for ${name}`}`, true);
+  markOptions();
+}
+
+function aim(step) {
+  const buttons = optionButtons();
+  const button = buttons[buttons.findIndex(({ value }) => value === aimed) + step];
+  if (!button) return;
+  aimed = button.value;
+  button.scrollIntoView({ block: "nearest" });
+  markOptions();
+}
+
+function optionButton({ name, keys, description }) {
+  const hint = keys.length && keys[0] !== name.toLowerCase() ? [element("kbd", {}, keys[0]), " "] : [];
+  const words = isolated(form.kind === "pair" ? WORDS[name] : name);
+  const more = description ? [element("small", { dir: "auto" }, description)] : [];
+  return element("button", { value: name, title: description, onclick: () => pick(name) }, ...hint, words, ...more);
+}
+
+function suggest() {
+  const options = new Map(form.options.map((option) => [option.name, option]));
+  const names = new Set([...(typedText() ? [] : chosen()), ...fitting(typedText()).flat()]);
+  const known = [...names].filter((name) => options.has(name)).slice(0, MOST_SUGGESTED);
+  byId("classes").replaceChildren(...known.map((name) => optionButton(options.get(name))));
+  aimed = readClass(typedText()).label;
+}
+
+function markOptions() {
+  const names = chosen();
+  for (const button of optionButtons()) {
+    button.setAttribute("aria-pressed", names.includes(button.value));
+    button.classList.toggle("aimed", button.value === aimed);
+  }
+}
+
+function resetOptions() {
+  byId("entry").value = entryOf(current).typed ?? "";
+  spell("");
+  if (searching) suggest();
+}
+
+function setUpOptions() {
+  if (!typing) byId("classes").append(...form.options.map(optionButton));
+  byId("work").classList.toggle("many", form.options.length > 12);
+  byId("typed").hidden = !typing && !several;
+  byId("entry").hidden = !typing;
+  const range = form.bounds ? `, from ${form.bounds.join(" to ")}` : "";
+  const prompts = { number: `Type the value${range}`, counts: "Type two counts, such as 3/10" };
+  byId("entry").placeholder = prompts[form.kind] ?? `Search the ${form.options.length} classes`;
+  byId("entry").oninput = () => {
+    update(current, { typed: typedText() });
+    say("");
+    if (searching) suggest();
+    drawState();
+  };
+  byId("typed").onsubmit = (event) => {
+    event.preventDefault();
+    enter();
+  };
+}
