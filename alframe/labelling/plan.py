@@ -16,7 +16,7 @@ from alframe.labelling.predictions import Models, first
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import Store
 from alframe.tables import Predictions
-from alframe.tables.predictions import widened
+from alframe.tables.classes import widened
 
 NO_GROUP = "(blank)"
 ONE_MODEL = ("strategy", "estimator", "precision", "threshold", "spread")

@@ -1,19 +1,16 @@
 """The predictions of one or more models, brought onto the same rows and classes."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from alframe.core import Pool
 from alframe.errors import InputError
 from alframe.tables import Predictions, read_predictions
-from alframe.tables.predictions import widened
-from alframe.tables.table import quoted
+from alframe.tables.align import aligned
 
 MAX_MODELS = 20
 
@@ -43,7 +40,7 @@ def read_models(sources: Mapping[str, Any], regression: bool | None) -> Models:
         else read_predictions(source, regression)
         for name, source in sources.items()
     }
-    return _aligned(models) if len(models) > 1 else models
+    return aligned(models) if len(models) > 1 else models
 
 
 def first(models: Models) -> Predictions:
@@ -60,23 +57,3 @@ def same(models: Models, others: Models) -> bool:
         and all(np.array_equal(values, other.outputs[key]) for key, values in one.outputs.items())
         for one, other in zip(models.values(), others.values(), strict=True)
     )
-
-
-def _aligned(models: dict[str, Predictions]) -> Models:
-    leader, ids = next(iter(models)), first(models).ids
-    classes, columns = first(models).classes, dict(first(models).columns)
-    for name, model in models.items():
-        if (model.classes is None) != (classes is None):
-            raise InputError(f"of {leader} and {name}, one predicts classes and the other quantities")
-        if not model.ids.equals(ids):
-            for has, lacks in ((leader, name), (name, leader)):
-                extra = models[has].ids.filter(pc.invert(pc.is_in(models[has].ids, models[lacks].ids)))
-                if len(extra):
-                    raise InputError(
-                        f"models must predict the same rows, but {lacks} lacks {len(extra):,} of the ids "
-                        f"in {has}, such as {quoted(extra[0].as_py())}"
-                    )
-            models[name] = model.take(np.asarray(pc.index_in(ids, model.ids)))
-        classes = classes and widened(classes, model.classes or ())
-        columns |= {key: cells for key, cells in models[name].columns.items() if key not in columns}
-    return {name: replace(model.with_classes(classes), columns=columns) for name, model in models.items()}

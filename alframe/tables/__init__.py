@@ -1,5 +1,7 @@
-"""Users' files, read as people save them."""
+"""Users' files, read as people and their tools save them."""
 
-from alframe.tables.predictions import Predictions, read_labelled_pool, read_predictions
+from alframe.tables.columns import Columns
+from alframe.tables.predictions import Predictions
+from alframe.tables.reading import read_labelled_pool, read_predictions
 
-__all__ = ["Predictions", "read_labelled_pool", "read_predictions"]
+__all__ = ["Columns", "Predictions", "read_labelled_pool", "read_predictions"]

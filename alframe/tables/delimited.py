@@ -1,139 +1,180 @@
-"""CSV and its kin, with whatever a spreadsheet leaves around the table."""
+"""CSV and its kin. Arrow parses them; this file settles where the table starts, and what a quote means."""
 
-import csv
-import io
+import contextlib
 import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice, zip_longest
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-from tqdm import tqdm
+from pyarrow import csv
 
 from alframe.errors import InputError
+from alframe.tables.header import HEADER_WITHIN, Header, cleaned, likeliest
 from alframe.tables.table import TEXT, Layout, Table, as_text
 
 DELIMITERS = ",;\t|"
-HEADER_WITHIN = 50
-LONGEST_CELL = 1 << 24  # an exported image is one cell
-
-Rows = tuple[list[pa.Array], np.ndarray]  # the columns, and the line on which each row starts
-
-
-@dataclass(frozen=True)
-class Header:
-    names: list[str]
-    delimiter: str
-    line: int
+HEADER_BYTES = 1 << 20
+IN_QUOTES = '"(?:[^"]++|"")*+"'
 
 
 def read_delimited(path: Path, layout: Layout) -> Table:
-    """The table that starts at the first line to look like the header of `layout`."""
     data, source = path.read_bytes(), str(path)
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-    header = _find_header(data, source, layout)
-    if repeats := [name for name, count in Counter(header.names).items() if name and count > 1]:
-        raise InputError(f"{source}, line {header.line}: the column {repeats[0]!r} appears twice")
+    if not data.isascii():
+        data.decode()
+    candidates = list(_candidates(_with_newlines(data[:HEADER_BYTES]).decode("utf-8-sig", "ignore")))
+    header = likeliest(candidates, layout)
+    layout.require(source, header.names)
     rows = count_lines(data) - header.line
     layout.limits.check(source, rows=rows, cells=rows * len(header.names))
-    cells, lines = _read_regular(data, header, rows, layout) or _read_irregular(data, header, source)
-    columns = {name: column for name, column in zip(header.names, cells, strict=True) if name}
-    table = Table(source, columns, lines, decimal_comma=header.delimiter == ";")
-    empty = np.ones(len(table), dtype=bool)
-    for column in cells:
-        empty &= np.asarray(pc.equal(as_text(column), "") if column.type == TEXT else column.is_null())
-        if not empty.any():
-            return table
-    return table.take(np.flatnonzero(~empty))
+    *above, body = _with_newlines(data).rstrip(b"\n").split(b"\n", header.line) + [b""] * (rows < 1)
+    del data
+    body, quotes = _settle_quotes(body, header, source)
+    # R puts all its text in quotes, and writes a bare NA for what is missing.
+    from_r = quotes and above[-1].count(b'"') == 2 * len(header.names)
+    cells = _cells(body, header, layout, source, quotes=quotes, missing=["", "NA"] if from_r else [""])
+    heights = np.ones(len(cells), dtype=np.int64)
+    if quotes and len(cells) != rows:  # some cells have several lines
+        heights += sum(np.asarray(pc.count_substring(c, "\n").fill_null(0)) for c in cells if c.type == TEXT)
+    lines = header.line + 1 + heights.cumsum() - heights
+    _check_width(cells, header, lines, source)
+    return header.table(source, cells.columns[: len(header.names)], lines, layout)
 
 
 def count_lines(data: bytes) -> int:
     """Up to the last line that is not empty."""
-    return data.count(b"\n", 0, _end(data)) + 1
-
-
-def _end(data: bytes) -> int:
     ending = data[-1024:]
-    return len(data) - len(ending) + len(ending.rstrip(b"\r\n"))
+    end = len(data) - len(ending) + len(ending.rstrip(b"\r\n"))
+    returns = data.count(b"\r", 0, end) - data.count(b"\r\n", 0, end) if b"\r" in data else 0
+    return data.count(b"\n", 0, end) + returns + 1
 
 
-def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline="")
+def _with_newlines(data: bytes) -> bytes:
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _find_header(data: bytes, source: str, layout: Layout) -> Header:
-    widest: list[str] = []
-    for number, line in enumerate(islice(_lines(data), HEADER_WITHIN), start=1):
-        for delimiter in DELIMITERS if len(line) < LONGEST_CELL else "":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            names = [cell.strip() for cell in cells]
-            if layout.fits(names):
-                return Header(names, delimiter, number)
-            widest = max(widest, [name for name in names if name], key=len)
-    raise layout.missing(source, widest)
+def _candidates(text: str) -> Iterator[Header]:
+    """Each of the first lines as a header, by each delimiter that it holds."""
+    for line in islice(re.finditer("^.*", text, re.MULTILINE), HEADER_WITHIN):
+        for delimiter in (
+            [mark for mark in DELIMITERS if mark in line[0]] or DELIMITERS * ('"' in line[0]) or ","
+        ):
+            cell = f"(?: *{IN_QUOTES} *|[^{delimiter}\n]*)"
+            found = re.compile(f"{cell}(?:[{delimiter}]{cell})*$", re.MULTILINE).match(text, line.start())
+            if found and found[0].strip():
+                with contextlib.suppress(pa.ArrowInvalid):
+                    names = _parse(_tidied(found[0].encode(), delimiter)[0], delimiter).column_names
+                    yield Header([*map(cleaned, names)], text.count("\n", 0, found.end()) + 1, delimiter)
 
 
-def _read_regular(data: bytes, header: Header, lines: int, layout: Layout) -> Rows | None:
-    """The quick way, for a file whose `lines` after the header hold only empty rows and full ones."""
-    start = sum(map(len, islice(io.BytesIO(data), header.line)))
-    if lines < 1 or data.count(b"\r", 0, start) > data.count(b"\r\n", 0, start):  # lines end in CR alone
-        return None
-    body, quotes = pa.py_buffer(data)[start : _end(data)], data.find(b'"', start) >= 0
-    if quotes and not _well_quoted(body, header.delimiter):  # Arrow would let a stray quote swallow rows
-        return None
-    parse = pyarrow.csv.ParseOptions(
-        delimiter=header.delimiter, ignore_empty_lines=False, newlines_in_values=quotes
+def _settle_quotes(body: bytes, header: Header, source: str) -> tuple[bytes, bool]:
+    """The body, and whether its quotes enclose cells. Arrow would let a stray one swallow rows."""
+    if b'"' not in body:
+        return body, False
+    whole, ends = pa.array([body], pa.large_binary()), header.delimiter + "\n"
+
+    def well_quoted(inside: str) -> bool:
+        cell = f'("({inside}|"")*"| *([^" {ends}][^{ends}]*)?)'
+        return pc.match_substring_regex(whole, f"^({cell}[{ends}])*{cell}$")[0].as_py()
+
+    if header.delimiter == "\t" and not well_quoted('[^"\t\n]'):
+        # Most writers of TSV leave quotes as they are. Then each line is a whole row.
+        tabs = pc.count_substring(pc.split_pattern_regex(whole, "\n+").flatten(), "\t")
+        return body, tabs.unique().to_pylist() != [len(header.names) - 1] and well_quoted('[^"]')
+    if not well_quoted('[^"]'):
+        body, stray = _tidied(body, header.delimiter)
+        if stray:
+            raise InputError(f"{source}, line {header.line + stray}: a quote is unclosed or out of place")
+    return body, True
+
+
+def _tidied(text: bytes, delimiter: str) -> tuple[bytes, int | None]:
+    """`text` without spaces around its quoted cells, and the line of the first quote that opens none."""
+    strays = []
+
+    def bare(found: re.Match[bytes]) -> bytes:
+        if not found[1]:
+            strays.append(found.start())
+        return found[1] or found[0]
+
+    ends = delimiter + "\n"
+    tidied = re.sub(f'(?<![^{ends}]) *(?:({IN_QUOTES}) *(?![^{ends}])|")'.encode(), bare, text)
+    return tidied, text.count(b"\n", 0, strays[0]) + 1 if strays else None
+
+
+def _cells(body: bytes, header: Header, layout: Layout, source: str, **dialect: Any) -> pa.Table:
+    """Every row, short and long ones too, in as many columns as the longest has."""
+
+    def texts(width: int) -> dict[str, pa.DataType]:
+        return dict.fromkeys(map(str, range(width)), TEXT)
+
+    types, ragged = texts(len(header.names)), list[csv.InvalidRow]()
+    if not body:
+        return pa.schema(types).empty_table()
+    numeric = (key for key, name in zip(types, header.names, strict=True) if layout.is_numeric(name))
+    with contextlib.suppress(pa.ArrowInvalid):  # rows are ragged, or numbers are formatted, as in 25%
+        return _parse(body, header.delimiter, types | dict.fromkeys(numeric, pa.float64()), **dialect)
+    even = _parse(body, header.delimiter, types, ragged, **dialect)
+    if not ragged:
+        return even
+    width, size = max(len(types), *(row.actual_columns for row in ragged)), len(even) + len(ragged)
+    layout.limits.check(source, cells=size * width)
+    padded = "\n".join(row.text + header.delimiter * (width - row.actual_columns) for row in ragged)
+    evened = _parse(padded.encode(), header.delimiter, texts(width), [], **dialect)
+    places = np.array([row.number - 1 for row in ragged])
+    order = np.concatenate([np.delete(np.arange(size), places), places]).argsort()
+    return pa.concat_tables([even, evened], promote_options="default").take(order)
+
+
+def _parse(
+    text: bytes,
+    delimiter: str,
+    types: Mapping[str, pa.DataType] | None = None,
+    ragged: list[csv.InvalidRow] | None = None,
+    quotes: bool = True,
+    missing: list[str] | None = None,
+) -> pa.Table:
+    """Rows of these `types`, or else a header. Rows of another width are put in `ragged`, if it is given."""
+
+    def set_aside(row: csv.InvalidRow) -> str:
+        assert ragged is not None
+        ragged.append(row)
+        return "skip"
+
+    quick = types and ragged is None  # only a single block numbers its rows, and holds a cell of any length
+    return csv.read_csv(
+        pa.py_buffer(text if types else text + b"\n"),
+        csv.ReadOptions(
+            column_names=list(types or ()),
+            use_threads=bool(quick),
+            block_size=None if quick else len(text) + 1,
+        ),
+        csv.ParseOptions(
+            delimiter=delimiter,
+            quote_char=quotes and '"',
+            newlines_in_values=quotes,
+            ignore_empty_lines=False,
+            invalid_row_handler=None if ragged is None else set_aside,
+        ),
+        csv.ConvertOptions(
+            column_types=types,
+            null_values=missing,
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+            decimal_point="," if delimiter == ";" else ".",
+        ),
     )
-    for numbers in (pa.float64(), TEXT):  # as text if some are faulty, or formatted as in 25%
-        types = {
-            str(place): numbers if re.fullmatch(layout.numeric, name, re.IGNORECASE) else TEXT
-            for place, name in enumerate(header.names)
-        }
-        point = "," if header.delimiter == ";" else "."
-        convert = pyarrow.csv.ConvertOptions(column_types=types, null_values=[""], decimal_point=point)
-        try:
-            table = pyarrow.csv.read_csv(body, pyarrow.csv.ReadOptions(column_names=[*types]), parse, convert)
-        except pa.ArrowInvalid:
-            continue
-        heights = np.ones(len(table), dtype=np.int64)
-        if len(table) != lines:  # some cells have several lines
-            heights += sum(
-                np.asarray(pc.count_substring(cells, "\n")) for cells in table if cells.type == TEXT
-            )
-        if heights.sum() == lines:
-            return table.columns, header.line + 1 + heights.cumsum() - heights
-    return None
 
 
-def _well_quoted(body: pa.Buffer, delimiter: str) -> bool:
-    """Whether each cell that opens with a quote does so at once, and ends with one."""
-    ends = rf"{delimiter}\r\n"
-    cell = rf'("([^"]|"")*"| *([^" {ends}][^{ends}]*)?)'
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, pa.py_buffer(np.array([0, len(body)])), body])
-    return pc.match_substring_regex(whole, rf"^({cell}[{ends}])*{cell}$")[0].as_py()
-
-
-def _read_irregular(data: bytes, header: Header, source: str) -> Rows:
-    """The careful way, for short rows, spaces before quotes, and the line of a fault."""
-    body, width = islice(_lines(data), header.line, None), len(header.names)
-    reader = csv.reader(body, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    rows, lines, line = [], [], header.line + 1
-    try:
-        for cells in tqdm(reader, "reading", unit="row", delay=2):
-            if len(cells) > width and "".join(cells[width:]).strip():
-                raise InputError(
-                    f"{source}, line {line}: {len(cells)} cells under {width} columns; "
-                    f"put quotes around a cell that holds {header.delimiter!r}"
-                )
-            rows.append(tuple(cells[:width]))
-            lines.append(line)
-            line = header.line + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{source}, line {line}: a quote is unclosed or out of place ({error})") from error
-    columns = zip_longest([""] * width, *rows, fillvalue="")
-    return [pa.array(column[1:], TEXT) for column in columns], np.array(lines, dtype=np.int64)
+def _check_width(cells: pa.Table, header: Header, lines: np.ndarray, source: str) -> None:
+    width = len(header.names)
+    filled = np.array([pc.not_equal(as_text(column), "") for column in cells.columns[width:]])
+    if filled.any():
+        row = filled.any(0).argmax()
+        raise InputError(
+            f"{source}, line {lines[row]}: {width + np.flatnonzero(filled[:, row])[-1] + 1} cells under "
+            f"{width} columns; put quotes around a cell that holds {header.delimiter!r}"
+        )

@@ -3,10 +3,25 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 
+import numpy as np
+
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,4})?")
+AS_SAVED = re.compile(r"-?(0|[1-9]\d*)([.,]\d*[1-9])?|\d[.,]?\d*E[+-]\d+")  # how spreadsheets write numbers
+
+
+def meaning(name: str) -> Decimal | str:
+    if NUMBER.fullmatch(name):
+        return Decimal(name.replace(",", "."))
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def class_meaning(name: str) -> Decimal | str:
+    """As `meaning`, and a truth value or Hugging Face's LABEL_3 means its number."""
+    name = {"false": "0", "true": "1"}.get(name.lower(), name)
+    return meaning(re.sub(r"(?i)^label_(?=\d+$)", "", name))
 
 
 class Names:
@@ -16,27 +31,60 @@ class Names:
     (['007'], ['3'], ['Cat'])
     """
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self, names: Iterable[str], key: Callable[[str], Decimal | str] = meaning) -> None:
+        self._key = key
         self._written: dict[str, str] = {}
         self._alike: dict[Decimal | str, list[str]] = defaultdict(list)
         for name in names:
             self._written[name] = name
             self._written.setdefault(f"'{name}", name)  # a spreadsheet's mark for text
-            self._alike[meaning(name)].append(name)
+            self._alike[key(name)].append(name)
 
     def exactly(self, cell: str) -> str | None:
         return self._written.get(cell)
 
     def alike(self, cell: str) -> list[str]:
         """The names that differ from `cell` at most in case, or in how a number is spelt."""
-        return self._alike.get(meaning(cell), [])
+        return self._alike.get(self._key(cell), [])
 
     def meant(self, cell: str) -> list[str]:
         """The name that `cell` is, or else all that it may be."""
         return [self._written[cell]] if cell in self._written else self.alike(cell)
 
+    def doubtful(self, cells: Sequence[str]) -> set[str]:
+        """Those of a column's `cells` that are one name, but may be what a spreadsheet made of another.
 
-def meaning(name: str) -> Decimal | str:
-    if NUMBER.fullmatch(name):
-        return Decimal(name.replace(",", "."))
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+        >>> Names(["1.1", "1.10"]).doubtful(["1.1"]), Names(["1.1", "1.10"]).doubtful(["1.1", "1.10"])
+        ({'1.1'}, set())
+        """
+        numbers = set(filter(NUMBER.fullmatch, cells))
+        # It rewrites every number or none, so a single name that it would have changed clears them all.
+        if any(cell in self._written and not AS_SAVED.fullmatch(cell) for cell in numbers):
+            return set()
+        return {cell for cell in numbers if sum(map(bool, map(NUMBER.fullmatch, self.alike(cell)))) > 1}
+
+
+class ClassNames(Names):
+    """Classes, which may also go by the numbers that their names hold.
+
+    >>> ClassNames(["LABEL_0", "LABEL_1"]).meant("1"), ClassNames(["not spam", "spam"]).meant("0")
+    (['LABEL_1'], ['not spam'])
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._places = {name: place for place, name in enumerate(names)}
+        super().__init__(self._places, class_meaning)
+        match list(self._places):
+            case [no, yes] if no == f"not {yes}" and not NUMBER.fullmatch(yes):
+                self._alike |= {Decimal(0): [no], Decimal(1): [yes]}
+
+    def places(self, cells: Iterable[str]) -> np.ndarray:
+        """The place of the one class that each cell means, or -1."""
+        meant = map(self.meant, cells)
+        return np.array(
+            [self._places[names[0]] if len(names) == 1 else -1 for names in meant], dtype=np.int64
+        )
+
+    def is_missing(self, cell: str) -> bool:
+        """Whether `cell` is the -1 that data sets give a row with no label."""
+        return meaning(cell) == -1 and not self.meant(cell)

@@ -15,31 +15,48 @@ from alframe.tables.limits import Limits
 TEXT = pa.large_string()
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+# A column of vectors under the first name is the same as one column an entry under the second.
+VECTORS = {"probs": "prob_", "logits": "logit_", "helper_probs": "helper_prob_", "features": "feature_"}
+GAPS = ("", "na", "n/a", "#n/a", "null", "none")
 
 
 @dataclass(frozen=True)
 class Layout:
     """What a kind of table must have: a column to match each of `patterns`, in any case.
 
-    Columns that match `numeric` are never wanted as text, so a reader may parse them at once.
+    Attributes:
+        numeric: columns that match are never wanted as text, so a reader may parse them at once.
+        named: columns that the user named, which may lie inside lists.
+        loose: whether `patterns` only help to find the header, and the caller judges the columns.
     """
 
     patterns: tuple[str, ...]
     in_words: str
     numeric: str = "(?!)"
     limits: Limits = field(default_factory=Limits)
+    named: tuple[str, ...] = ()
+    loose: bool = False
+
+    def is_numeric(self, name: str) -> bool:
+        return bool(re.fullmatch(self.numeric, name, re.IGNORECASE))
+
+    def opens(self, name: str) -> bool:
+        """Whether a column of lists is wanted as one column an entry."""
+        return any(f"{wanted}.".lower().startswith(f"{name}.".lower()) for wanted in self.named)
 
     def fits(self, names: Collection[str]) -> bool:
         return all(
             any(re.fullmatch(wanted, name, re.IGNORECASE) for name in names) for wanted in self.patterns
         )
 
-    def missing(self, source: str, found: Sequence[str]) -> InputError:
-        return InputError(f"{source} needs the columns {self.in_words}, but has {listed(found) or 'none'}")
+    def require(self, source: str, names: Collection[str]) -> None:
+        found = [name for name in names if name]
+        if not (found and self.loose) and not self.fits(found):
+            raise InputError(f"{source} needs the columns {self.in_words}, but has {listed(found) or 'none'}")
 
     def checked(self, table: "Table") -> "Table":
-        if table.columns and not self.fits(table.columns):
-            raise self.missing(table.source, list(table.columns))
+        if table.columns:
+            self.require(table.source, table.columns)
         self.limits.check(table.source, rows=len(table), cells=len(table) * len(table.columns))
         return table
 
@@ -81,6 +98,21 @@ class Table:
                 return found[0]
         return None
 
+    def prefixed(self, prefix: str) -> dict[str, str]:
+        """The columns that begin with `prefix` in any case, by the rest of their names."""
+        return {name[len(prefix) :].strip(): name for name in self.columns if name.lower().startswith(prefix)}
+
+    def without(self, names: Collection[str]) -> "Table":
+        gone = set(names)
+        return replace(
+            self, columns={name: cells for name, cells in self.columns.items() if name not in gone}
+        )
+
+    def is_flat(self, name: str) -> bool:
+        """Whether a column can be read as text."""
+        kinds = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary)
+        return not any(kind(self.columns[name].type) for kind in kinds)
+
     def take(self, rows: Sequence[int] | np.ndarray) -> "Table":
         kept = np.asarray(rows, dtype=np.int64)
         columns = {name: column.take(kept) for name, column in self.columns.items()}
@@ -107,11 +139,20 @@ class Table:
         self._check_marks(name, given)
         return np.asarray(digits.cast(pa.float64())) / np.where(pc.ends_with(given, "%"), 100, 1)
 
-    def matrix(self, names: Sequence[str]) -> np.ndarray:
+    def with_gaps(self, name: str) -> np.ndarray:
+        """As `numbers`, with NaN where a cell is blank, NA or the like."""
+        given = ~np.asarray(pc.is_in(pc.utf8_lower(self.text(name)), pa.array(GAPS, TEXT)))
+        values = np.full(len(self), np.nan)
+        values[given] = (
+            replace(self, columns={name: self.columns[name]}).take(np.flatnonzero(given)).numbers(name)
+        )
+        return values
+
+    def matrix(self, names: Sequence[str], gaps: bool = False) -> np.ndarray:
         """Some columns as floats, side by side."""
         columns = [self.columns[name] for name in names]
         if not all(pa.types.is_floating(column.type) and not column.null_count for column in columns):
-            columns = [self.numbers(name) for name in names]
+            columns = [self.with_gaps(name) if gaps else self.numbers(name) for name in names]
         blocks = pa.table(columns, names=names).to_batches(max_chunksize=1 << 14)  # each stays in cache
         matrix, start = (
             np.empty((len(self), len(names)), np.result_type(*map(np.asarray, blocks[0].columns))),

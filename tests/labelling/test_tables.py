@@ -76,10 +76,10 @@ def test_files_as_people_save_them_give_the_same_pool(text):
         (PLAIN.encode("utf-16"), "not UTF-8"),
         ((PLAIN + "café,0,1\n").encode("latin-1"), "not UTF-8"),
         ("Title\n\n" + PLAIN + "\nx,0.5,\n", "line 8: prob_None is empty"),
-        (PLAIN + "x,nan,1\n", "line 5: probs is NaN"),
+        (PLAIN + "x,nan,1\n", "line 5: prob_NA is nan, which is not a probability"),
         (PLAIN + "x,high,1\n", "line 5: prob_NA 'high' is not a number"),
         (PLAIN + "x,3,-2\n", "line 5: .*logit_<class>"),
-        (PLAIN + "x,0.2,0.2\n", "line 5: probs does not sum to 1"),
+        (PLAIN + "x,0.2,0.2\n", "line 5: .* add up to 0.4, not 1: perhaps a class has no column"),
         (PLAIN + "007,0,1\n", "line 5: the id '007' is also on line 2"),
         (PLAIN + ",0,1\n", "line 5: id is empty"),
         (PLAIN + "x,0,5,0,5\n", "line 5: 5 cells under 3 columns"),
@@ -87,7 +87,7 @@ def test_files_as_people_save_them_give_the_same_pool(text):
         ('id,prediction,text\na,cat,"open\nb,dog,"again\nc,cat,x\n', "line 2: a quote is unclosed"),
         ('id,prediction,text\na,cat,x\nb,dog,"open\n', "line 3: a quote is unclosed"),
         ("id,prob_a,prob_a\nx,0,1\n", "'prob_a' appears twice"),
-        ("id,prob_spam\nx,0.5\n", "a named column for each class"),
+        ("id,prob_2\nx,0.5\n", "name them with --classes"),
         ("id,prob_a,prob_b,prediction\nx,0,1,c\n", "line 2: prediction 'c' is not one of the classes"),
         ("id,prediction,confidence\nx,cat,97\n", "line 2: confidence is not a probability"),
         ('id,prediction\na,"1,234"\nb,"2,500"\n', "line 2: .*thousands or a decimal"),
@@ -159,7 +159,7 @@ def test_true_labels_are_kept_apart_and_may_name_new_classes():
 
 
 def test_every_real_pool_is_read_with_its_own_labels(shared_data):
-    for path in shared_data.glob("pools/*/*.npz"):
+    for path in (*shared_data.glob("pools/classification/*"), *shared_data.glob("pools/other/*bandgap*")):
         pool, labels = read_labelled_pool(path)
         with np.load(path) as arrays:
             np.testing.assert_array_equal(labels.astype(float), arrays["labels"])
@@ -183,7 +183,7 @@ def test_files_past_the_limits_are_refused_before_they_are_parsed():
     np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**14,)})
     with zipfile.ZipFile("p.npz", "w") as archive:
         archive.writestr("predictions.npy", header.getvalue())
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="100,000,000,000,000 rows"):
         read_predictions("p.npz")
 
 

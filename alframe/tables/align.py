@@ -1,0 +1,56 @@
+"""Brings rows together by id, and classes by name."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from alframe.errors import InputError
+from alframe.tables.classes import are_numbers, in_order, widened
+from alframe.tables.predictions import Predictions
+from alframe.tables.table import listed, quoted
+
+
+def rows_of(wanted: pa.Array, ids: pa.Array) -> np.ndarray:
+    """The row in `ids` of each of `wanted`, or -1.
+
+    >>> rows_of(pa.array(["b", "x"]), pa.array(["a", "b"])).tolist()
+    [1, -1]
+    """
+    return np.asarray(pc.index_in(wanted.cast(ids.type), ids).fill_null(-1), dtype=np.int64)
+
+
+def aligned(models: Mapping[str, Predictions]) -> dict[str, Predictions]:
+    """The models on the first one's rows, with the classes and the other columns of them all."""
+    leader, first = next(iter(models.items()))
+    classes, columns, placed = first.classes, dict(first.columns), {}
+    for name, model in models.items():
+        _check_classes(leader, first, name, model)
+        if not model.ids.equals(first.ids):
+            for has, lacks in ((leader, name), (name, leader)):
+                if len(extra := models[has].ids.filter(rows_of(models[has].ids, models[lacks].ids) < 0)):
+                    raise InputError(
+                        f"models must predict the same rows, but {lacks} lacks {len(extra):,} of the ids "
+                        f"in {has}, such as {quoted(extra[0].as_py())}"
+                    )
+            model = model.take(rows_of(first.ids, model.ids))
+        placed[name], classes = model, classes and widened(classes, model.classes or ())
+        columns |= {key: cells for key, cells in model.columns.items() if key not in columns}
+    if classes and classes != first.classes:
+        classes = tuple(in_order(classes))
+    return {name: replace(model.with_classes(classes), columns=columns) for name, model in placed.items()}
+
+
+def _check_classes(leader: str, first: Predictions, name: str, model: Predictions) -> None:
+    if (model.classes is None) != (first.classes is None):
+        raise InputError(f"of {leader} and {name}, one predicts classes and the other quantities")
+    ours, theirs = first.classes or (), model.classes or ()
+    # A model that always gives one class may well give another than its rival does.
+    unlike = are_numbers(ours) != are_numbers(theirs) or min(len(ours), len(theirs)) > 1
+    if unlike and len(widened(ours, theirs)) == len(ours) + len(theirs):
+        raise InputError(
+            f"{leader} has the classes {listed(ours, 4)} and {name} has {listed(theirs, 4)}: "
+            "name them alike, or say with --classes what the numbered ones are"
+        )

@@ -1,0 +1,138 @@
+"""Parquet, npz and DataFrames, whose columns have types and may hold vectors."""
+
+import math
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+
+from alframe.errors import InputError
+from alframe.tables.table import VECTORS, Layout, Table
+
+BATCH_CELLS = 1 << 22
+UNNAMED_INDEX = "__index_level_0__"  # as pandas stores one
+
+
+def read_parquet(path: Path, layout: Layout) -> Table:
+    with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        about = file.metadata  # not its columns' own, where damage makes pyarrow abort the process
+        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        layout.limits.check(path, bytes=size, rows=about.num_rows, cells=about.num_rows * about.num_columns)
+        # The metadata counts a vector as one cell, and text that repeats only once.
+        width = max(1, sum(_cells(column) for batch in _first_row(file) for column in batch.columns))
+        layout.limits.check(path, cells=about.num_rows * width)
+        batches, size = [], 0
+        for batch in file.iter_batches(min(1 << 16, max(1, BATCH_CELLS // width))):
+            batches.append(batch)
+            layout.limits.check(path, at_least=True, bytes=(size := size + batch.nbytes))
+        return _of_arrow(str(path), pa.Table.from_batches(batches, file.schema_arrow), layout)
+
+
+def read_frame(frame: pd.DataFrame, layout: Layout) -> Table:
+    layout.limits.check("the DataFrame", rows=len(frame), cells=frame.size)
+    try:
+        stored = pa.Table.from_pandas(frame.rename(columns=str))
+    except (ValueError, pa.ArrowException) as error:
+        raise InputError(f"cannot read the DataFrame: {error.args[-1]}") from error
+    return _of_arrow("the DataFrame", stored, layout)
+
+
+def read_npz(path: Path, layout: Layout) -> Table:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            layout.limits.check(path, bytes=sum(member.file_size for member in archive.infolist()))
+            shapes = [shape for shape in _shapes(archive) if shape]
+        size = max((shape[0] for shape in shapes), default=0)
+        layout.limits.check(path, rows=size, cells=sum(map(math.prod, shapes)))
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = {name.lower(): np.asarray(archive[name]) for name in archive}
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"{path} holds pickled or damaged arrays: save text with dtype=str") from error
+    names = arrays.pop("classes", arrays.pop("class_names", np.array([])))
+    classes = names.astype(str).ravel().tolist()
+    arrays = {
+        name: array.astype(array.dtype.newbyteorder("="), copy=False)
+        for name, array in arrays.items()
+        if array.ndim
+    }
+    if not (size := max(map(len, arrays.values()), default=0)):
+        raise InputError(f"{path} has no rows")
+    columns: dict[str, pa.Array] = {}
+    for name, array in arrays.items():
+        if len(array) != size:
+            raise InputError(f"{path}: {name} has {len(array)} rows, and another array has {size}")
+        if name in VECTORS or (array.size > size and layout.opens(name)):
+            columns |= _split(name, array.reshape(size, -1), () if name == "features" else classes)
+        elif array.size == size:
+            columns[name] = pa.array(array.ravel())
+    return Table(str(path), columns, np.arange(size), "row", classes=tuple(classes))
+
+
+def _first_row(file: pyarrow.parquet.ParquetFile) -> list[pa.RecordBatch]:
+    first = next(file.iter_batches(1), None)
+    return [] if first is None else [first]
+
+
+def _cells(column: pa.Array) -> int:
+    if pa.types.is_struct(column.type):
+        return sum(map(_cells, column.flatten()))
+    return _cells(column.flatten()) if _holds_lists(column) else len(column)
+
+
+def _holds_lists(column: pa.Array) -> bool:
+    kinds = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+    return any(kind(column.type) for kind in kinds)
+
+
+def _shapes(archive: zipfile.ZipFile) -> Iterator[tuple[int, ...]]:
+    npy = np.lib.format
+    for name in archive.namelist():
+        if name.endswith(".npy"):
+            with archive.open(name) as file:
+                old = npy.read_magic(file) == (1, 0)
+                yield (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)[0]
+
+
+def _of_arrow(source: str, stored: pa.Table, layout: Layout) -> Table:
+    def opened(name: str, column: pa.Array) -> dict[str, pa.Array]:
+        if pa.types.is_struct(column.type):
+            prefix = VECTORS.get(name.lower(), f"{name}.")
+            parts = (
+                opened(prefix + key.name, part)
+                for key, part in zip(column.type, column.flatten(), strict=True)
+            )
+            return {key: cells for part in parts for key, cells in part.items()}
+        if not (_holds_lists(column) and len(column) and (name.lower() in VECTORS or layout.opens(name))):
+            return {name: column}
+        if len(column.value_lengths().unique()) > 1 or column.null_count:
+            raise InputError(f"{source}: every row of {name} must have the same length")
+        return _split(name, np.asarray(column.flatten()).reshape(len(column), -1))
+
+    columns: dict[str, pa.Array] = {}
+    for name, chunks in zip(map(str.strip, stored.column_names), stored.columns, strict=True):
+        columns |= opened("" if name == UNNAMED_INDEX else name, chunks.combine_chunks())
+    for index in (stored.schema.pandas_metadata or {}).get("index_columns", []):
+        match index:  # pandas keeps an index of consecutive ids in the metadata, with no column
+            case {"name": str() | None as name, "start": int(start), "stop": int(stop), "step": int(step)}:
+                if len(range(start, stop, step)) == len(stored) and (name or (start, step) != (0, 1)):
+                    columns.setdefault(name or "", pa.array(np.arange(start, stop, step)))
+    return Table(source, columns, np.arange(len(stored)), "row")
+
+
+def _split(name: str, vectors: np.ndarray, classes: Sequence[str] = ()) -> dict[str, pa.Array]:
+    """One column an entry. A lone probability or logit is that of the second of two classes."""
+    if vectors.dtype.kind not in "biuf" and name.lower() in VECTORS:
+        raise InputError(f"{name} must hold numbers")
+    width = vectors.shape[1]
+    lone = width == 1 and name.lower() in ("probs", "logits", "helper_probs")
+    names = (list(classes) or [str(place) for place in range(width + lone)])[lone:]
+    if len(set(names)) != width:
+        raise InputError(f"{name} has {width} columns for {len(set(classes))} classes")
+    prefix, columns = VECTORS.get(name.lower(), f"{name}."), np.ascontiguousarray(vectors.T)
+    return {prefix + key: pa.array(column) for key, column in zip(names, columns, strict=True)}

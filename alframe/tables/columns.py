@@ -1,0 +1,67 @@
+"""What a user says about the columns of a predictions file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from alframe.errors import InputError
+from alframe.tables.table import Layout, quoted
+
+PREDICTION = ("prediction", "predictions", "predicted")
+SCORES = "(prob|logit|helper_prob)_.+"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The column flags. What is left out is found by its usual name. A dotted name reaches into a record.
+
+    Attributes:
+        prob_columns: one a class, which takes its name; or one for the second of two classes.
+        confidence_column: the probability that the predicted class is right.
+        classes: names for classes that the file only numbers, in order.
+    """
+
+    id_column: str | None = None
+    prediction_column: str | None = None
+    prob_columns: Sequence[str] = ()
+    confidence_column: str | None = None
+    classes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for key in ("prob_columns", "classes"):
+            given = getattr(self, key)
+            names = [str(name).strip() for name in (given.split(",") if isinstance(given, str) else given)]
+            if not all(names) or len(set(names)) < len(names):
+                raise InputError(
+                    f"{flag(key)} takes distinct names with commas between, not {quoted(str(given))}"
+                )
+            object.__setattr__(self, key, tuple(names))
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        """From those of `options` that are column flags, and are given."""
+        return cls(
+            **{key.name: options[key.name] for key in fields(cls) if options.get(key.name) is not None}
+        )
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """Every column that the file must have."""
+        singles = (self.id_column, self.prediction_column, self.confidence_column)
+        return (*filter(None, singles), *self.prob_columns)
+
+    @property
+    def layout(self) -> Layout:
+        usual = "|".join([*PREDICTION, SCORES])
+        return Layout(
+            tuple(map(re.escape, self.named)) or (usual,),
+            "id, and prediction or one prob_<class> for each class",
+            numeric="|".join([SCORES, *map(re.escape, self.prob_columns)]),
+            named=self.named,
+            loose=True,
+        )
+
+
+def flag(key: str) -> str:
+    return "--" + key.replace("_", "-")

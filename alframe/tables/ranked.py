@@ -1,0 +1,90 @@
+"""A model's likeliest few classes, as timm's inference.py writes them.
+
+Its prob_0 is the probability of the class in index_0 or label_0, and not that of the class 0.
+"""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from alframe.errors import InputError
+from alframe.tables.classes import in_order
+from alframe.tables.columns import PREDICTION, Columns
+from alframe.tables.table import TEXT, Table, as_text, looks_numeric
+
+STEMS = ("index", "label", "prob", "logit")
+ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")  # of a list as NumPy, Python or JSON prints it
+
+
+def best_of_ranked(table: Table, columns: Columns) -> tuple[Table, Columns]:
+    """If `table` ranks classes, the same with the best alone, and the flags that say where it is."""
+    if columns.prob_columns or not {"filename", "index_0", "label_0"} & table.columns.keys():
+        return table, columns
+    ranks = {stem: found for stem in STEMS if (found := _ranks(table, stem))}
+    asked = [stem for stem in STEMS[:2] if columns.prediction_column in (stem, f"{stem}_0")]
+    stem = next((stem for stem in asked or STEMS[:2] if stem in ranks), None)
+    scores = ranks.get("prob") or ranks.get("logit") or []
+    other = table.find(*PREDICTION) or (columns.prediction_column and not asked)
+    if other or not scores or not _descending(table, scores):
+        return table, columns
+    if stem is None and len(scores) > 2 and len(table) > 2:
+        raise InputError(
+            f"{table.source} has probabilities in falling order, like a top-k that names no classes: "
+            "run timm with --include-index, or if they are one a class, name them with --prob-columns"
+        )
+    if (
+        stem is None
+        or len(ranks[stem]) != len(scores)
+        or (len(scores) == 1 and not asked and _unclear(stem, ranks))
+    ):
+        return table, columns
+    names = {
+        key: f"{key}_0" if f"{key}_0" in table.columns else key for key in (stem, "prob") if key in ranks
+    }
+    rest = table.without(
+        [name for name in table.columns if re.fullmatch(rf"({'|'.join(STEMS)})([._]\d+)?", name)]
+    )
+    seen = pa.chunked_array(map(as_text, ranks[stem])).unique().to_pylist()
+    best = {**rest.columns, **{name: ranks[key][0] for key, name in names.items()}}
+    if columns.id_column is None and not table.find("id") and "filename" in best:
+        columns = replace(columns, id_column="filename")
+    columns = replace(columns, prediction_column=names[stem], confidence_column=names.get("prob"))
+    return replace(table, columns=best, classes=tuple(in_order(sorted(seen)))), columns
+
+
+def _ranks(table: Table, stem: str) -> list[pa.Array]:
+    """A column for each rank, from numbered columns or from one column of lists."""
+    for mark in "_.":
+        numbered: list[pa.Array] = []
+        while (name := f"{stem}{mark}{len(numbered)}") in table.columns:
+            numbered.append(table.columns[name])
+        if numbered:
+            return numbered
+    if stem not in table.columns:
+        return []
+    if not table.is_flat(stem):
+        rows = [[str(entry) for entry in cell or ()] for cell in table.columns[stem].to_pylist()]
+    elif table.text(stem)[0].as_py().startswith("["):
+        rows = [["".join(parts) for parts in ENTRY.findall(cell)] for cell in table.text(stem).to_pylist()]
+    else:
+        return [table.text(stem)]
+    if uneven := [row for row, entries in enumerate(rows) if len(entries) != len(rows[0])]:
+        raise table.fault(
+            uneven[0], f"{stem} has {len(rows[uneven[0]])} entries, and the first has {len(rows[0])}"
+        )
+    return [pa.array(column, TEXT) for column in zip(*rows, strict=True)]
+
+
+def _descending(table: Table, scores: list[pa.Array]) -> bool:
+    ranked = replace(table, columns={f"prob_{rank}": cells for rank, cells in enumerate(scores)})
+    return bool((np.diff(ranked.matrix([*ranked.columns]), axis=1) <= 0).all())
+
+
+def _unclear(stem: str, ranks: dict[str, list[pa.Array]]) -> bool:
+    """Whether a lone `label` may be the truth, or a lone `index` the row's own number."""
+    distinct = as_text(ranks[stem][0]).unique()
+    if stem == "label":
+        return len(distinct) <= 2 or bool(looks_numeric(distinct).any())
+    return distinct.to_pylist() == [str(row) for row in range(len(ranks[stem][0]))]

@@ -1,0 +1,198 @@
+"""From a table to a model's predictions."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from alframe.errors import InputError, RowError
+from alframe.tables import classes as named
+from alframe.tables.columns import Columns
+from alframe.tables.formats import read_table
+from alframe.tables.names import ClassNames
+from alframe.tables.predictions import BY_CLASS, Predictions, check_ids
+from alframe.tables.ranked import best_of_ranked
+from alframe.tables.roles import ID, LABEL, Roles, possible_ids
+from alframe.tables.table import Table, as_text, listed, quoted
+
+if TYPE_CHECKING:
+    from alframe.core import Pool
+
+TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
+USUAL = Columns()
+
+
+def read_predictions(
+    source: str | Path | pd.DataFrame, regression: bool | None = None, columns: Columns = USUAL
+) -> Predictions:
+    """Read a CSV, TSV, xlsx, Parquet, JSON Lines or npz file, or a DataFrame. True labels are left behind.
+
+    Args:
+        regression: whether a column of predictions holds quantities, where the file leaves that unclear.
+    """
+    return _predictions(read_table(source, columns.layout), regression, columns)
+
+
+def read_labelled_pool(path: str | Path, regression: bool | None = None) -> tuple["Pool", np.ndarray]:
+    """The pool in a predictions file, and apart from it the true labels: class names, or quantities."""
+    predictions, labels = read_labelled(path, regression)
+    return predictions.pool, labels
+
+
+def read_labelled(path: str | Path, regression: bool | None = None) -> tuple[Predictions, np.ndarray]:
+    table = read_table(path, USUAL.layout)
+    predictions = _predictions(table, regression, USUAL)
+    if not (column := predictions.roles and predictions.roles.label):
+        raise InputError(f"{path} has no true labels: it needs a column or array called label or labels")
+    if (classes := predictions.classes) is None:
+        return predictions, table.numbers(column)
+    found, known = named.classes_in(table, column), ClassNames(classes)
+    for missing in filter(known.is_missing, found):
+        good = pc.not_equal(pc.replace_substring_regex(table.text(column), named.WHOLE, r"\1"), missing)
+        table.require(good, column, "marks a missing label, and an experiment needs them all")
+    if table.classes and named.are_numbers(found) and not named.are_numbers(classes):
+        return predictions, np.array(classes)[
+            named.class_places(table, column, [*map(str, range(len(classes)))])
+        ]
+    if not predictions.outputs.keys() & BY_CLASS.keys() and (known.places(found) >= 0).any():
+        predictions = predictions.with_classes(classes := named.widened(classes, found))
+    return predictions, np.array(classes)[named.class_places(table, column, classes)]
+
+
+def _predictions(table: Table, regression: bool | None, columns: Columns) -> Predictions:
+    if not len(table):
+        raise InputError(f"{table.source} has no rows")
+    table, columns = best_of_ranked(table, columns)
+    roles = Roles.of(table, columns)
+    ids = as_text(np.arange(len(table))) if roles.id is None else check_ids(table, roles.id)
+    if (last := ids[-1].as_py()).lower().rstrip(":") in TOTALS:
+        raise table.fault(
+            len(ids) - 1, f"{quoted(last)} looks like a summary, not a row: remove or rename it"
+        )
+    classes, roles = _classes(table, roles, regression, columns)
+    outputs = {name: _matrix(table, name, block, classes) for name, block in roles.blocks.items()}
+    for name, column in roles.singles.items():
+        if name == "predictions":
+            outputs[name] = (
+                table.numbers(column) if classes is None else named.class_places(table, column, classes)
+            )
+        elif (name == "uncertainty") == (classes is None):
+            outputs[name] = table.numbers(column)
+    used = {*roles.used} - {column for name, column in roles.singles.items() if name not in outputs}
+    others = {
+        name: table.text(name)
+        for name in table.without(used).columns
+        if name.lower() not in ("", *ID, *LABEL) and table.is_flat(name)
+    }
+    predictions = Predictions(
+        ids, outputs, classes, others, roles, _remarks(table, roles, classes, regression)
+    )
+    if classes and (given := columns.classes or table.classes):
+        names = named.named_classes(classes, given, bool(columns.prob_columns), table.source)
+        predictions = replace(predictions, classes=tuple(names)).with_classes(named.widened((), given))
+    elif classes:
+        predictions = predictions.with_classes(named.in_order(classes))
+    _check(predictions, table, roles)
+    return predictions
+
+
+def _classes(
+    table: Table, roles: Roles, regression: bool | None, columns: Columns
+) -> tuple[tuple[str, ...] | None, Roles]:
+    """The classes as the file has them, or None for quantities; and the roles, with a lone column's class."""
+    column, given = roles.singles.get("predictions"), columns.classes or table.classes
+    if "" in roles.scores:
+        raise InputError(f"{table.source}: the column {roles.scores['']!r} must end in the name of a class")
+    if len(roles.scores) == 1:
+        ((key, scores),) = roles.scores.items()
+        if len(given) == 2 and not ClassNames(["0", *given]).meant(key):
+            key = given[1]
+        pair, own = named.pair_with(
+            key, given or (named.classes_in(table, column) if column else ()), table.source
+        )
+        block = {"probs" if "probs" in roles.blocks else "logits": {own: scores}}
+        return pair, replace(roles, blocks=roles.blocks | block)
+    if roles.scores or column is None:
+        return named.widened((), roles.scores) or None, roles
+    if regression is None and "uncertainty" in roles.singles and "confidence" not in roles.singles:
+        regression = True
+    if given or not named.holds_quantities(table, column, "confidence" in roles.singles, regression):
+        return named.widened(
+            tuple(roles.blocks.get("helper_probs", ())), named.classes_in(table, column)
+        ), roles
+    return None, roles
+
+
+def _matrix(table: Table, name: str, block: Mapping[str, str], classes: Sequence[str] | None) -> np.ndarray:
+    """The columns of a block side by side; if they are one a class, then in the order of `classes`."""
+    values = table.matrix([*block.values()])
+    if name not in BY_CLASS:
+        return values
+    places = ClassNames(classes or ()).places([*block]).tolist()
+    if len(block) == 1 and len(classes or ()) == 2 and places != [-1]:
+        other = np.zeros_like(values) if name == "logits" else 1 - values
+        values, places = np.hstack([values, other]), [places[0], 1 - places[0]]
+    if sorted(places) != list(range(len(classes or ()))):
+        raise InputError(f"{table.source}: the helper_prob_ columns must name the model's own classes")
+    return values if places == sorted(places) else values[:, np.argsort(places)]
+
+
+def _remarks(
+    table: Table, roles: Roles, classes: Sequence[str] | None, regression: bool | None
+) -> tuple[str, ...]:
+    """What a user should know of how the file was read, with the flag that would change it."""
+    remarks = []
+    if roles.id is None:
+        likely = next(possible_ids(table.without(roles.used)), None)
+        other = f", unless you say {shlex.join(['--id-column', likely])}" if likely else ""
+        remarks.append(f"There is no id column, so rows are numbered from 0{other}.")
+    elif roles.id.lower() not in ID:
+        remarks.append(
+            f"Ids are from {quoted(roles.id) if roles.id else 'the first column, which has no name'}."
+        )
+    if regression is None and not roles.scores and (column := roles.singles.get("predictions")):
+        if classes is None and ((values := table.numbers(column)) >= 0).all() and (values <= 1).all():
+            remarks.append(f"If these are probabilities, say {shlex.join(['--prob-columns', column])}.")
+        elif (
+            classes
+            and "confidence" not in roles.singles
+            and all(name.lstrip("-").isdecimal() for name in classes)
+        ):
+            remarks.append("These whole numbers are taken as classes: for quantities, say --metric mae.")
+    if len(roles.scores) == 1:
+        ((name, column),) = roles.scores.items()
+        remarks.append(f"The column {quoted(column)} is for the class {quoted(name)}.")
+    return tuple(remarks)
+
+
+def _check(predictions: Predictions, table: Table, roles: Roles) -> None:
+    """Build the pool, which checks the numbers, and put any fault in terms of columns and lines."""
+    try:
+        predictions.pool  # noqa: B018
+    except RowError as error:
+        fault = f"{roles.singles.get(error.name, error.name)} {error.fault}"
+        if error.name in ("probs", "helper_probs"):
+            fault = _improbable(table.take([error.row]), [*roles.blocks[error.name].values()])
+        raise table.fault(error.row, fault) from error
+    except InputError as error:
+        raise InputError(f"{table.source}: {error}") from error
+
+
+def _improbable(row: Table, columns: Sequence[str]) -> str:
+    """Why one row's cells are not the probabilities of its classes."""
+    values = row.matrix(columns)[0]
+    for column, value in zip(columns, values, strict=True):
+        if not 0 <= value <= 1:
+            advice = (
+                "; logits go in logit_<class> columns, and per cent needs its %" if np.isfinite(value) else ""
+            )
+            return f"{column} is {value:g}, which is not a probability{advice}"
+    cause = (
+        "a class has no column" if values.sum() < 1 else "a column is not a class, or a row may have several"
+    )
+    return f"the probabilities in {listed(columns, 4)} add up to {values.sum():.3g}, not 1: perhaps {cause}"

@@ -1,0 +1,156 @@
+"""Which column of a predictions file plays which part."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow.compute as pc
+
+from alframe.errors import InputError
+from alframe.tables.columns import PREDICTION, Columns, flag
+from alframe.tables.table import VECTORS, Table, as_text, column_called, listed, looks_numeric, quoted
+
+ID = ("id", "ids")
+ROW_NAMES = ("index", "idx", "", "unnamed: 0")  # of GLUE, of Hugging Face's data sets, of R and of pandas
+LABEL = ("label", "labels")
+LIKE_A_PREDICTION = "pred|guess|hat|class|output|answer|label|target"
+GLANCE = 100  # rows
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns by their part. The keys of `blocks` and `singles` are arguments of `Pool`.
+
+    Attributes:
+        id: None if the rows have no names.
+        blocks: the columns of each matrix, by their class or other name.
+        singles: the column of predictions, of confidence and of uncertainty, where there is one.
+        label: a column of true labels.
+    """
+
+    id: str | None
+    blocks: dict[str, dict[str, str]]
+    singles: dict[str, str]
+    label: str | None
+
+    @classmethod
+    def of(cls, table: Table, columns: Columns) -> Self:
+        given = {
+            key: _named(table, key, name)
+            for key in ("id_column", "prediction_column", "confidence_column")
+            if (name := getattr(columns, key)) is not None
+        }
+        chosen = _prob_columns(table, columns)
+        free = table.without([*given.values(), *chosen.values()])
+        blocks = {name: found for name, prefix in VECTORS.items() if (found := free.prefixed(prefix))}
+        if not all(_is_numeric(table, column) for column in blocks.get("features", {}).values()):
+            del blocks["features"]  # such as feature_name
+        singles = {
+            "predictions": given.get("prediction_column", free.find(*PREDICTION)),
+            "confidence": given.get("confidence_column", free.find("confidence")),
+            "uncertainty": free.find("uncertainty"),
+        }
+        if chosen:
+            blocks["probs"] = chosen
+        if "probs" in blocks:
+            blocks.pop("logits", None)
+        id_column = given["id_column"] if "id_column" in given else _id_column(free)
+        roles = cls(
+            id_column, blocks, {key: name for key, name in singles.items() if name}, free.find(*LABEL)
+        )
+        if not roles.predicts:
+            blocks["probs"] = _class_columns(table.without(roles.used), roles)
+        return roles
+
+    @property
+    def scores(self) -> dict[str, str]:
+        """The column of each class's probability or logit."""
+        return self.blocks.get("probs") or self.blocks.get("logits") or {}
+
+    @property
+    def predicts(self) -> bool:
+        return bool(self.scores) or "predictions" in self.singles
+
+    @property
+    def used(self) -> list[str]:
+        matrices = [column for block in self.blocks.values() for column in block.values()]
+        return [name for name in (self.id, self.label, *self.singles.values(), *matrices) if name is not None]
+
+
+def possible_ids(table: Table) -> Iterator[str]:
+    """The columns of short, distinct values that are not fractions."""
+    for name in filter(table.is_flat, table.columns):
+        first = as_text(table.columns[name][:GLANCE])
+        if not np.any(pc.match_substring_regex(first, r"\s|^$|^-?\d*[.,]\d+$")) and _is_distinct(table, name):
+            yield name
+
+
+def _named(table: Table, key: str, name: str) -> str:
+    if (found := column_called(table.columns, name)) is None:
+        raise InputError(
+            f"{table.source} has no column {quoted(name)} for {flag(key)}: it has {listed([*table.columns])}"
+        )
+    return found
+
+
+def _prob_columns(table: Table, columns: Columns) -> dict[str, str]:
+    """The columns given as --prob-columns, by class. One name may stand for a vector or a record of them."""
+    names = columns.prob_columns
+    whole = names[0].lower() if len(names) == 1 else None
+    if whole and (entries := table.prefixed(VECTORS.get(whole, f"{whole}."))):
+        return entries
+    found = [_named(table, "prob_columns", name) for name in names]
+    # What all share of a path, or the usual prefix, is no part of a class's name.
+    shared = re.match(r"(?i)(.*\.(?=\D)|.*\D\.)?(prob_)?", found[0] if found else "")
+    prefix = shared[0] if shared and all(name.startswith(shared[0]) for name in found) else ""
+    return {name.removeprefix(prefix) or name: name for name in found}
+
+
+def _id_column(table: Table) -> str | None:
+    if found := table.find(*ID):
+        return found
+    columns = (table.find(name) for name in ROW_NAMES)
+    return next((name for name in columns if name is not None and _is_distinct(table, name)), None)
+
+
+def _class_columns(table: Table, roles: Roles) -> dict[str, str]:
+    """Columns with no known name are one a class, as on Kaggle, only if they add up to 1 in every row."""
+    chances = {name: values for name in table.columns if (values := _chances(table, name)) is not None}
+    fractions = [name for name, values in chances.items() if (values % 1).any()]
+    if len(chances) > 1 and fractions and np.allclose(sum(chances.values()), 1, rtol=0, atol=0.03):
+        return {name: name for name in chances}
+    flags = []
+    if roles.id is None and (ids := next(possible_ids(table), None)):
+        flags += ["--id-column", ids]
+    rest = [name for name in (*table.columns, roles.label) if name and name not in (*fractions, *flags)]
+    likely = [name for name in rest if re.search(LIKE_A_PREDICTION, name, re.IGNORECASE)]
+    likely = [name for name in likely if name not in table.columns or not table.prefixed(f"{name.lower()}.")]
+    if fractions and (len(fractions) > 1 or not likely):
+        flags += ["--prob-columns", ",".join(fractions)]
+        other = "--prediction-column takes a column of classes or quantities"
+    else:
+        flags += ["--prediction-column", (likely or rest or ["NAME"])[0]]
+        other = "--prob-columns takes probabilities, and --confidence-column that of the predicted class"
+    found = listed([*filter(None, roles.used), *table.columns])
+    raise InputError(
+        f"{table.source} has no column called prediction or prob_<class>, but has {found}: "
+        f"name yours, as in `{shlex.join(flags)}` ({other})"
+    )
+
+
+def _chances(table: Table, name: str) -> np.ndarray | None:
+    if _is_numeric(table, name) and looks_numeric(table.text(name)).all():
+        values = table.numbers(name)
+        return values if ((values >= 0) & (values <= 1)).all() else None
+    return None
+
+
+def _is_distinct(table: Table, name: str) -> bool:
+    return table.is_flat(name) and len({*table.text(name).unique().to_pylist()} - {""}) == len(table)
+
+
+def _is_numeric(table: Table, name: str) -> bool:
+    return table.is_flat(name) and bool(looks_numeric(as_text(table.columns[name][:GLANCE])).any())
