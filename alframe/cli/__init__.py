@@ -1,6 +1,7 @@
 """The `alframe` command. It looks at its first argument before it imports anything slow."""
 
 import difflib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -37,6 +38,8 @@ options:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a class or a group
+        sys.stdout.reconfigure(errors="backslashreplace")
     first = arguments[0] if arguments else "-"
     if first in ("-h", "--help", "help", "--version"):
         print(f"alframe {__version__}" if first == "--version" else HELP)

@@ -13,7 +13,7 @@ COMMANDS = {
     "forecast": "say how wide the interval will be, before labels are bought",
 }
 PREDICTIONS = (
-    "CSV, TSV, Parquet, JSON Lines or npz, with id, and either one prob_<class> column a class "
+    "CSV, TSV, xlsx, Parquet, JSON Lines or npz, with id, and either one prob_<class> column a class "
     "or prediction with an optional confidence"
 )
 METRICS = (
@@ -34,12 +34,24 @@ def parse(command: str, arguments: list[str]) -> argparse.Namespace:
     return parser.parse_intermixed_args(arguments)
 
 
+def add_columns(parser: Parser) -> None:
+    about = "where they lack the usual names; a dotted name reaches into JSON"
+    add = parser.add_argument_group("the predictions' columns", about).add_argument
+    add("--id-column", metavar="NAME", help="(default: id; without one, rows are numbered from 0)")
+    add("--prediction-column", metavar="NAME", help="the predicted class or quantity")
+    add("--confidence-column", metavar="NAME", help="the probability that the predicted class is right")
+    add("--prob-columns", metavar="A,B,...", default=(),
+        help="one a class, which takes its name; or one for the second of two classes")  # fmt: skip
+    add("--classes", metavar="A,B,...", default=(), help="names, in order, for classes that are numbered")
+
+
 def _select(parser: Parser) -> None:
     add = parser.add_argument
     add("predictions", nargs="*", help=f"{PREDICTIONS}. Several files compare models. Needed only to start")
     add("--study", required=True, metavar="DIR", help="the study's folder")
     add("--budget", type=int, metavar="N", help="labels in all (100 at first); a larger one tops up")
     add("--batch-size", type=int, metavar="N", help="rows at a time, with --precision or --threshold")
+    add_columns(parser)
 
     add = parser.add_argument_group("what labellers see").add_argument
     add(
@@ -119,3 +131,4 @@ def _forecast(parser: Parser) -> None:
         help="where to save the plot (default: forecast.png)",
     )
     add("--json", action="store_true", help="print JSON, with the keys budgets and widths")
+    add_columns(parser)

@@ -11,7 +11,7 @@ from alframe.labelling import Study
 from alframe.labelling.files import counted
 from alframe.labelling.handout.writing import CONFIG, DISAGREEMENTS, PAGE, SHEET, TASKS, file_of
 from alframe.labelling.receipts import Selection, tally
-from alframe.tables import read_predictions
+from alframe.tables import Columns
 
 STOPPED = {
     "precision": "the interval is as tight as asked",
@@ -26,6 +26,8 @@ def select(arguments: Namespace) -> None:
     options = vars(arguments)
     study = Study(options.pop("study"))
     selection = study.select(options.pop("predictions") or None, **options)
+    for sentence in selection.understood:
+        print(sentence)
     if selection.stopped:
         print(f"Stopped after {counted(selection.labels, 'label')}: {STOPPED[selection.stopped]}.")
         print(f"Next: {_command('estimate', study.folder)}")
@@ -67,19 +69,21 @@ def estimate(arguments: Namespace) -> None:
 
 
 def forecast(arguments: Namespace) -> None:
-    from alframe import evaluation, metrics  # only now, since `record` needs no torch
+    from alframe import evaluation  # only now, since `record` needs no torch
+    from alframe.labelling.predictions import first, named, read_models, understood
 
-    metric = arguments.metric
-    predictions = read_predictions(
-        arguments.predictions, metrics.get_metric(metric).regression if metric else None
-    )
+    models = read_models(named(arguments.predictions), arguments.metric, Columns.of(vars(arguments)))
+    predictions = first(models)
+    metric = arguments.metric or predictions.usual_metric
     found = evaluation.forecast(
         predictions.pool,
         arguments.budget,
-        metric=metric or predictions.usual_metric,
+        metric=metric,
         level=arguments.level,
         expected=arguments.expected,
     )
+    if not arguments.json:
+        print(*understood(models, metric), sep="\n")
     print(json.dumps(found.to_dict()) if arguments.json else found, flush=True)
     try:
         found.plot(arguments.plot)

@@ -12,7 +12,7 @@ import numpy as np
 from alframe.errors import InputError, check_whole
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.handout.items import choose_shown, find_column
-from alframe.labelling.predictions import Models, first
+from alframe.labelling.predictions import OF_ONE_CLASS, Models, first
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import Store
 from alframe.tables import Predictions
@@ -57,6 +57,8 @@ class Plan:
         return first(self.models)
 
     def check_unchanged(self, fixed: Mapping[str, Any]) -> None:
+        if self.settings.metric == f"{fixed.get('metric')}:{(self.settings.classes or ['', ''])[:2][-1]}":
+            fixed = {**fixed, "metric": self.settings.metric}  # it began so, before a class was added
         for name in FIXED:
             if name in fixed and fixed[name] != (kept := getattr(self.settings, name)):
                 had = f"no {name}" if kept is None else f"{name} {kept}"
@@ -87,6 +89,10 @@ class Plan:
             if not all(names := [str(name).strip() for name in add_classes]):
                 raise InputError("a class needs a name")
             changes["classes"] = list(widened(self.settings.classes, names))
+            if self.settings.metric in OF_ONE_CLASS and len(self.settings.classes) == 2 < len(
+                changes["classes"]
+            ):
+                changes["metric"] = f"{self.settings.metric}:{self.settings.classes[1]}"  # as it has been
         return replace(self, settings=replace(self.settings, **changes))
 
     def with_images(self, root: Path, study: Path) -> Self:

@@ -18,6 +18,7 @@ class Selection:
             once every row that matters is labelled. None if the study goes on.
         notes: anything that the labellers will lack.
         awaited: how many rows wait for each named labeller.
+        understood: how the predictions were read, when the study starts.
     """
 
     new: int
@@ -26,6 +27,7 @@ class Selection:
     stopped: str | None
     notes: tuple[str, ...]
     awaited: dict[str, int] = field(default_factory=dict)
+    understood: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -18,12 +18,12 @@ from alframe.labelling.handout.images import copy_images
 from alframe.labelling.handout.items import image_columns, load_items
 from alframe.labelling.handout.writing import Handout
 from alframe.labelling.plan import Plan
-from alframe.labelling.predictions import Models, first, named, read_models, same
+from alframe.labelling.predictions import Models, first, named, read_models, same, understood
 from alframe.labelling.receipts import Selection
 from alframe.labelling.recording.team import Team
 from alframe.labelling.settings import FIXED
 from alframe.labelling.store import NoStudyError, Store, open_store
-from alframe.metrics import get_metric
+from alframe.tables import Columns
 from alframe.tables.table import listed
 
 
@@ -39,6 +39,7 @@ class Request:
     add_classes: Sequence[str]
     fixed: Mapping[str, Any]
     brief: Brief
+    columns: Columns
 
 
 def select(folder: Path, request: Request) -> Selection:
@@ -54,7 +55,7 @@ def select(folder: Path, request: Request) -> Selection:
         metric, starting = fixed.get("metric", ""), True
     given, plan = None, None
     if request.predictions is not None:
-        given = read_models(named(request.predictions), get_metric(metric).regression if metric else None)
+        given = read_models(named(request.predictions), metric, request.columns)
     if given and starting:  # a mistake must show before there is a folder to leave behind
         plan = _adjusted(Plan.new(given, fixed), folder, request)
         plan.loop().check_budget(plan.settings.budget)
@@ -87,7 +88,8 @@ def select(folder: Path, request: Request) -> Selection:
             return Selection(0, [], labels, _stopped(loop, plan), ())
         handout.write()
     awaited = {name: len(handout.awaited[name]) for name in plan.settings.labellers}
-    return Selection(len(rows), pending, labels, None, notes, awaited)
+    read = understood(given, plan.settings.metric) if given and starting else ()
+    return Selection(len(rows), pending, labels, None, notes, awaited, read)
 
 
 def _continued(store: Store, given: Models | None, fixed: Mapping[str, Any]) -> Plan:

@@ -13,6 +13,7 @@ from alframe.labelling.receipts import Receipt, Selection
 from alframe.labelling.recording.answers import read_answers
 from alframe.labelling.recording.record import record
 from alframe.labelling.store import Answer, open_store
+from alframe.tables import Columns
 
 if TYPE_CHECKING:
     from alframe.labelling.report import Findings
@@ -45,6 +46,11 @@ class Study:
         labellers: Sequence[str] | None = None,
         overlap: float | None = None,
         step: float | None = None,
+        id_column: str | None = None,
+        prediction_column: str | None = None,
+        prob_columns: Sequence[str] = (),
+        confidence_column: str | None = None,
+        classes: Sequence[Any] = (),
         **fixed: Any,
     ) -> Selection:
         """Start the study or top it up, and write the rows to label. What is left out stays as it was.
@@ -63,14 +69,19 @@ class Study:
             labellers: names among which to split the rows. Each gets a sheet and a page.
             overlap: the share of the rows that two labellers answer, to measure their agreement.
             step: between the points of a scale of ratings. By default 1, if the bounds are whole.
+            id_column, prediction_column, prob_columns, confidence_column: the predictions' columns,
+                where they lack the usual names. A dotted name reaches into a record.
+            classes: names for classes that the predictions only number, in order.
             fixed: metric, level, seed, strategy, estimator, precision, threshold and spread, as in
                 `evaluate`, but by name only. They are set at the start, for good.
         """
         from alframe.labelling.selecting import Request, select  # only now, since `record` needs no torch
 
+        columns = Columns(id_column, prediction_column, prob_columns, confidence_column, classes)
         brief = Brief(name, instructions, descriptions, labellers, overlap, step)
         return select(
-            self.folder, Request(predictions, budget, batch_size, show, images, add_classes, fixed, brief)
+            self.folder,
+            Request(predictions, budget, batch_size, show, images, add_classes, fixed, brief, columns),
         )
 
     def record(self, answers: Any, *, correct: bool = False, labeller: str | None = None) -> Receipt:

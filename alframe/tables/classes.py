@@ -117,7 +117,6 @@ def named_classes(found: Sequence[str], given: Sequence[str], by_place: bool, so
         in_turn = np.arange(len(found)) if by_place and len(found) == len(given) else places
         places = next((option for option in (places, numbers, in_turn) if (option >= 0).all()), places)
     if (places < 0).any():
-        raise InputError(
-            f"{source} has the class {quoted(found[places.argmin()])}, which is none of {listed(given)}"
-        )
+        stranger = quoted(found[int(places.argmin())])
+        raise InputError(f"{source} has the class {stranger}, which is none of {listed(given)}")
     return [given[place] for place in places]

@@ -37,7 +37,7 @@ def read_frame(frame: pd.DataFrame, layout: Layout) -> Table:
     try:
         stored = pa.Table.from_pandas(frame.rename(columns=str))
     except (ValueError, pa.ArrowException) as error:
-        raise InputError(f"cannot read the DataFrame: {error.args[-1]}") from error
+        raise InputError(f"cannot read the DataFrame: {'; '.join(map(str, error.args))}") from error
     return _of_arrow("the DataFrame", stored, layout)
 
 
@@ -119,9 +119,9 @@ def _of_arrow(source: str, stored: pa.Table, layout: Layout) -> Table:
         columns |= opened("" if name == UNNAMED_INDEX else name, chunks.combine_chunks())
     for index in (stored.schema.pandas_metadata or {}).get("index_columns", []):
         match index:  # pandas keeps an index of consecutive ids in the metadata, with no column
-            case {"name": str() | None as name, "start": int(start), "stop": int(stop), "step": int(step)}:
-                if len(range(start, stop, step)) == len(stored) and (name or (start, step) != (0, 1)):
-                    columns.setdefault(name or "", pa.array(np.arange(start, stop, step)))
+            case {"name": str() | None as key, "start": int(start), "stop": int(stop), "step": int(step)}:
+                if len(range(start, stop, step)) == len(stored) and (key or (start, step) != (0, 1)):
+                    columns.setdefault(key or "", pa.array(np.arange(start, stop, step)))
     return Table(source, columns, np.arange(len(stored)), "row")
 
 

@@ -30,7 +30,7 @@ class Columns:
 
     def __post_init__(self) -> None:
         for key in ("prob_columns", "classes"):
-            given = getattr(self, key)
+            given = () if getattr(self, key) is None else getattr(self, key)
             names = [str(name).strip() for name in (given.split(",") if isinstance(given, str) else given)]
             if not all(names) or len(set(names)) < len(names):
                 raise InputError(

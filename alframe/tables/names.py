@@ -9,7 +9,8 @@ from decimal import Decimal
 import numpy as np
 
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,4})?")
-AS_SAVED = re.compile(r"-?(0|[1-9]\d*)([.,]\d*[1-9])?|\d[.,]?\d*E[+-]\d+")  # how spreadsheets write numbers
+# How spreadsheets and pandas write the numbers that they have read.
+AS_SAVED = re.compile(r"-?(0|[1-9]\d*)([.,](\d*[1-9]|0))?|\d[.,]?\d*[eE][+-]\d+")
 
 
 def meaning(name: str) -> Decimal | str:
@@ -61,7 +62,7 @@ class Names:
         # It rewrites every number or none, so a single name that it would have changed clears them all.
         if any(cell in self._written and not AS_SAVED.fullmatch(cell) for cell in numbers):
             return set()
-        return {cell for cell in numbers if sum(map(bool, map(NUMBER.fullmatch, self.alike(cell)))) > 1}
+        return {cell for cell in numbers & self._written.keys() if not numbers.issuperset(self.alike(cell))}
 
 
 class ClassNames(Names):

@@ -113,6 +113,10 @@ class Table:
         kinds = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary)
         return not any(kind(self.columns[name].type) for kind in kinds)
 
+    def may_be_respelt(self, name: str) -> bool:
+        """Whether a program may have read a column as numbers, turning 007 into 7, or 1.10 into 1.1."""
+        return self.unit == "line" or self.columns[name].type not in (TEXT, pa.string())
+
     def take(self, rows: Sequence[int] | np.ndarray) -> "Table":
         kept = np.asarray(rows, dtype=np.int64)
         columns = {name: column.take(kept) for name, column in self.columns.items()}

@@ -10,12 +10,12 @@ import pandas as pd
 
 from alframe.errors import InputError
 from alframe.labelling.recording import label_studio
-from alframe.labelling.recording.ids import id_finder
 from alframe.labelling.recording.labels import LABEL, read_labels
 from alframe.labelling.recording.origin import check_study, read_labellers
 from alframe.labelling.recording.texts import mismatches
 from alframe.labelling.store import SKIPPED, UNSURE, Response, Store
 from alframe.tables.formats import read_json_list, read_table, reading, table_of_records
+from alframe.tables.ids import id_finder
 from alframe.tables.limits import Limits
 from alframe.tables.table import Layout, Table, quoted
 
@@ -75,7 +75,7 @@ def match(table: Table, store: Store, labeller: str | None = None) -> Answers:
         return answers
     check_study(table, settings)
     cells = table.text(table.find(*ID) or "id").to_pylist()
-    find_id, strangers = id_finder(cells, table.unit == "line", store), {}
+    find_id, strangers = id_finder(table, table.find(*ID) or "id", store.asked(), store.ids), {}
     for row, cell in enumerate(cells):
         try:
             answers.ids[row] = find_id(cell)

@@ -8,7 +8,7 @@ import numpy as np
 from alframe.labelling import preferences
 from alframe.labelling.recording import label_studio
 from alframe.labelling.settings import Settings
-from alframe.tables.names import Names
+from alframe.tables.names import ClassNames, Names
 from alframe.tables.table import Table, as_text, listed, quoted
 
 LABEL = ("label", "labels", "choice")
@@ -27,18 +27,24 @@ def read_labels(
     elif settings.classes is None:
         labels = _quantities(table, cells, settings.bounds, faults)
     else:
-        labels = _classes(cells, settings.classes, faults)
+        labels = _classes(
+            cells, settings.classes, table.may_be_respelt(table.find(*LABEL) or "label"), faults
+        )
     return [labels.get(row, "") for row in range(len(table))]
 
 
-def _classes(cells: Cells, classes: Sequence[str], faults: dict[int, str]) -> Cells:
-    known, labels = Names(classes), {}
+def _classes(cells: Cells, classes: Sequence[str], respelt: bool, faults: dict[int, str]) -> Cells:
+    known, labels = ClassNames(classes), {}
+    doubtful = known.doubtful([*cells.values()]) if respelt else set()
     for row, cell in cells.items():
-        if len(meant := known.meant(cell)) == 1:
+        if len(meant := known.alike(cell) if cell in doubtful else known.meant(cell)) == 1:
             labels[row] = meant[0]
         elif meant:
-            faults[row] = f"the label {quoted(cell)} may be any of the classes {listed(meant)}"
-        else:
+            faults[row] = (
+                f"the label {quoted(cell)} may be any of the classes {listed(meant)}: "
+                "write it in full, after an apostrophe"
+            )
+        elif not known.is_missing(cell):
             faults[row] = (
                 f"the label {quoted(cell)} is not one of the classes {listed(classes)}: "
                 "leave it blank to skip the row, or allow it with select --add-class"

@@ -1,34 +1,36 @@
 """Which row a cell names, after a spreadsheet has had its way with it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from functools import cache
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from alframe.errors import InputError
-from alframe.labelling.store import Store
 from alframe.tables.names import Names
-from alframe.tables.table import as_text, listed, quoted
-
-PADDED = re.compile(r"0\d+")
+from alframe.tables.table import Table, as_text, listed, quoted
 
 
-def id_finder(cells: Sequence[str], from_sheet: bool, store: Store) -> Callable[[str], str]:
-    """A function from a cell of this file to the id that it stands for."""
-    asked = store.asked()
-    names = Names(asked)
-    # A spreadsheet that strips zeros strips them all, so one that is left shows the ids to be as written.
-    intact = not from_sheet or any(map(PADDED.fullmatch, cells))
+def id_finder(
+    table: Table, column: str, asked: Collection[str], pool: Callable[[], pa.Array]
+) -> Callable[[str], str]:
+    """A function from a cell of this column to the one of `asked` that it stands for.
+
+    Args:
+        pool: gives every id that there is. It is called only if some cell is not among `asked`.
+    """
+    names, cells = Names(asked), table.text(column).to_pylist()
+    doubtful = names.doubtful(cells) if table.may_be_respelt(column) else set()
 
     @cache
     def unasked() -> set[str]:
-        pool, strangers = store.ids(), as_text([cell for cell in cells if cell not in asked])
-        return set(pool.filter(pc.is_in(pool, strangers)).to_pylist())
+        ids, strangers = pool(), as_text([cell for cell in cells if cell not in asked])
+        return set(ids.filter(pc.is_in(ids, strangers)).to_pylist())
 
     def find(cell: str) -> str:
         exact, alike = names.exactly(cell), names.alike(cell)
-        if exact and (intact or not cell.isdecimal() or not any(map(PADDED.fullmatch, alike))):
+        if exact and cell not in doubtful:
             return exact
         if not cell:
             raise InputError("this label has no id")
