@@ -1,7 +1,7 @@
 """The errors that a user's mistake raises, and checks on plain arguments."""
 
-from collections.abc import Mapping
-from numbers import Integral
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -36,6 +36,14 @@ def check_whole(value: Any, name: str, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
+
+
+def check_bounds(bounds: Any) -> tuple[float, float]:
+    """`bounds` as two floats, if they are a least and a greater number."""
+    ends = tuple(bounds) if isinstance(bounds, Iterable) else ()
+    if len(ends) != 2 or not all(isinstance(end, Real) for end in ends) or not ends[0] < ends[1]:
+        raise InputError(f"bounds must be (least, greatest), not {bounds!r}")
+    return float(ends[0]), float(ends[1])
 
 
 def choose(options: Mapping[str, T], name: Any, kind: str) -> T:

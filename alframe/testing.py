@@ -157,7 +157,7 @@ class _Silent(RiskEstimator):
 def _small_tasks(domains: Any) -> list[Task]:
     features = torch.randn(ROWS, DIM, generator=make_generator(0))
     pool = Pool(logits=2 * features[:, :CLASSES], features=features)
-    return [Task(domain) for domain in (pool, Sphere(DIM)) if isinstance(domain, tuple(domains))]
+    return [task for task in (Task(pool), Task(Sphere(DIM))) if isinstance(task.domain, tuple(domains))]
 
 
 def _budget(task: Task) -> int:

@@ -2,10 +2,10 @@
 
 from alframe.core.interfaces import Oracle, QueryStrategy, RiskEstimator
 from alframe.core.loop import Loop
-from alframe.core.pool import Pool
 from alframe.core.records import Draw, Estimate, History, Query
-from alframe.core.sphere import Sphere
+from alframe.core.stopping import Stopping
 from alframe.core.task import Task
+from alframe.data import Pool, Sphere
 
 __all__ = [
     "Draw",
@@ -18,5 +18,6 @@ __all__ = [
     "QueryStrategy",
     "RiskEstimator",
     "Sphere",
+    "Stopping",
     "Task",
 ]

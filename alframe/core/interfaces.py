@@ -5,14 +5,16 @@ Replicates share a loop only if all three parts do; otherwise each has its own.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import torch
+from torch import Tensor
 
-from alframe.core.pool import Pool
 from alframe.core.records import Draw, Estimate, History, Query
 from alframe.core.task import Task
+from alframe.data import Pool
+from alframe.errors import InputError
 
 
 class QueryStrategy(ABC):
@@ -44,16 +46,40 @@ class Oracle(ABC):
         """One label for each row or point, as a tensor, array, list or pandas object."""
 
 
+class FunctionOracle(Oracle):
+    """Calls `function` on a 1-D int64 tensor of rows, or on a (k, d) tensor of points."""
+
+    def __init__(self, function: Callable[[Tensor], Any]) -> None:
+        self.function = function
+
+    def label(self, query: Query) -> Any:
+        asked = query.require_rows() if query.points is None else query.points
+        return self.function(asked.clone())
+
+
+def as_oracle(oracle: Any) -> Oracle:
+    if isinstance(oracle, Oracle) or (not callable(oracle) and callable(getattr(oracle, "label", None))):
+        return oracle
+    if not callable(oracle):
+        raise InputError(
+            f"the oracle must be an Oracle or a function from rows to labels, not {type(oracle).__name__}; "
+            "for labels that you hold, pass lambda rows: np.asarray(labels)[rows]"
+        )
+    return FunctionOracle(oracle)
+
+
 class RiskEstimator(ABC):
     """Says what the labels so far prove.
 
     Attributes:
         draws: the draws it is valid for.
         domains: the domains it is valid for.
+        anytime: whether its interval holds at every number of labels at once, as a stopping rule needs.
     """
 
     draws: Collection[Draw] = frozenset(Draw)
     domains: tuple[type, ...] = (Pool,)
+    anytime: bool = False
     batched: bool = False
 
     @abstractmethod

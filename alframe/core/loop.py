@@ -3,48 +3,37 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from alframe.core.interfaces import Oracle, QueryStrategy, RiskEstimator
-from alframe.core.pool import Pool
-from alframe.core.records import Draw, Estimate, History, Query
+from alframe.core.checks import check_parts, checked_query
+from alframe.core.interfaces import Oracle, QueryStrategy, RiskEstimator, as_oracle
+from alframe.core.records import Estimate, History, Query
+from alframe.core.stopping import Stopping
 from alframe.core.task import Task
+from alframe.data import Pool
 from alframe.errors import InputError, OracleError, check_whole
+from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator
-from alframe.tensors import as_array
-
-FITTING_ESTIMATOR = {
-    Draw.UNIFORM: "mean",
-    Draw.INCLUSION: "horvitz_thompson",
-    Draw.STEPWISE: "lure",
-    Draw.DETERMINISTIC: "mean",
-}
-
-
-def check_parts(strategy: QueryStrategy, estimator: RiskEstimator, domain: type) -> None:
-    """Refuse a strategy and an estimator that do not fit each other, or the kind of domain."""
-    for part in (strategy, estimator):
-        if not issubclass(domain, part.domains):
-            fits = " or ".join(kind.__name__.lower() for kind in part.domains)
-            raise InputError(f"{type(part).__name__} works on a {fits}, not on a {domain.__name__.lower()}")
-    if strategy.draw not in estimator.draws:
-        raise InputError(
-            f"{type(estimator).__name__} is not valid for the {strategy.draw} draws of "
-            f"{type(strategy).__name__}: use estimator {FITTING_ESTIMATOR[strategy.draw]!r}"
-        )
+from alframe.tensors import as_array, on_cpu
 
 
 class Loop:
     """Runs a strategy against an oracle, by `run`, or against anyone, by `ask` and `tell`.
 
     With `replicates`, every tensor has that leading axis, and all three parts must be `batched`.
+
+    Attributes:
+        paced: whether labels are costly. The oracle then gets small batches, with a progress bar, and a
+            design that reads no label is drawn whole.
     """
 
+    paced = False
+
+    @on_cpu
     def __init__(
         self,
         task: Task,
@@ -52,18 +41,25 @@ class Loop:
         estimator: RiskEstimator,
         seed: int = 0,
         replicates: int | None = None,
+        stopping: Stopping | None = None,
     ) -> None:
-        check_parts(strategy, estimator, type(task.domain))
+        self.stopping = stopping or Stopping()
+        self.stopping.check(task.metric)
+        check_parts(strategy, estimator, type(task.domain), self.stopping)
         estimator.check(task)
-        if replicates is not None and not (strategy.batched and estimator.batched):
-            raise InputError("replicates can share a loop only if its strategy and estimator are batched")
+        if replicates is not None and (self.stopping or not (strategy.batched and estimator.batched)):
+            raise InputError(
+                "replicates can share a loop only if its parts are batched, and none stops early"
+            )
         self.task, self.strategy, self.estimator = task, strategy, estimator
         self.history = History(shape=() if replicates is None else (check_whole(replicates, "replicates"),))
         self._seed = derive_seed(seed)
         self._pending: list[Query] = []  # asked, and not yet wholly answered
-        self._told: dict[int, float | None] = {}  # a single run's labels by row; None while awaited
+        self._told: dict[int, Any] = {}  # a single run's codes by row; None while awaited
         self._awaited = 0
+        self._batch_size: int | None = None  # the last one given to a paced loop, which a top-up keeps
 
+    @on_cpu
     def ask(self, count: int) -> Query:
         """Have the strategy choose up to `count` more things to label."""
         self.check_budget(len(self.history) + check_whole(count, "count"))
@@ -72,8 +68,7 @@ class Loop:
         # A stream for each position, so that a resumed run draws what an unbroken one would.
         generator = make_generator(self._seed, len(self.history))
         query = self.strategy.select(self.task, self.history, count, generator)
-        query = self._checked(query, count)
-        self.restore(query)
+        self.restore(query := checked_query(query, self.strategy, self.task, self.history, count))
         return query
 
     def restore(self, query: Query) -> None:
@@ -84,6 +79,7 @@ class Loop:
             self._told.update(dict.fromkeys(query.require_rows().tolist()))
             self._awaited += len(query)
 
+    @on_cpu
     def tell(self, labels: Any, rows: Any = None) -> None:
         """Give the labels of everything pending, in the order asked, or of some `rows`, in any order.
 
@@ -98,41 +94,79 @@ class Loop:
     def pending(self) -> Tensor:
         """The rows of a single run that were asked for and have no label yet."""
         rows = (row for query in self._pending for row in query.require_rows().tolist())
-        return torch.tensor([row for row in rows if self._told[row] is None], dtype=torch.int64)
+        return torch.tensor([row for row in rows if self._told[row] is None], dtype=torch.int64, device="cpu")
 
     @property
-    def labelled(self) -> dict[int, float]:
-        """The labels of a single run so far, by row; a class is given by its index."""
+    def labelled(self) -> dict[int, Any]:
+        """The codes of a single run's labels so far, by row; a class is given by its index."""
         return {row: label for row, label in self._told.items() if label is not None}
 
-    def run(self, oracle: Oracle, budget: int, batch_size: int | None = None) -> Any:
-        """Ask, label and tell until there are `budget` labels in all. Returns the estimate."""
-        self.check_budget(budget)
-        step = budget if batch_size is None else check_whole(batch_size, "batch_size")
-        with self._keeping_labels():
-            while self._pending or len(self.history) < budget:
-                query = self._pending[0] if self._pending else self.ask(min(step, budget - len(self.history)))
-                if self._by_row(query) and self._awaited != len(query):
-                    query = Query(self.pending)
-                self._consult(oracle, query)
-            return self.estimate()
+    def wanted(self, budget: int, batch_size: int | None = None) -> int:
+        """How many more to ask for now, toward `budget` labels in all."""
+        left = budget - len(self.history)
+        if self.paced and not (self.strategy.adaptive or self.stopping):
+            return left
+        if self._pending or (self.stopping and self.history and self.settled()):
+            return 0
+        return min(left, batch_size or (self._usual_batch if self.paced or self.stopping else left))
 
+    @on_cpu
+    def advance(self, budget: int, batch_size: int | None = None) -> Tensor:
+        """Ask for as many rows as can be chosen now, toward `budget` in all. Returns the new ones."""
+        self._check_total(budget)
+        count = self.wanted(budget, batch_size)
+        return self.ask(count).require_rows() if count > 0 else torch.empty(0, dtype=torch.int64)
+
+    def run(self, oracle: Any, budget: int, batch_size: int | None = None) -> Any:
+        """Ask, label and tell until there are `budget` labels in all, or enough. Returns the `result`."""
+        oracle = as_oracle(oracle)
+        (self._check_total if self.paced else self.check_budget)(budget)
+        step = self._batch_size if batch_size is None else check_whole(batch_size, "batch_size")
+        self._batch_size = step if self.paced else None
+        bar = progress(None, "labelling", budget, initial=len(self.labelled), disable=not self.paced or None)
+        with self._keeping_labels(), bar:
+            while self._pending or ((count := self.wanted(budget, step)) > 0 and self.ask(count)):
+                for query in self._calls(step):
+                    self._consult(oracle, query)
+                    bar.update(len(query))
+            return self.result()
+
+    @on_cpu
     def estimate(self) -> Estimate:
         """What the labels so far prove."""
         if self._pending or not self.history:
             raise InputError("some labels are still pending" if self._pending else "there are no labels yet")
         return self.estimator.estimate(self.task, self.history)
 
+    def result(self) -> Any:
+        """What a run ends in."""
+        return self.estimate()
+
+    def settled(self) -> bool:
+        """Whether the stopping rule is met."""
+        found = self.estimate()
+        return self.stopping.reason(float(found.low), float(found.high)) is not None
+
     def check_budget(self, budget: int) -> None:
         check_whole(budget, "budget")
         if isinstance(self.task.domain, Pool) and budget > len(self.task.domain):
             raise InputError(f"a budget of {budget} is more than the pool's {len(self.task.domain)} rows")
 
-    def fork(self) -> Any:
+    def fork(self) -> Self:
         """A copy that can go on without changing this loop."""
         other = copy.copy(self)
         other._pending, other._told = list(self._pending), dict(self._told)
         return other
+
+    @property
+    def _usual_batch(self) -> int:
+        """Few enough to waste little at a failure or a stop, and enough that the calls stay few."""
+        return max(10, len(self.history) // 20)
+
+    def _check_total(self, budget: int) -> None:
+        self.check_budget(budget)
+        if budget < len(self.history):
+            raise InputError(f"a budget counts all labels, and {len(self.history)} are already asked for")
 
     @contextmanager
     def _keeping_labels(self) -> Iterator[None]:
@@ -145,6 +179,14 @@ class Loop:
                 error.add_note("Labels so far are kept. To go on: error.loop.run(oracle, budget)")
             raise
 
+    def _calls(self, batch_size: int | None) -> list[Query]:
+        """What is pending, as the oracle is to get it."""
+        query = self._pending[0]
+        if self.paced:
+            return [Query(rows) for rows in self.pending.split(batch_size or self._usual_batch)]
+        whole = not self._by_row(query) or (len(self._pending), self._awaited) == (1, len(query))
+        return [query if whole else Query(self.pending)]
+
     def _consult(self, oracle: Oracle, query: Query) -> None:
         try:
             self.tell(oracle.label(query), query.rows if self._by_row(query) else None)
@@ -155,68 +197,37 @@ class Loop:
     def _by_row(self, query: Query) -> bool:
         return query.rows is not None and not self.history.shape
 
-    def _checked(self, query: Query, count: int) -> Query:
-        name = type(self.strategy).__name__
-        if not isinstance(query, Query):
-            raise InputError(f"{name}.select must return a Query, not {type(query).__name__}")
-        if not query.shape or query.shape[:-1] != self.history.shape or not 1 <= len(query) <= count:
-            raise InputError(
-                f"{name} was asked for 1 to {count} labels, and its query has shape {query.shape}"
-            )
-        query = replace(query, draw=self.strategy.draw)
-        if query.rows is None:
-            return query
-        rows, size = query.rows.cpu(), len(self.task.pool)
-        if rows.dtype != torch.int64 or rows.min() < 0 or rows.max() >= size:
-            raise InputError(f"{name} must pick int64 rows from 0 to {size - 1}")
-        if (torch.cat([self.history.rows, rows], dim=-1).sort().values.diff() == 0).any():
-            raise InputError(f"{name} picked a row twice: see History.unasked")
-        chances = query.probabilities
-        if query.draw in (Draw.INCLUSION, Draw.STEPWISE) and (chances is None or chances.shape != (size,)):
-            raise InputError(
-                f"{name} makes {query.draw} draws, so it must give a probability for each pool row"
-            )
-        return replace(query, rows=rows)
-
-    def _encode(self, labels: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, Tensor]:
-        # NumPy takes a one-element tensor for a plain index, so `labels[rows]` may give a bare label.
-        given = as_array(labels) if labels is None else np.atleast_1d(as_array(labels))
-        if given.shape not in (shape, (*shape, 1)):
-            got = "None" if labels is None else f"shape {given.shape}"
-            raise InputError(f"expected {shape[-1]} labels, one for each row or point asked, but got {got}")
-        return given.reshape(shape), self.task.encode(given.reshape(shape))
-
-    def _fault(self, where: str, label: Any) -> InputError:
-        kind = "one of the classes" if self.task.label_type == torch.int64 else "a finite number"
-        if isinstance(self.task.domain, Pool) and (classes := self.task.domain.classes):
-            kind += f" ({', '.join(map(repr, classes[:8]))}{', ...' * (len(classes) > 8)})"
-        return InputError(f"{where}: the label {label!r} is not {kind}")
+    def _encode(self, labels: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, Tensor, Tensor]:
+        """The labels as given, their codes, and which are not valid."""
+        given = self.task.space.arranged(labels, shape)
+        codes = self.task.space.encode(given)
+        return given, codes, codes.isnan().any(-1) if self.task.space.shape else codes.isnan()
 
     def _tell_whole(self, labels: Any) -> None:
-        given, codes = self._encode(labels, self._pending[0].shape)
-        if codes.isnan().any():
-            raise self._fault("in this query", given[codes.isnan().numpy()].tolist()[0])
+        given, codes, bad = self._encode(labels, self._pending[0].shape)
+        if bad.any():
+            raise InputError(f"the label {given[bad.numpy()].tolist()[0]!r} is not {self.task.space}")
         self._close(codes)
 
     def _tell_rows(self, labels: Any, rows: list[int]) -> None:
-        given, codes = self._encode(labels, (len(rows),))
         faults = []
-        for row, label, code in zip(rows, given.tolist(), codes.tolist(), strict=True):
+        columns = (column.tolist() for column in self._encode(labels, (len(rows),)))
+        for row, label, code, bad in zip(rows, *columns, strict=True):
             if row not in self._told:
-                faults.append(InputError(f"row {row} was not asked for"))
-            elif np.isnan(code):
-                faults.append(self._fault(f"row {row}", label))
+                faults.append(f"row {row} was not asked for")
+            elif bad:
+                faults.append(f"row {row}: the label {label!r} is not {self.task.space}")
             elif self._told[row] is None:
                 self._told[row] = code
                 self._awaited -= 1
             elif self._told[row] != code:
-                faults.append(InputError(f"row {row}: the label {label!r} conflicts with an earlier one"))
+                faults.append(f"row {row}: the label {label!r} conflicts with an earlier one")
         if self._pending and not self._awaited:
             asked = [row for query in self._pending for row in query.require_rows().tolist()]
             self._close(torch.tensor([self._told[row] for row in asked], dtype=torch.float64))
         if faults:
-            raise faults[0]
+            raise InputError(faults[0])
 
     def _close(self, codes: Tensor) -> None:
-        self.history = self.history.with_labels(codes.to(self.task.label_type))
+        self.history = self.history.with_labels(codes.to(self.task.space.dtype))
         self._pending = []

@@ -12,7 +12,9 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from alframe.data import Sample
 from alframe.errors import InputError
+from alframe.stats.steps import Steps
 
 
 class Draw(StrEnum):
@@ -26,6 +28,11 @@ class Draw(StrEnum):
     """Rows come one by one, each from the unasked rows in proportion to `Query.probabilities`."""
     DETERMINISTIC = "deterministic"
     """No chances are known."""
+
+    @property
+    def estimator(self) -> str:
+        """The name of the estimator that suits it best."""
+        return {Draw.INCLUSION: "horvitz_thompson", Draw.STEPWISE: "lure"}.get(self, "mean")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +92,14 @@ class History:
     shape: tuple[int, ...] = ()
     _count: int = field(default=0, repr=False)
 
+    @classmethod
+    def of(cls, sample: Sample) -> "History":
+        """One query that would give this sample."""
+        draw = Draw.DETERMINISTIC if sample.chances is None else Draw.INCLUSION
+        return (
+            cls().with_query(Query(sample.rows, None, sample.chances, draw=draw)).with_labels(sample.labels)
+        )
+
     def __len__(self) -> int:
         """How many labels have been asked for."""
         return self._count
@@ -107,7 +122,7 @@ class History:
 
     @cached_property
     def labels(self) -> Tensor:
-        """(..., n) int64 class indices, or float64 numbers."""
+        """(..., n) codes: int64 class indices, or float64 numbers. A vector label adds a last axis."""
         return self._join(list(self.answers))
 
     @property
@@ -128,8 +143,27 @@ class History:
         known = self.queries[-1].probabilities
         return torch.full((size,), len(self) / size, dtype=torch.float64) if known is None else known
 
+    def chances(self, size: int) -> Tensor | None:
+        """(size,) chance of each pool row to be among `rows`, after any draw; None if none is known."""
+        if not self.queries or self.draw is Draw.DETERMINISTIC:
+            return None
+        first = self.queries[0].probabilities
+        if self.draw is Draw.STEPWISE and first is not None:
+            return self.steps(first > 0).inclusion()
+        return self.inclusion(size)
+
+    def sample(self, size: int) -> Sample:
+        """The labelled rows of a pool of `size`, with their design weights."""
+        return Sample(self.rows, self.labels, self.chances(size))
+
+    def steps(self, matters: Tensor) -> Steps:
+        """A uniform or stepwise draw as single draws, among the rows of the mask `matters`."""
+        return Steps(((query.require_rows(), query.probabilities) for query in self.queries), matters)
+
     def _join(self, blocks: list[Tensor]) -> Tensor:
-        return torch.cat(blocks, dim=-1) if blocks else torch.empty(*self.shape, 0, dtype=torch.int64)
+        if not blocks:
+            return torch.empty(*self.shape, 0, dtype=torch.int64, device="cpu")
+        return torch.cat(blocks, dim=len(self.shape))
 
 
 @dataclass(frozen=True, eq=False)

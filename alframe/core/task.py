@@ -1,21 +1,19 @@
 """What a strategy and an estimator are allowed to know."""
 
-import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from alframe.core.classes import as_numbers, class_indices
-from alframe.core.pool import Pool
 from alframe.core.records import History
-from alframe.core.sphere import Sphere
+from alframe.data import Classes, LabelSpace, Pool, Sphere
 from alframe.errors import InputError
-from alframe.metrics import Guess, Loss, Metric, get_metric
+from alframe.metrics import Loss, Metric, get_metric
+from alframe.surrogates import Surrogate
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +50,19 @@ class Task:
         """The metric, where it has to be a mean of per-row losses."""
         if not isinstance(self.metric, Loss):
             raise InputError(
-                f"{self.metric.name} is not a mean of per-row losses: use estimator 'horvitz_thompson', "
-                "with strategy 'balanced_herding', 'stratified' or 'random'"
+                f"{self.metric.name} is not a mean of per-row losses: use a fixed budget and estimator "
+                "'horvitz_thompson', with strategy 'balanced_herding', 'stratified' or 'random'"
             )
         return self.metric
 
     @cached_property
-    def guess(self) -> Guess:
-        """What the model's outputs suggest of each row's loss."""
+    def space(self) -> LabelSpace:
+        """What a label is."""
+        return self.metric.space(self.domain) if isinstance(self.domain, Pool) else Classes(range(2))
+
+    @cached_property
+    def surrogate(self) -> Surrogate:
+        """What the pool suggests of each row's loss."""
         return self.metric.guess(self.pool)
 
     def losses(self, history: History) -> Tensor:
@@ -72,21 +75,19 @@ class Task:
             return history.points
         return self.domain.require_features()[history.rows]
 
+    def within(self, rows: Tensor) -> Self:
+        """The same task on some rows of the pool."""
+        return replace(self, domain=self.pool.subset(rows), metric=self.metric.within(rows))
+
+    # The released names of the surrogate, and of what `space` does.
+
+    @property
+    def guess(self) -> Surrogate:
+        return self.surrogate
+
     @property
     def label_type(self) -> torch.dtype:
-        """int64 where labels are classes, float64 where they are quantities."""
-        numeric = isinstance(self.domain, Pool) and (self.metric.regression or not self.domain.classifies)
-        return torch.float64 if numeric else torch.int64
+        return self.space.dtype
 
     def encode(self, labels: np.ndarray) -> Tensor:
-        """Float64 class indices or quantities, with NaN for each label that is not valid."""
-        classes: Any = range(2) if isinstance(self.domain, Sphere) else self.domain.classes
-        if classes is not None and not isinstance(classes, range):
-            return class_indices(labels, classes)
-        numbers = as_numbers(labels)
-        valid = numbers.isfinite()
-        if self.label_type == torch.int64:
-            valid &= numbers == numbers.round()
-        if classes is not None:
-            valid &= (numbers >= 0) & (numbers < len(classes))
-        return numbers.masked_fill_(~valid, math.nan)
+        return self.space.encode(labels)

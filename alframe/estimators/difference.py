@@ -4,7 +4,7 @@ from torch import Tensor
 
 from alframe.core import Task
 from alframe.estimators.horvitz_thompson import HorvitzThompson
-from alframe.metrics import Guess
+from alframe.surrogates import Surrogate
 
 
 class Difference(HorvitzThompson):
@@ -17,5 +17,5 @@ class Difference(HorvitzThompson):
     def check(self, task: Task) -> None:
         task.loss.check(task.pool)
 
-    def control(self, guess: Guess) -> Tensor:
-        return guess.mean
+    def control(self, surrogate: Surrogate) -> Tensor:
+        return surrogate.mean

@@ -5,17 +5,16 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from alframe.core import Draw, Estimate, History, Query, RiskEstimator, Task
+from alframe.core import Draw, Estimate, History, RiskEstimator, Task
+from alframe.data import Sample
 from alframe.estimators.horvitz_thompson import HorvitzThompson
-from alframe.estimators.steps import Steps
-from alframe.metrics import Loss
 
 
 class Lure(RiskEstimator):
     """The levelled unbiased risk estimator (Farquhar et al. 2021).
 
     A mean of losses is unbiased, but for being kept within the metric's range. The interval, and
-    precision, recall and F1, are `HorvitzThompson`'s with approximate inclusion probabilities.
+    any other metric, are `HorvitzThompson`'s with approximate inclusion probabilities.
     """
 
     draws = frozenset({Draw.UNIFORM, Draw.STEPWISE})
@@ -24,17 +23,18 @@ class Lure(RiskEstimator):
         task.metric.check(task.pool)
 
     def estimate(self, task: Task, history: History) -> Estimate:
-        steps = Steps(task, history)
-        sample = Query(history.rows, probabilities=_inclusion(steps), draw=Draw.INCLUSION)
-        estimate = HorvitzThompson().estimate(task, History().with_query(sample).with_labels(history.labels))
-        if len(history) == len(task.pool) or not isinstance(task.metric, Loss):
+        size, surrogate = len(task.pool), task.surrogate
+        steps = history.steps(surrogate.loss_std > 0)
+        sample = Sample(history.rows, history.labels, steps.inclusion())
+        estimate = HorvitzThompson().estimate(task, History.of(sample))
+        if estimate.low == estimate.high or not task.metric.linear:
             return estimate
 
-        base, (least, most) = task.guess.base, task.metric.bounds
+        base, (least, most) = surrogate.control, task.metric.bounds
         residuals = task.losses(history)[steps.kept] - base[steps.rows]
         weights = _weights(steps.sizes / steps.left, steps.size)
-        total = steps.known + base[steps.matters].sum() + weights @ residuals
-        value = min(max(float(total) / len(task.pool), least), most)
+        total = base.where(steps.matters, surrogate.mean).sum() + weights @ residuals
+        value = min(max(float(total) / size, least), most)
         return replace(estimate, value=value, low=min(estimate.low, value), high=max(estimate.high, value))
 
 
@@ -43,15 +43,3 @@ def _weights(chances: Tensor, size: int) -> Tensor:
     count = len(chances)
     after = size - torch.arange(1, count + 1, dtype=torch.float64)
     return (1 + (size - count) / after.clamp(min=1) * (1 / ((after + 1) * chances) - 1)) * size / count
-
-
-def _inclusion(steps: Steps) -> Tensor:
-    """About each row's chance of having been drawn, from its chances at every step (Rosen 1972)."""
-    exposure = torch.zeros(len(steps.matters), dtype=torch.float64)
-    for stage in steps.stages:
-        exposure += stage.sizes * steps.left[stage.start : stage.end].reciprocal().sum()
-    # A row has no size once it is drawn, so the size that it had then stands for all steps.
-    exposure[steps.rows] = steps.sizes * steps.left.reciprocal().sum()
-    if len(steps.rows) == steps.size:
-        exposure.fill_(torch.inf)
-    return -torch.expm1(-exposure).where(exposure > 0, -1)

@@ -31,5 +31,5 @@ class SampleMean(RiskEstimator):
         if losses.min() < losses.max():
             half = t_score(task.level, count - 1) * math.sqrt(float(losses.var()) * (1 / count - 1 / size))
         assumes = "The t interval is approximate: it assumes that the mean of the losses is nearly normal."
-        notes = warnings(task.metric, count)
+        notes = warnings(task, count)
         return Estimate(value, max(value - half, least), min(value + half, most), assumes, notes, count)

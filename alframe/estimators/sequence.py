@@ -1,16 +1,17 @@
 """An interval that holds at every number of labels at once."""
 
 import math
-from numbers import Real
 
 import numpy as np
 
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
+from alframe.core.stopping import check_precision
+from alframe.data import Classes
 from alframe.errors import InputError
 from alframe.estimators.caveats import EXACT
-from alframe.estimators.steps import Steps
 from alframe.stats.betting import Draws, Forecast
 from alframe.stats.recalibration import Cells, Rounds
+from alframe.stats.steps import Steps
 
 GUARANTEED = (
     "The interval is guaranteed at every number of labels at once, so you may stop whenever you like. "
@@ -25,11 +26,6 @@ RESERVE = 0.1  # of the risk, kept for a run that ends far short of its precisio
 ROUNDING = 1e-12
 
 
-def check_precision(precision: float | None) -> None:
-    if precision is not None and not (isinstance(precision, Real) and 0 < precision < math.inf):
-        raise InputError(f"precision must be a positive half-width, such as 0.02, not {precision!r}")
-
-
 class ConfidenceSequence(RiskEstimator):
     """A betting confidence sequence for the mean of a bounded loss (after Waudby-Smith and Ramdas).
 
@@ -42,6 +38,7 @@ class ConfidenceSequence(RiskEstimator):
     """
 
     draws = frozenset({Draw.UNIFORM, Draw.STEPWISE})
+    anytime = True
 
     def __init__(self, control: bool = True, precision: float | None = None) -> None:
         check_precision(precision)
@@ -59,14 +56,15 @@ class ConfidenceSequence(RiskEstimator):
 
     def estimate(self, task: Task, history: History) -> Estimate:
         (least, most), size = task.metric.bounds, len(task.pool)
-        steps = Steps(task, history)
+        steps = history.steps(task.surrogate.loss_std > 0)
+        known = float(task.surrogate.mean[~steps.matters].sum())
         losses = task.losses(history)[steps.kept]
         if len(losses) == steps.size:
-            value = (steps.known + float(losses.sum())) / size
+            value = (known + float(losses.sum())) / size
             return Estimate(value, value, value, EXACT)
 
         def as_mean(total: float) -> float:
-            mean = (steps.known + least * steps.size + (most - least) * float(total)) / size
+            mean = (known + least * steps.size + (most - least) * float(total)) / size
             return min(max(mean, least), most)
 
         total, lows, highs = self._bet(task, steps, ((losses - least) / (most - least)).numpy())
@@ -100,11 +98,13 @@ class ConfidenceSequence(RiskEstimator):
 
     def _cells(self, task: Task, steps: Steps) -> Cells:
         (least, most), pool = task.metric.bounds, task.pool
-        guesses = ((task.guess.mean - least) / (most - least)).clamp_(0, 1)
+        guesses = ((task.surrogate.mean - least) / (most - least)).clamp_(0, 1)
         if not self.control:
             # One cell: a control that is the same for every row takes nothing from the variance.
             return Cells.of(guesses[steps.matters].mean().expand_as(guesses), steps.matters)
-        by_class = pool.predicts and pool.classes is not None and len(pool.classes) <= MOST_CLASSES
+        by_class = (
+            pool.predicts and isinstance(pool.space, Classes) and 0 < len(pool.classes or ()) <= MOST_CLASSES
+        )
         return Cells.of(guesses, steps.matters, pool.predictions if by_class else None)
 
     def _aims(self, task: Task, steps: Steps) -> list[tuple[float | None, float]]:

@@ -1,9 +1,9 @@
 """Defaults wired onto the loop: evaluate a model, compare several, or forecast a budget."""
 
 from alframe.evaluation.comparison import Comparison, Differences, compare
+from alframe.evaluation.defaults import default_estimator
 from alframe.evaluation.forecasting import Forecast, forecast
 from alframe.evaluation.one_model import Evaluation, ModelResult, evaluate
-from alframe.evaluation.parts import default_estimator
 from alframe.evaluation.result import Groups, Result
 
 __all__ = [

@@ -8,27 +8,28 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from alframe.core import Pool, Task
+from alframe.core import Loop, Stopping, Task
+from alframe.data import Classes, Pool
+from alframe.data.names import places
 from alframe.errors import InputError
-from alframe.estimators import HorvitzThompson
-from alframe.evaluation.campaign import Campaign
-from alframe.evaluation.result import Result, Results
-from alframe.evaluation.sample import Sample
-from alframe.metrics import Loss, MetricLike, get_metric
-from alframe.metrics.gap import Gap
-from alframe.strategies import BalancedHerding
-from alframe.tensors import check_rows
+from alframe.evaluation.defaults import PEEKED, fit_together
+from alframe.evaluation.evidence import Evidence
+from alframe.evaluation.result import Groups, Result, Results
+from alframe.metrics import Metric, MetricLike, get_metric
+from alframe.metrics.gap import gap
+from alframe.tensors import check_rows, on_cpu
 
 Pools = Mapping[Any, Pool] | Sequence[Pool]
+Pair = tuple[Hashable, Hashable]
 MOST_MODELS = 20
 
 
-class Differences(Results[tuple[Hashable, Hashable]]):
+class Differences(Results[Pair]):
     """For each pair of names, the first model's metric minus the second's. The intervals hold jointly."""
 
     _comparison: "Comparison"
 
-    def title(self, key: tuple[Hashable, Hashable]) -> str:
+    def title(self, key: Pair) -> str:
         return f"{key[0]} - {key[1]}"
 
     @property
@@ -40,40 +41,89 @@ class Differences(Results[tuple[Hashable, Hashable]]):
         """New results from `budget` labels in all, of which only the new ones are asked for."""
         return self._comparison.fork().run(oracle, budget)
 
+    def by_group(self, groups: Any) -> dict[Pair, Groups]:
+        """For each pair, its difference in each group. "predicted" groups by the first model's class."""
+        return self._comparison.by_group(groups)
 
-class Comparison(Campaign[Differences]):
+
+class Comparison(Loop):
     """`compare` in steps: `advance` for rows, `tell` their labels as they come, and read the `result`."""
 
+    paced = True
+
+    @on_cpu
     def __init__(
-        self, pools: Pools, *, metric: MetricLike = "error", level: float = 0.95, seed: int = 0
+        self,
+        pools: Pools,
+        *,
+        metric: MetricLike = "error",
+        level: float = 0.95,
+        seed: int = 0,
+        precision: float | None = None,
+        threshold: float | None = None,
     ) -> None:
-        self.pools = _aligned(pools)
-        loss = get_metric(metric)
-        if not isinstance(loss, Loss):
-            raise InputError(f"models are compared by a mean of per-row losses, and {loss.name} is not one")
-        models = list(self.pools.values())
-        task = Task(models[0], Gap(loss, models), level)
-        super().__init__(task, BalancedHerding(), HorvitzThompson(), seed)
-        pairs = list(combinations(self.pools, 2))
-        each = 1 - (1 - level) / len(pairs)  # Bonferroni's correction
-        self._tasks = {
-            pair: Task(models[0], Gap(loss, [self.pools[name] for name in pair]), each) for pair in pairs
-        }
+        self.pools, self._metric, self._budget = aligned(pools), get_metric(metric), 0
+        models, stopping = list(self.pools.values()), Stopping(precision, threshold)
+        task = Task(models[0], gap(self._metric, models), level)
+        super().__init__(task, *fit_together(None, None, task.metric, stopping), seed, stopping=stopping)
+        self._tasks = self._pairs(self._metric)
 
-    def wanted(self, budget: int, batch_size: int | None) -> int:
-        # Once every disagreement is labelled, the differences are exact.
-        return super().wanted(min(budget, int(self.task.guess.size.count_nonzero())), batch_size)
+    @on_cpu
+    def wanted(self, budget: int, batch_size: int | None = None) -> int:
+        self._budget = budget
+        # Once every row that can tell the models apart is labelled, the differences are exact.
+        return super().wanted(min(budget, int(self.task.surrogate.loss_std.count_nonzero())), batch_size)
 
-    def result(self) -> Differences:
-        found = Differences({pair: self._difference(task) for pair, task in self._tasks.items()})
+    def settled(self) -> bool:
+        found = (self.estimator.estimate(task, self.history) for task in self._tasks.values())
+        return all(
+            one.low == one.high or self.stopping.reason(float(one.low), float(one.high)) for one in found
+        )
+
+    @on_cpu
+    def result(self, metric: MetricLike | None = None) -> Differences:
+        """What the labels so far prove, of the metric that they were drawn for or of another."""
+        found = Differences({pair: self._difference(task) for pair, task in self._tasks_for(metric).items()})
         found._comparison = self.fork()
         return found
 
+    @on_cpu
+    def by_group(self, groups: Any, metric: MetricLike | None = None) -> dict[Pair, Groups]:
+        """For each pair, what the labels so far say of each group."""
+        notes, level = (PEEKED,) if self.stopping else (), self.task.level
+        tasks = {pair: replace(task, level=level) for pair, task in self._tasks_for(metric).items()}
+        return {pair: Groups(Evidence.of(self, task).by_group(groups, notes)) for pair, task in tasks.items()}
+
+    def _pairs(self, metric: Metric) -> dict[Pair, Task]:
+        pairs = list(combinations(self.pools, 2))
+        each = 1 - (1 - self.task.level) / len(pairs)  # Bonferroni's correction
+        return {
+            pair: Task(self.task.pool, gap(metric, [self.pools[n] for n in pair]), each) for pair in pairs
+        }
+
+    def _tasks_for(self, metric: MetricLike | None) -> dict[Pair, Task]:
+        if metric is None or (other := get_metric(metric)).name == self._metric.name:
+            return self._tasks
+        tasks, idle = self._pairs(other), self.task.surrogate.loss_std == 0
+        for task in tasks.values():
+            task.metric.check(task.pool)
+            if task.space != self.task.space or task.surrogate.loss_std[idle].any():
+                raise InputError(
+                    f"these labels cover only the rows that tell the models apart by {self._metric.name}: "
+                    f"for {other.name}, start a comparison with that metric"
+                )
+        return tasks
+
     def _difference(self, task: Task) -> Result:
-        found = replace(Sample.of(self, task).result(self.estimator), level=self.task.level)
-        if not task.guess.size.any():
-            same = "The models agree on every row, so the difference is exactly zero."
-            return replace(found, value=0.0, low=0.0, high=0.0, provisional=None, assumes=same, warnings=())
+        own = task in self._tasks.values()
+        found = replace(
+            Evidence.of(self, task).result(self.estimator if own else None), level=self.task.level
+        )
+        if self.stopping and not own:
+            found = replace(found, warnings=(*found.warnings, PEEKED))
+        elif self.stopping and found.labels:
+            spent = "budget" if found.labels >= self._budget else None
+            found = replace(found, stopped=self.stopping.reason(found.low, found.high) or spent)
         if len(self._tasks) > 1 and found.low < found.high:
             jointly = f" It is widened so that all {len(self._tasks)} hold together."
             return replace(found, assumes=found.assumes + jointly)
@@ -88,21 +138,25 @@ def compare(
     level: float = 0.95,
     seed: int = 0,
     *,
+    precision: float | None = None,
+    threshold: float | None = None,
     batch_size: int | None = None,
 ) -> Differences:
     """Estimate the difference in a metric between each pair of models, from at most `budget` labels.
 
     `pools` holds two or more models' outputs on the same rows, by name; in a list they are named 0, 1, ...
-    The other arguments are those of `evaluate`.
+    The other arguments are those of `evaluate`. `threshold=0` stops once each pair has a sure winner.
 
     >>> old, new = Pool(predictions=[0, 1, 1, 0]), Pool(predictions=[0, 1, 0, 0])
     >>> compare({"old": old, "new": new}, lambda rows: [0] * len(rows), budget=3)
     old - new  error difference 25%, 95% interval 25% to 25%, from 1 label
     """
-    return Comparison(pools, metric=metric, level=level, seed=seed).run(oracle, budget, batch_size)
+    steps = Comparison(pools, metric=metric, level=level, seed=seed, precision=precision, threshold=threshold)
+    return steps.run(oracle, budget, batch_size)
 
 
-def _aligned(pools: Pools) -> dict[Hashable, Pool]:
+def aligned(pools: Pools) -> dict[Hashable, Pool]:
+    """The pools by name, checked to share their rows, and with their classes in the first one's order."""
     if not isinstance(pools, Mapping | Sequence) or not 2 <= len(pools) <= MOST_MODELS:
         raise InputError(f"give a list or a dict of 2 to {MOST_MODELS} pools, one for each model")
     named = dict(pools.items() if isinstance(pools, Mapping) else enumerate(pools))
@@ -117,16 +171,28 @@ def _aligned(pools: Pools) -> dict[Hashable, Pool]:
             check_rows(
                 torch.tensor(pool.ids == other.ids), both, "has different ids: put the rows in one order"
             )
-        if not _same_classes(pool, other):
-            raise InputError(
-                f"{both} must have the same classes in the same order: pass classes= to each Pool"
-            )
-    return named
+    classes = _shared_classes(list(named.values()))
+    return {name: pool if classes is None else _among(pool, classes, name) for name, pool in named.items()}
 
 
-def _same_classes(pool: Pool, other: Pool) -> bool:
-    """Whether a class index means the same in both. A pool without classes predicts plain indices."""
-    names = [[str(name) for name in one.classes] for one in (pool, other) if one.classes is not None]
-    if len(names) == 1:
-        return names[0] == [str(index) for index in range(len(names[0]))]
-    return not names or names[0] == names[1]
+def _shared_classes(pools: list[Pool]) -> Classes | None:
+    """The first classes that were declared, or else all that any model predicts."""
+    spaces = [Classes(pool.classes, getattr(pool.space, "declared", True)) for pool in pools if pool.classes]
+    if declared := [space for space in spaces if space.declared]:
+        return declared[0]
+    names = {name for space in spaces for name in space.names or ()}
+    return Classes(tuple(sorted(names, key=str)), declared=False) if names else None
+
+
+def _among(pool: Pool, classes: Classes, name: Hashable) -> Pool:
+    names = classes.names or ()
+    if pool.classes is None:  # it predicts plain indices
+        fits = places(names, range(len(names))) == list(range(len(names)))
+    else:
+        found = places(names, pool.classes)
+        fits = None not in found and (len(found) == len(names) or pool.probs is None)
+    if not fits:
+        raise InputError(
+            f"model {name!r} must have the same classes as the others: pass classes= to each Pool"
+        )
+    return pool if pool.classes in (None, names) else pool.with_classes(names, classes.declared)

@@ -7,22 +7,21 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import torch
 from scipy import optimize
 from torch import Tensor
-from tqdm.auto import trange
 
 from alframe.core import Pool, Task
 from alframe.errors import InputError, check_whole
 from alframe.evaluation.one_model import Evaluation
 from alframe.evaluation.plots import plot_widths
 from alframe.metrics import MetricLike, get_metric
-from alframe.metrics.classification import rival_odds
-from alframe.metrics.doubt import error_chance
 from alframe.oracles import StoredLabels
+from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator, uniform
-from alframe.tensors import row_blocks
+from alframe.surrogates.confidence import error_chance, pooled_error_probability, rival_odds
+from alframe.surrogates.mistakes import WrongTags
+from alframe.tensors import on_cpu, row_blocks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,6 +60,7 @@ class Forecast:
         )
 
 
+@on_cpu
 def forecast(
     pool: Pool,
     budgets: Iterable[int] | None = None,
@@ -84,6 +84,8 @@ def forecast(
         pool = pool.subset(torch.randperm(len(pool), generator=generator)[:rows])
     if pool.classifies and not task.metric.regression:
         imagine = _imagined_classes(pool, generator)
+    elif task.space.shape or not pool.predicts:
+        raise InputError(f"the pool says nothing of how the answers for {task.metric.name} will vary")
     elif expected is None and pool.uncertainty is None:
         raise InputError(
             f"the pool has no uncertainty to go by: say roughly what {task.metric.name} is expected"
@@ -102,12 +104,8 @@ def forecast(
                 f"expected must lie between {least:.3g} and {most:.3g} for this pool, not {expected!r}"
             )
         shift = optimize.bisect(lambda shift: value(shift) - expected, -REACH, REACH, xtol=1e-3)
-    labels = imagine(shift).numpy()
-    oracle, runs = (
-        StoredLabels(labels if pool.classes is None else np.array(pool.classes, object)[labels]),
-        [],
-    )
-    for replicate in trange(REPLICATES, desc="forecasting", delay=2):
+    oracle, runs = StoredLabels(task.space.decode(imagine(shift))), []
+    for replicate in progress(range(REPLICATES), desc="forecasting"):
         evaluation = Evaluation(pool, metric=task.metric, level=level, seed=derive_seed(seed, replicate))
         results = (evaluation.run(oracle, budget, batch_size=budget) for budget in steps)
         runs.append([result.high - result.low for result in results])
@@ -127,7 +125,11 @@ def _checked_budgets(budgets: Iterable[int] | None, size: int) -> tuple[int, ...
 def _imagined_classes(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:
     """Labels as a function of a shift in the log-odds of an error."""
     predictions = pool.predictions
-    log_odds = torch.maximum(error_chance(pool.pooled_doubt), pool.pooled_doubt).logit(1e-4)
+    if pool.multilabel:
+        margin = uniform(generator, *predictions.shape).logit(1e-12) - WrongTags(pool).chance.logit(1e-4)
+        return lambda shift: predictions ^ (margin < shift)
+    predicted = pooled_error_probability(pool)
+    log_odds = torch.maximum(error_chance(predicted), predicted).logit(1e-4)
     luck = uniform(generator, len(pool)).logit(1e-12)
     if pool.probs is None:
         classes = max(2, len(pool.classes or ()), int(predictions.max()) + 1)

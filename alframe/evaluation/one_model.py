@@ -2,21 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
-from alframe.core import Pool, QueryStrategy, RiskEstimator, Task
-from alframe.core.classes import group_codes
+from alframe.core import Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.data import Classes, Quantities
 from alframe.errors import InputError
-from alframe.estimators.sequence import check_precision
-from alframe.evaluation.campaign import Campaign, usual_batch
-from alframe.evaluation.parts import fit_together
+from alframe.evaluation.defaults import PEEKED, fit_together
+from alframe.evaluation.evidence import Evidence
 from alframe.evaluation.result import Groups, Result
-from alframe.evaluation.sample import Sample
 from alframe.metrics import MetricLike, get_metric
 from alframe.strategies import BalancedHerding
-
-PEEKED = "Labelling stopped on a look at these labels, which this approximate interval does not allow for."
+from alframe.tensors import on_cpu
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -40,8 +36,10 @@ class ModelResult(Result):
         return self._evaluation.by_group(groups, self._task.metric if metric is None else metric, self.level)
 
 
-class Evaluation(Campaign[ModelResult]):
+class Evaluation(Loop):
     """`evaluate` in steps: `advance` for rows, `tell` their labels as they come, and read the `result`."""
+
+    paced = True
 
     def __init__(
         self,
@@ -55,29 +53,23 @@ class Evaluation(Campaign[ModelResult]):
         precision: float | None = None,
         threshold: float | None = None,
         spread: Any = None,
+        bounds: tuple[float, float] | None = None,
     ) -> None:
-        task = Task(pool, get_metric(metric), level)
-        check_precision(precision)
-        least, most = task.metric.bounds
-        if threshold is not None and not (isinstance(threshold, Real) and least < threshold < most):
-            raise InputError(f"threshold must lie between {least:g} and {most:g}, not {threshold!r}")
-        self.precision, self.threshold = precision, threshold
-        self._stops = precision is not None or threshold is not None
-        self._budget = math.inf
+        task, stopping = Task(pool, get_metric(metric, bounds), level), Stopping(precision, threshold)
+        self.precision, self.threshold, self._budget = precision, threshold, math.inf
         if spread is not None:
-            if strategy not in (None, "balanced_herding") or self._stops:
+            if strategy not in (None, "balanced_herding") or stopping:
                 raise InputError("spread needs a fixed budget and the default strategy, balanced_herding")
             strategy = BalancedHerding(spread)
-        super().__init__(task, *fit_together(strategy, estimator, task.metric, self._stops, precision), seed)
+        super().__init__(
+            task, *fit_together(strategy, estimator, task.metric, stopping), seed, stopping=stopping
+        )
 
-    def wanted(self, budget: int, batch_size: int | None) -> int:
+    def wanted(self, budget: int, batch_size: int | None = None) -> int:
         self._budget = budget
-        if not self._stops:
-            return super().wanted(budget, batch_size)
-        if self._pending or (self.history and self._settled(self.estimate())):
-            return 0
-        return min(budget - len(self.history), batch_size or usual_batch(len(self.history)))
+        return super().wanted(budget, batch_size)
 
+    @on_cpu
     def result(self, metric: MetricLike | None = None, level: float | None = None) -> ModelResult:
         """What the labels so far prove, of the metric that they were drawn for or of another."""
         task = self._task_for(metric, level)
@@ -86,44 +78,39 @@ class Evaluation(Campaign[ModelResult]):
             self.estimator.check(task)
         except InputError:
             estimator = None  # weighting by the rows' chances serves every metric
-        found = Sample.of(self, task).result(estimator)
-        if self._stops and estimator is None:
+        found = Evidence.of(self, task).result(estimator)
+        if self.stopping and estimator is None:
             found = replace(found, warnings=(*found.warnings, PEEKED))
-        if self._stops and task is self.task and found.labels:
+        if self.stopping and task is self.task and found.labels:
             spent = "budget" if found.labels >= self._budget else None
-            found = replace(found, stopped=self._settled(found) or spent)
+            found = replace(found, stopped=self.stopping.reason(found.low, found.high) or spent)
         return ModelResult(**vars(found), _evaluation=self.fork(), _task=task)
 
+    @on_cpu
     def by_group(self, groups: Any, metric: MetricLike | None = None, level: float | None = None) -> Groups:
         """What the labels so far say of each group. `groups` has one name a row, or is "predicted"."""
-        sample = Sample.of(self, self._task_for(metric, level))
-        codes, names = group_codes(groups, self.task.pool)
-        members = codes.argsort(stable=True).split(codes.bincount().tolist())
-        found = (sample.within(rows).result(None) for rows in members)
-        notes = (PEEKED,) if self._stops else ()
-        # A group's share of the labels was not chosen for it, so their worth says little.
-        found = (replace(one, worth=math.nan, warnings=one.warnings + notes) for one in found)
-        return Groups(zip(names, found, strict=True))
+        evidence = Evidence.of(self, self._task_for(metric, level))
+        return Groups(evidence.by_group(groups, (PEEKED,) if self.stopping else ()))
 
     def _task_for(self, metric: MetricLike | None, level: float | None) -> Task:
-        if metric in (None, self.task.metric, self.task.metric.name) and level in (None, self.task.level):
-            return self.task
-        task = Task(
-            self.task.pool,
-            self.task.metric if metric is None else get_metric(metric),
-            self.task.level if level is None else level,
+        own = self.task
+        same = (
+            metric is None or metric is own.metric or (isinstance(metric, str) and metric == own.metric.name)
         )
-        task.metric.check(task.pool)
-        if self.task.metric.regression and task.label_type != self.task.label_type:
-            raise InputError(f"{task.metric.name} scores classes, but these labels were taken as quantities")
+        if same and level in (None, own.level):
+            return own
+        other = own.metric if same or metric is None else get_metric(metric)
+        task = Task(own.pool, other, own.level if level is None else level)
+        other.check(task.pool)
+        # The code of a quantity, or of a class that has no name, is the label itself.
+        as_given = isinstance(own.space, Quantities) or (
+            isinstance(own.space, Classes) and own.space.names is None
+        )
+        if task.space != own.space and not (as_given and task.space == Quantities()):
+            raise InputError(
+                f"{other.name} needs each label to be {task.space}, but each was taken as {own.space}"
+            )
         return task
-
-    def _settled(self, interval: Any) -> str | None:
-        if self.threshold is not None and not interval.low <= self.threshold <= interval.high:
-            return "above" if interval.low > self.threshold else "below"
-        if self.precision is not None and interval.high - interval.low <= 2 * self.precision:
-            return "precision"
-        return None
 
 
 def evaluate(
@@ -139,18 +126,21 @@ def evaluate(
     precision: float | None = None,
     threshold: float | None = None,
     spread: Any = None,
+    bounds: tuple[float, float] | None = None,
     batch_size: int | None = None,
 ) -> ModelResult:
     """Estimate a metric on `pool` from at most `budget` labels.
 
     Args:
         oracle: an `Oracle`, or a function from a 1-D int64 tensor of rows to their labels.
-        metric: a name, or a function from the rows' outputs and labels to one loss a row.
+        metric: a name, a scikit-learn metric, a `Metric`, or a function from the rows' outputs and labels
+            to one loss a row.
         strategy, estimator: an instance or a built-in's name. By default, balanced herding with the
             Horvitz-Thompson estimate, or, to stop early, importance draws with a confidence sequence.
         precision: stop once half the interval's width is at most this.
         threshold: stop once the interval lies wholly above or below this.
         spread: a group for each row, or "predicted". Half the budget then goes equally to each group.
+        bounds: the least and the greatest answer, for metric "mean", or loss, for a function.
         batch_size: the most rows in one call to the oracle.
 
     >>> pool = Pool(probs=[[0.9, 0.1], [0.6, 0.4], [0.2, 0.8], [0.3, 0.7]])
@@ -167,5 +157,6 @@ def evaluate(
         precision=precision,
         threshold=threshold,
         spread=spread,
+        bounds=bounds,
     )
     return evaluation.run(oracle, budget, batch_size)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 from torch import Tensor
 
 from alframe.evaluation.plots import plot_intervals
@@ -28,6 +29,9 @@ class Result:
     Attributes:
         low, high: the interval, or NaN where there is none.
         indices: the rows that were labelled, in the order drawn.
+        answers: their labels, with classes by name.
+        weights: how many pool rows each stands for, as scikit-learn's `sample_weight` takes them.
+        positive: the class that the metric scores against the rest, if it does.
         pending: how many more were asked for and have no label yet. The value is then provisional.
         provisional: the interval if those were missing at random; `low` and `high` do not assume it.
         worth: about how many uniformly random labels would be as precise, or NaN if unknown.
@@ -47,6 +51,10 @@ class Result:
     assumes: str
     warnings: tuple[str, ...]
     stopped: str | None = None
+    answers: np.ndarray = field(default_factory=lambda: np.empty(0))
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0))
+    positive: Any = None
+    greater_is_better: bool | None = None
     _percent: bool = field(default=False)
 
     @property
@@ -54,10 +62,17 @@ class Result:
         """How many labels it rests on."""
         return len(self.indices)
 
+    @property
+    def subject(self) -> str:
+        """What was measured: the metric, with its positive class where its name leaves that out."""
+        named = self.positive is None or ":" in self.metric
+        return self.metric if named else f"{self.metric} of class {self.positive!r}"
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold; None stands for NaN and infinity."""
         return {
             "metric": self.metric,
+            "positive": self.positive,
             "level": self.level,
             **{name: _finite(getattr(self, name)) for name in ("value", "low", "high", "worth")},
             "labels": self.labels,
@@ -67,6 +82,7 @@ class Result:
             "assumes": self.assumes,
             "warnings": list(self.warnings),
             "indices": self.indices.tolist(),
+            "weights": self.weights.tolist(),
         }
 
     def plot(self, path: str | Path | None = None) -> "Figure":
@@ -76,7 +92,7 @@ class Result:
     def __repr__(self) -> str:
         waiting = f", with {self.pending:,} pending" if self.pending else ""
         if math.isnan(self.value):
-            return f"{self.metric} unknown: no labels{waiting}"
+            return f"{self.subject} {'undefined' if self.labels else 'unknown: no labels'}{waiting}"
         interval = "no interval"
         if not math.isnan(self.low):
             interval = f"{100 * self.level:.4g}% interval {self._span(self.low, self.high)}"
@@ -84,7 +100,7 @@ class Result:
         if math.isfinite(self.worth) and abs(self.worth - self.labels) > 0.5:
             worth = f", worth about {float(f'{self.worth:.2g}'):,.0f} random ones"
         labels = f"{self.labels:,} label{'s' * (self.labels != 1)}"
-        return f"{self.metric} {self._show(self.value)}, {interval}, from {labels}{worth}{waiting}"
+        return f"{self.subject} {self._show(self.value)}, {interval}, from {labels}{worth}{waiting}"
 
     def __str__(self) -> str:
         lines = [repr(self), STOPS.get(self.stopped or ""), self.assumes]

@@ -8,7 +8,7 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from alframe.core import Draw, Estimate, Loop, Oracle, Pool, QueryStrategy, RiskEstimator, Sphere, Task
-from alframe.core.loop import check_parts
+from alframe.core.checks import check_parts
 from alframe.errors import InputError, check_whole
 from alframe.experiments.problems.base import Instance, Problem
 from alframe.experiments.recipes import Recipe, build

@@ -1,51 +1,88 @@
-"""Metrics, and what each can guess of a row before its label is bought."""
+"""Metrics: formulas on weighted rows."""
 
 from collections.abc import Callable
 from typing import Any
 
-from alframe.errors import InputError
-from alframe.metrics.base import EventGuess, Guess, Loss, Metric
+from alframe.data import Pool as Outputs
+from alframe.errors import InputError, check_bounds
+from alframe.metrics.adapters import ScikitLearnMetric, is_scikit_learn, refuse_torchmetrics
+from alframe.metrics.answers import CountRatio, EntityF1, Mean
+from alframe.metrics.base import Loss, Metric, OfMeans
+from alframe.metrics.calibration import CalibrationError
 from alframe.metrics.classification import Accuracy, Brier, CrossEntropy, Error, TopK
-from alframe.metrics.confusion import PRECISION_WEIGHT, Binary, Macro
+from alframe.metrics.confusion import PRECISION_WEIGHT, BalancedAccuracy, Matthews, Ratio
 from alframe.metrics.function import LossFunction
-from alframe.metrics.outputs import Outputs
-from alframe.metrics.regression import PowerError
+from alframe.metrics.ranking import AveragePrecision, RocAuc
+from alframe.metrics.regression import PowerError, RootMeanSquare, RSquared
+from alframe.surrogates.base import EventSurrogate as EventGuess
+from alframe.surrogates.base import Guess
 
-__all__ = ["EventGuess", "Guess", "Loss", "LossFunction", "Metric", "MetricLike", "Outputs", "get_metric"]
+# EventGuess, Guess and Outputs are the released names of surrogates and of Pool.
+__all__ = [
+    "EventGuess",
+    "Guess",
+    "Loss",
+    "LossFunction",
+    "Metric",
+    "MetricLike",
+    "OfMeans",
+    "Outputs",
+    "get_metric",
+]
 
 MetricLike = str | Metric | Callable[..., Any]
 
+_RANKINGS = {"roc_auc": RocAuc, "average_precision": AveragePrecision}
+_OF_CLASSES = dict.fromkeys(PRECISION_WEIGHT, Ratio) | _RANKINGS
 _NAMED: dict[str, Metric] = {
     metric.name: metric
     for metric in (
-        Error(),
-        Accuracy(),
-        CrossEntropy(),
-        Brier(),
-        PowerError("mae", 1),
-        PowerError("mse", 2),
-        *map(Binary, PRECISION_WEIGHT),
-        *map(Macro, PRECISION_WEIGHT),
+        *(Error(), Accuracy(), BalancedAccuracy(), Matthews(), CrossEntropy(), Brier(), CalibrationError()),
+        *(make(kind, average=average) for kind, make in _OF_CLASSES.items() for average in (None, "macro")),
+        *(Ratio(kind, average=average) for kind in PRECISION_WEIGHT for average in ("micro", "weighted")),
+        *(PowerError("mae", 1), PowerError("mse", 2), RootMeanSquare(), RSquared()),
+        *(Mean(), CountRatio(), EntityF1()),
     )
 }
 
 
-def get_metric(metric: MetricLike) -> Metric:
-    """A metric from its name, or from a per-row loss function.
+def get_metric(metric: MetricLike, bounds: tuple[float, float] | None = None) -> Metric:
+    """A metric from its name, a per-row loss function, or a scikit-learn metric.
 
-    >>> [get_metric(name).name for name in ("error", "top_5", "f1:spam")]
-    ['error', 'top_5', 'f1:spam']
+    `bounds` are those of the answers for "mean", or of the losses for a function.
+
+    >>> [get_metric(name).name for name in ("top_5", "f1:spam", "sklearn:cohen_kappa_score")]
+    ['top_5', 'f1:spam', 'cohen_kappa_score']
     """
-    if isinstance(metric, Metric):
-        return metric
-    if callable(metric):
-        return LossFunction(metric)
-    name = str(metric)
-    kind, _, positive = name.partition(":")
+    refuse_torchmetrics(metric)
+    found: Metric
+    if callable(metric) and not isinstance(metric, Metric):
+        found = ScikitLearnMetric(metric) if is_scikit_learn(metric) else LossFunction(metric)
+    else:
+        found = metric if isinstance(metric, Metric) else _by_name(str(metric))
+    if bounds is None or check_bounds(bounds) == found.bounds:
+        return found
+    if isinstance(found, LossFunction):
+        return LossFunction(found.function, bounds, found.classes)
+    if not isinstance(found, Mean):
+        raise InputError(f"bounds are for metric 'mean' or a loss function, not for {found.name}")
+    return Mean(bounds)
+
+
+def _by_name(name: str) -> Metric:
+    kind, _, which = name.partition(":")
     if name in _NAMED:
         return _NAMED[name]
-    if kind in PRECISION_WEIGHT:
-        return Binary(kind, positive)
+    if kind in _OF_CLASSES:
+        return _OF_CLASSES[kind](kind, which)
     if name.startswith("top_") and name[4:].isdecimal():
         return TopK(int(name[4:]))
-    raise InputError(f"unknown metric {metric!r}: choose from {', '.join(_NAMED)}, top_5 or the like")
+    if kind == "sklearn":
+        from sklearn import metrics  # slow to import
+
+        if callable(function := getattr(metrics, which, None)):
+            return ScikitLearnMetric(function)
+    raise InputError(
+        f"unknown metric {name!r}: choose from {', '.join(_NAMED)}, or one like top_5, f1:CLASS or "
+        "sklearn:cohen_kappa_score"
+    )

@@ -1,113 +1,202 @@
-"""What a metric is."""
+"""What a metric is: a formula on weighted rows."""
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Self
 
 import torch
 from torch import Tensor
 
+from alframe.data import LabelSpace, Pool, Quantities
 from alframe.errors import InputError
-from alframe.metrics.doubt import deviation, error_chance
-from alframe.metrics.outputs import Outputs
+from alframe.surrogates import Surrogate
+from alframe.surrogates.influence import by_influence, mistakes_of
+from alframe.surrogates.losses import of_errors, of_quantities
 
-
-@dataclass(frozen=True, eq=False)
-class Guess:
-    """What can be said of each row's loss before any label, as (N,) float64 tensors.
-
-    A poor guess costs labels, and never biases an estimate.
-
-    Attributes:
-        score: orders the rows so that neighbours have like losses.
-        size: proportional to the loss's standard deviation. Zero only where the label cannot matter.
-        mean: the expected loss.
-        base: the loss if the model is right. It is summed over the whole pool, and only the rest estimated.
-    """
-
-    score: Tensor
-    size: Tensor
-    mean: Tensor
-    base: Tensor
-
-
-@dataclass(frozen=True, eq=False)
-class EventGuess(Guess):
-    """A guess at a loss that is `base` unless the model is wrong, and then about `base + jump`."""
-
-    chance: Tensor
-    jump: Tensor
-
-    @classmethod
-    def of(cls, doubt: Tensor, base: Tensor | float, jump: Tensor | float) -> Self:
-        chance = error_chance(doubt)
-        base, jump = (torch.as_tensor(part, dtype=torch.float64).expand_as(doubt) for part in (base, jump))
-        size = with_floor(deviation(chance) * jump.abs())
-        return cls(doubt, size, base + jump * torch.maximum(chance, doubt), base, chance, jump)
-
-
-def with_floor(sizes: Tensor, floor: float = 0.45) -> Tensor:
-    """Sizes with a mean of about 1 and none below `floor`, which limits what a bad guess can cost."""
-    if not sizes.any():
-        return torch.ones_like(sizes)
-    for _ in range(4):
-        sizes = (sizes / sizes.mean()).clamp_(min=floor)
-    return sizes
+UNBOUNDED = (-math.inf, math.inf)
 
 
 class Metric(ABC):
-    """A number that the true labels of the whole pool would settle."""
+    """A number that the true labels of the whole pool would settle. Only `value` and `name` are needed.
+
+    Attributes:
+        bounds: the least and the greatest that it can be.
+        regression: whether its labels are quantities, whatever the pool predicts.
+        multilabel: whether it can score a multi-label pool.
+        greater_is_better: None if that is unknown.
+        smooth: whether `value` is torch throughout, with a gradient in the weights, and takes labels and
+            weights with a leading replicate axis. Others get replicate weights, which is slower.
+        linear: whether it is a mean of one number a row.
+        plug_in: whether its value on a small sample is near its value on the pool. That fails if it adds up
+            many small cells, such as classes or bins, and the estimate then leans on the surrogate.
+    """
 
     name: str
-    bounds: tuple[float, float] = (-math.inf, math.inf)
+    bounds: tuple[float, float] = UNBOUNDED
     regression: bool = False
+    multilabel: bool = False
+    greater_is_better: bool | None = None
+    smooth: bool = False
+    linear: bool = False
+    plug_in: bool = True
+
+    @abstractmethod
+    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor | float:
+        """The metric on (n,) `rows`, given their labels' codes and float64 weights; NaN if undefined."""
 
     @property
     def is_share(self) -> bool:
         """Whether it reads best as a percentage."""
         return self.bounds in ((0, 1), (-1, 1))
 
-    @abstractmethod
-    def exact(self, outputs: Outputs, labels: Tensor) -> float:
-        """The value when every row is labelled."""
+    def space(self, pool: Pool) -> LabelSpace:
+        """What a label is."""
+        return Quantities() if self.regression else pool.space
 
-    @abstractmethod
-    def guess(self, outputs: Outputs) -> Guess:
-        """Where labels will tell most about this metric."""
+    def positive(self, pool: Pool) -> int | None:
+        """The code of the one class that it scores against the rest, if it does."""
+        return None
 
-    def extremes(self, outputs: Outputs, rows: Tensor) -> tuple[Tensor | None, Tensor | None]:
-        """Labels for `rows` that would make the metric least, and greatest, where such are known."""
-        return None, None
+    def within(self, rows: Tensor) -> Self:
+        """The same metric for `pool.subset(rows)`. It differs only if it holds something for each row."""
+        return self
 
-    def check(self, outputs: Outputs) -> None:
-        """Raise `InputError` if these outputs cannot be scored this way."""
-        if not self.regression and outputs.predictions.is_floating_point():
+    def check(self, pool: Pool) -> None:
+        """Raise `InputError` if this pool cannot be scored this way."""
+        if not self.regression and pool.predictions.is_floating_point():
             raise InputError(
                 f"{self.name} scores classes, but the predictions are quantities: "
                 "use metric 'mae' or 'mse'; for a classifier's logits, pass logits= or outputs='logits'"
             )
-        if self.regression and outputs.classes is not None:
+        if self.regression and pool.classes is not None:
             raise InputError(f"{self.name} scores quantities, but the pool predicts classes")
+        if pool.multilabel and not self.multilabel:
+            raise InputError(
+                f"{self.name} scores one class a row: for this pool use 'f1_micro' or 'f1_macro'"
+            )
+
+    def exact(self, pool: Pool, labels: Tensor) -> float:
+        """The value when every row is labelled."""
+        weights = torch.ones(len(labels), dtype=torch.float64)
+        return float(self.value(pool, torch.arange(len(labels)), labels, weights))
+
+    def influence(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        """(n,) a smooth metric's influence function: an error in its estimate is about a mean of these."""
+        with torch.inference_mode(False), torch.enable_grad():
+            rows, labels, free = rows.clone(), labels.clone(), weights.clone().requires_grad_()
+            (slopes,) = torch.autograd.grad(torch.as_tensor(self.value(pool, rows, labels, free)), free)
+        return slopes * weights.sum()
+
+    def guess(self, pool: Pool) -> Surrogate:
+        """Where labels will tell most. Override it only if you know more than the rows' influence says."""
+        if not (pool.predicts and pool.classifies and self.space(pool) is pool.space):
+            return of_quantities(pool)
+        return by_influence(self.influence if self.smooth else None, mistakes_of(pool, self.positive(pool)))
 
 
-class Loss(Metric):
-    """A metric that is the mean of one number a row."""
+class OfMeans(Metric):
+    """A function of the means of a few statistics of each row, such as a ratio."""
+
+    smooth = True
 
     @abstractmethod
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
+    def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        """(n, k) numbers for each of `rows`, given its label."""
+
+    @abstractmethod
+    def combine(self, *means: Tensor) -> Tensor:
+        """The metric, from the k means, in elementwise torch."""
+
+    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        flat = self.statistics(
+            pool, rows.expand(weights.shape).flatten(), labels.flatten(0, weights.ndim - 1)
+        )
+        totals = (flat.reshape(*weights.shape, -1) * weights[..., None]).sum(-2)
+        return self.combine(*(totals / weights.sum(-1, keepdim=True)).unbind(-1))
+
+
+class Loss(OfMeans):
+    """The mean of one number a row."""
+
+    linear = True
+
+    @abstractmethod
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
         """(n,) float64 loss of each of `rows`, given its label."""
 
-    def exact(self, outputs: Outputs, labels: Tensor) -> float:
-        return float(self.losses(outputs, torch.arange(len(labels)), labels).mean())
+    def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        return self.losses(pool, rows, labels)
 
-    def extremes(self, outputs: Outputs, rows: Tensor) -> tuple[Tensor | None, Tensor | None]:
-        if self.regression or not outputs.classifies or math.isinf(self.bounds[1] - self.bounds[0]):
-            return None, None
-        if outputs.classes is None:
-            options = outputs.predictions[rows] + torch.arange(2)[:, None]
-        else:
-            options = torch.arange(len(outputs.classes))[:, None].expand(-1, len(rows))
-        losses = torch.stack([self.losses(outputs, rows, labels) for labels in options])
-        least, most = losses.argmin(0, keepdim=True), losses.argmax(0, keepdim=True)
-        return options.gather(0, least)[0], options.gather(0, most)[0]
+    def combine(self, *means: Tensor) -> Tensor:
+        return means[0]
+
+    def guess(self, pool: Pool) -> Surrogate:
+        """Halfway between the usual loss's sizes and equal ones, since this loss may follow neither."""
+        if not pool.predicts or (self.regression and pool.classifies):
+            return of_quantities(pool)
+        usual = of_errors(pool) if pool.classifies else of_quantities(pool)
+        blocks = torch.arange(len(pool)).split(4096)
+        control = torch.cat([self.if_right(pool, rows) for rows in blocks]).double().nan_to_num(0, 0, 0)
+        return Surrogate(
+            usual.score, (usual.loss_std + 1) / 2, (control + usual.mean).clamp(*self.bounds), control
+        )
+
+    def if_right(self, pool: Pool, rows: Tensor) -> Tensor:
+        return self.losses(pool, rows, pool.predictions[rows])
+
+    def distance(self, first: Pool, second: Pool) -> Tensor:
+        """(N,) about how far apart two models' losses can be. Zero only where they must be equal."""
+        if not first.classifies or self.regression:
+            return (first.predictions.double() - second.predictions).abs()
+        if first.probs is None and second.probs is None:
+            return differ(first.predictions, second.predictions)
+        return (first.require_probs(self.name).double() - second.require_probs(self.name)).abs().sum(1).sqrt()
+
+
+class OfClasses(Metric):
+    """A score of one class against the rest, or an average of such scores over the classes.
+
+    Args:
+        kind: the score's name.
+        positive: the class's name. By default the second of two, or of two numbers the greater.
+        average: how the classes are averaged instead.
+    """
+
+    bounds = (0.0, 1.0)
+    multilabel = greater_is_better = smooth = True
+
+    def __init__(self, kind: str, positive: str | None = None, average: str | None = None) -> None:
+        self.kind, self.average, self._positive = kind, average, positive
+        self.name = kind + (f"_{average}" if average else "" if positive is None else f":{positive}")
+        self.plug_in = average in (None, "micro")
+
+    def positive(self, pool: Pool) -> int | None:
+        if self.average:
+            return None
+        found = pool.space.positive(self._positive, pool.predictions)
+        if found is None and self._positive is not None:
+            raise InputError(f"{self.name}: {self._positive!r} is not one of the classes")
+        if found is None:
+            first = pool.classes[0] if pool.classes else 2
+            raise InputError(f"use '{self.kind}_macro', or name the positive class: '{self.kind}:{first}'")
+        return found
+
+    def check(self, pool: Pool) -> None:
+        super().check(pool)
+        self.positive(pool)
+
+
+def members(pool: Pool, labels: Tensor, code: int) -> Tensor:
+    """Which labels, or predictions, are of one class."""
+    return labels[..., code] == 1 if pool.multilabel else labels == code
+
+
+def differ(labels: Tensor, others: Tensor) -> Tensor:
+    """(n,) 1 where two labels differ in any way, and 0 elsewhere."""
+    unequal = labels != others
+    return (unequal.any(1) if unequal.ndim > 1 else unequal).double()
+
+
+def share(part: Tensor, whole: Tensor, undefined: float = math.nan) -> Tensor:
+    """`part / whole`, with no NaN in the gradient where the whole is zero."""
+    return (part / whole.where(whole > 0, 1)).where(whole > 0, undefined)

@@ -6,90 +6,94 @@ from abc import abstractmethod
 import torch
 from torch import Tensor
 
+from alframe.data.pool import Pool, mass_elsewhere
 from alframe.errors import InputError
-from alframe.metrics.base import EventGuess, Guess, Loss
-from alframe.metrics.doubt import mass_elsewhere
-from alframe.metrics.outputs import Outputs
-from alframe.tensors import row_blocks
+from alframe.metrics.base import Loss, differ
+from alframe.surrogates import EventSurrogate, Surrogate
+from alframe.surrogates.losses import of_errors, of_scoring_rule
 
 
 class Error(Loss):
-    name = "error"
-    bounds = (0.0, 1.0)
+    """The share of rows that are wrong, in a multi-label pool in any class."""
 
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        return (outputs.predictions[rows] != labels).double()
+    name, bounds, multilabel, greater_is_better = "error", (0.0, 1.0), True, False
 
-    def guess(self, outputs: Outputs) -> Guess:
-        return EventGuess.of(outputs.pooled_doubt, base=0, jump=1)
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        return differ(pool.predictions[rows], labels)
+
+    def guess(self, pool: Pool) -> Surrogate:
+        return of_errors(pool)
+
+    def distance(self, first: Pool, second: Pool) -> Tensor:
+        return differ(first.predictions, second.predictions)
 
 
-class Accuracy(Loss):
-    name = "accuracy"
-    bounds = (0.0, 1.0)
+class Accuracy(Error):
+    name, greater_is_better = "accuracy", True
 
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        return (outputs.predictions[rows] == labels).double()
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        return 1 - super().losses(pool, rows, labels)
 
-    def guess(self, outputs: Outputs) -> Guess:
-        return EventGuess.of(outputs.pooled_doubt, base=1, jump=-1)
+    def guess(self, pool: Pool) -> Surrogate:
+        return of_errors(pool, if_right=1, if_wrong=0)
 
 
 class TopK(Loss):
     """The share of rows whose label is among the `k` likeliest classes."""
 
-    bounds = (0.0, 1.0)
+    bounds, greater_is_better = (0.0, 1.0), True
 
     def __init__(self, k: int) -> None:
         self.k, self.name = k, f"top_{k}"
 
-    def check(self, outputs: Outputs) -> None:
-        classes = outputs.require_probs(self.name).shape[1]
+    def check(self, pool: Pool) -> None:
+        classes = pool.require_probs(self.name).shape[1]
+        super().check(pool)
         if not 0 < self.k < classes:
             raise InputError(f"{self.name} needs a k from 1 to {classes - 1}, with {classes} classes")
 
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        probs, labels = outputs.require_probs(self.name)[rows], labels[:, None]
-        own = probs.gather(1, labels)
-        # Among equal probabilities the later class ranks higher, as in scikit-learn.
-        ahead = (probs > own) | ((probs == own) & (torch.arange(probs.shape[1]) > labels))
-        return (ahead.sum(1) < self.k).double()
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        return (self._top(pool.require_probs(self.name)[rows]) == labels[:, None]).any(1).double()
 
-    def guess(self, outputs: Outputs) -> Guess:
-        probs = outputs.require_probs(self.name)
-        return EventGuess.of(mass_elsewhere(probs, probs.topk(self.k).indices), base=1, jump=-1)
+    def guess(self, pool: Pool) -> Surrogate:
+        probs = pool.require_probs(self.name)
+        return EventSurrogate.of(mass_elsewhere(probs, probs.topk(self.k).indices), base=1, jump=-1)
+
+    def distance(self, first: Pool, second: Pool) -> Tensor:
+        both = first.require_probs(self.name), second.require_probs(self.name)
+        one, other = (torch.zeros_like(probs).scatter_(1, self._top(probs), 1) for probs in both)
+        sole = one != other
+        return torch.where(sole.any(1), ((both[0] + both[1]) * sole).sum(1).double().sqrt() + math.ulp(1), 0)
+
+    def _top(self, probs: Tensor) -> Tensor:
+        """Among equal probabilities the later class ranks higher, as in scikit-learn."""
+        return probs.argsort(stable=True)[:, -self.k :]
 
 
 class ScoringRule(Loss):
     """A loss on the probabilities, which is least when the likeliest class is right."""
 
+    greater_is_better = False
+
     @abstractmethod
     def table(self, probs: Tensor) -> Tensor:
         """(n, C) float64 loss of each row, if each class were its label."""
 
-    def check(self, outputs: Outputs) -> None:
-        outputs.require_probs(self.name)
+    def check(self, pool: Pool) -> None:
+        pool.require_probs(self.name)
+        super().check(pool)
 
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        return self.table(outputs.require_probs(self.name)[rows]).gather(1, labels[:, None])[:, 0]
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        return self.table(pool.require_probs(self.name)[rows]).gather(1, labels[:, None])[:, 0]
 
-    def guess(self, outputs: Outputs) -> Guess:
-        probs = outputs.require_probs(self.name)
-        bases, jumps = [], []
-        for (part,) in row_blocks(probs.shape[1], probs):
-            table = self.table(part)
-            base, best = table.min(1, keepdim=True)
-            rivals = rival_odds(part, best)
-            bases.append(base[:, 0])
-            jumps.append(((table - base) * rivals).sum(1) / rivals.sum(1))
-        return EventGuess.of(outputs.pooled_doubt, torch.cat(bases), torch.cat(jumps))
+    def guess(self, pool: Pool) -> Surrogate:
+        return of_scoring_rule(pool, pool.require_probs(self.name), self.table)
 
 
 class CrossEntropy(ScoringRule):
     """Probabilities are clipped at their type's epsilon, as in scikit-learn."""
 
-    name = "cross_entropy"
-    bounds = (0.0, math.inf)
+    name, bounds = "cross_entropy", (0.0, math.inf)
 
     def table(self, probs: Tensor) -> Tensor:
         tiny = torch.finfo(probs.dtype).eps
@@ -99,15 +103,9 @@ class CrossEntropy(ScoringRule):
 class Brier(ScoringRule):
     """The squared distance to the one-hot label; halved for two classes, as in scikit-learn."""
 
-    name = "brier"
-    bounds = (0.0, 2.0)
+    name, bounds = "brier", (0.0, 2.0)
 
     def table(self, probs: Tensor) -> Tensor:
         probs = probs.double()
         distance = (probs.square().sum(1, keepdim=True) - 2 * probs + 1).clamp(0, 2)
         return distance / 2 if probs.shape[1] == 2 else distance
-
-
-def rival_odds(probs: Tensor, predicted: Tensor) -> Tensor:
-    """Odds on each class being true when `predicted`, (n, 1), is wrong; tempered for over-confidence."""
-    return (probs.double().sqrt() + 1e-30).scatter_(1, predicted, 0.0)

@@ -7,36 +7,50 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from alframe.errors import InputError
-from alframe.metrics.base import Guess, Loss
-from alframe.metrics.classification import Error
-from alframe.metrics.outputs import Outputs
-from alframe.metrics.regression import PowerError
+from alframe.data import Classes, Pool
+from alframe.data.names import as_number, listed
+from alframe.errors import InputError, check_bounds, choose
+from alframe.metrics.base import UNBOUNDED, Loss
 from alframe.tensors import as_tensor
 
 
 class LossFunction(Loss):
     """The mean of `function(outputs, labels)`, which returns one loss a row.
 
-    `outputs` are the rows' probabilities, or their predictions if the pool has none. Classes are given
-    by index. It is also called with the predictions as labels, to see what being right would cost.
-    Finite `bounds` on the loss allow guaranteed intervals.
+    `outputs` are the rows' probabilities, or their predictions if the pool has none. It is also called with
+    the predictions as labels, to see what being right would cost.
+
+    Args:
+        bounds: on the loss. Finite ones allow guaranteed intervals.
+        classes: whether it gets a class as its "index" or as its "value". That must be said only where the
+            classes are numbers other than their indices, such as 1 to 5, and the loss depends on it.
     """
 
+    multilabel, greater_is_better = True, False
+
     def __init__(
-        self, function: Callable[[Tensor, Tensor], Any], bounds: tuple[float, float] = (-math.inf, math.inf)
+        self,
+        function: Callable[[Tensor, Tensor], Any],
+        bounds: tuple[float, float] = UNBOUNDED,
+        classes: str | None = None,
     ) -> None:
-        if not bounds[0] < bounds[1]:
-            raise InputError(f"bounds must be (least, greatest), not {bounds!r}")
-        self.function, self.bounds = function, (float(bounds[0]), float(bounds[1]))
+        self.function, self.bounds, self.classes = function, check_bounds(bounds), classes
+        self._by_value = classes is not None and choose({"index": False, "value": True}, classes, "classes")
         self.name = getattr(function, "__name__", type(function).__name__).replace("<lambda>", "loss")
 
-    def check(self, outputs: Outputs) -> None:
-        # A trial on the model's own answers shows a misshapen function before a label is spent.
-        self._if_right(outputs, torch.arange(min(3, len(outputs.predictions))))
+    def check(self, pool: Pool) -> None:
+        """Trials show a misshapen or an ambiguous function before a label is spent."""
+        if self._by_value and _values(pool) is None:
+            raise InputError("classes='value' needs a pool whose classes are numbers")
+        self.if_right(pool, torch.arange(min(3, len(pool))))
+        if self.classes is None and self._depends_on_reading(pool):
+            raise InputError(
+                f"the classes are {listed(pool.classes or ())}, and {self.name} could want these or their "
+                "indices 0, 1, ...: pass metric=LossFunction(function, classes='value') or classes='index'"
+            )
 
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        losses = self._call(outputs, rows, labels)
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        losses = self._call(pool, rows, labels, self._by_value)
         bad = ~losses.isfinite() | (losses < self.bounds[0]) | (losses > self.bounds[1])
         if bad.any():
             row, loss = int(rows[bad][0]), float(losses[bad][0])
@@ -44,20 +58,35 @@ class LossFunction(Loss):
             raise InputError(f"{self.name}: the loss of row {row} is {loss}, which is {fault}")
         return losses
 
-    def guess(self, outputs: Outputs) -> Guess:
-        """Halfway between the usual metric's sizes and equal ones, since this loss may follow neither."""
-        usual = (Error() if outputs.classifies else PowerError("mae", 1)).guess(outputs)
-        base = torch.cat(
-            [self._if_right(outputs, rows) for rows in torch.arange(len(usual.size)).split(4096)]
-        )
-        return Guess(usual.score, (usual.size + 1) / 2, (base + usual.mean).clamp(*self.bounds), base)
+    def if_right(self, pool: Pool, rows: Tensor) -> Tensor:
+        return self._call(pool, rows, pool.predictions[rows], self._by_value)
 
-    def _if_right(self, outputs: Outputs, rows: Tensor) -> Tensor:
-        return self._call(outputs, rows, outputs.predictions[rows]).nan_to_num(0, 0, 0)
+    def _depends_on_reading(self, pool: Pool) -> bool:
+        if (values := _values(pool)) is None or (values == torch.arange(len(values))).all():
+            return False
+        labels = torch.arange(len(values)).repeat(8)
+        rows = torch.linspace(0, len(pool) - 1, len(labels), dtype=torch.float64).long()
+        by_index = self._call(pool, rows, labels, by_value=False)
+        try:
+            return not torch.allclose(by_index, self._call(pool, rows, labels, by_value=True), equal_nan=True)
+        except (IndexError, RuntimeError):  # it looks a label up in a table, so it wants indices
+            return False
 
-    def _call(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        given = outputs.predictions if outputs.probs is None else outputs.probs
-        losses = as_tensor(self.function(given[rows], labels.clone()), self.name).cpu().double()
+    def _call(self, pool: Pool, rows: Tensor, labels: Tensor, by_value: bool) -> Tensor:
+        outputs = (pool.predictions if pool.probs is None else pool.probs)[rows]
+        if by_value and (values := _values(pool)) is not None:
+            outputs, labels = values[outputs] if pool.probs is None else outputs, values[labels]
+        losses = as_tensor(self.function(outputs, labels.clone()), self.name).cpu().double()
         if losses.shape != rows.shape:
             raise InputError(f"{self.name} must return one loss a row, not shape {tuple(losses.shape)}")
         return losses
+
+
+def _values(pool: Pool) -> Tensor | None:
+    """The classes as numbers, if they all are."""
+    if not isinstance(pool.space, Classes) or pool.classes is None:
+        return None
+    values = torch.tensor([as_number(name) for name in pool.classes], dtype=torch.float64)
+    if not values.isfinite().all():
+        return None
+    return values.long() if (values == values.round()).all() else values

@@ -1,31 +1,53 @@
-"""Per-row losses of a regression model."""
+"""Metrics of a regression model. Each is scikit-learn's."""
 
 import math
 
 import torch
 from torch import Tensor
 
-from alframe.metrics.base import Guess, Loss, with_floor
-from alframe.metrics.outputs import Outputs
+from alframe.data import Pool
+from alframe.metrics.base import Loss, Metric, share
+from alframe.surrogates import Surrogate
+from alframe.surrogates.losses import of_quantities
 
 
 class PowerError(Loss):
     """The mean of |prediction - label| to a power."""
 
-    bounds = (0.0, math.inf)
-    regression = True
+    bounds, regression, greater_is_better = (0.0, math.inf), True, False
 
     def __init__(self, name: str, power: int) -> None:
         self.name, self.power = name, power
 
-    def losses(self, outputs: Outputs, rows: Tensor, labels: Tensor) -> Tensor:
-        return (outputs.predictions[rows].double() - labels).abs() ** self.power
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        return (pool.predictions[rows].double() - labels).abs() ** self.power
 
-    def guess(self, outputs: Outputs) -> Guess:
-        zero = torch.zeros(len(outputs.predictions), dtype=torch.float64)
-        if outputs.uncertainty is None:
-            # Errors often vary with the prediction, but in no known direction: stratify, with equal sizes.
-            return Guess(outputs.predictions.double(), zero + 1, zero, zero)
-        mean = outputs.uncertainty**self.power
-        # The square root allows for an uncertainty that is itself a noisy guess.
-        return Guess(outputs.uncertainty, with_floor(mean.sqrt()), mean, zero)
+    def guess(self, pool: Pool) -> Surrogate:
+        return of_quantities(pool, self.power)
+
+
+class RootMeanSquare(Metric):
+    name, bounds, greater_is_better = "rmse", (0.0, math.inf), False
+    regression = smooth = True
+
+    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        return _mean((pool.predictions[rows] - labels).square(), weights).sqrt()
+
+    def guess(self, pool: Pool) -> Surrogate:
+        return of_quantities(pool, 2)
+
+
+class RSquared(Metric):
+    """The share of the labels' variance that the predictions explain."""
+
+    name, bounds = "r2", (-math.inf, 1.0)
+    regression = greater_is_better = smooth = True
+
+    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        variance = _mean((labels - _mean(labels, weights)[..., None]).square(), weights)
+        varies = labels.amin(-1) < labels.amax(-1)
+        return 1 - share(_mean((pool.predictions[rows] - labels).square(), weights), variance * varies)
+
+
+def _mean(values: Tensor, weights: Tensor) -> Tensor:
+    return torch.linalg.vecdot(values, weights) / weights.sum(-1)

@@ -57,30 +57,5 @@ def weighted_total(
     return Total(value, value - half, value + half, variance, spread)
 
 
-def calibrated(inclusion: Tensor, rows: Tensor) -> Tensor:
-    """Inclusion probabilities rescaled so that `rows` stand for exactly the whole pool (Hajek 1971).
-
-    Each labelled row stands for itself once, so a pool that is labelled whole gets weights of 1.
-    """
-    others = 1 / inclusion - 1
-    if others[rows].sum() <= 0:
-        return torch.full_like(inclusion, len(rows) / len(inclusion))
-    return 1 / (1 + others * ((len(inclusion) - len(rows)) / others[rows].sum()))
-
-
-def successive_inclusion(sizes: Tensor, count: int) -> Tensor:
-    """Near-exact inclusion probabilities after `count` draws in proportion to `sizes` (Rosen 1972)."""
-    if count == len(sizes):
-        return torch.ones_like(sizes)
-    rate = count / sizes.sum()
-    for _ in range(30):
-        missed = torch.exp(-rate * sizes)
-        gap = count - len(sizes) + missed.sum()
-        if gap < 1e-6:
-            break
-        rate += gap / (sizes @ missed)
-    return -torch.expm1(-rate * sizes)
-
-
 def _gamma_quantile(mean: float, variance: float, share: float) -> float:
     return float(special.gammaincinv(mean**2 / variance, share)) * variance / mean

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from alframe.core import Task
+from alframe.data import Classes
 from alframe.randomness import uniform
 from alframe.stats.halving import halve
 from alframe.stats.rounds import lattice
@@ -35,7 +36,7 @@ class BalancedHerding(Stratified):
 
     def arrange(self, task: Task, strata: list[Tensor], generator: torch.Generator) -> list[Tensor]:
         lines = [rows.numpy() for rows in strata]
-        if task.pool.classifies and not task.metric.regression:
+        if _by_class(task):
             # In 16 bits NumPy sorts by radix. Classes that wrap round merely share a place.
             classes = task.pool.predictions.numpy().astype(np.uint16)
             lines = [rows[classes[rows].argsort(stable=True)] for rows in lines]
@@ -60,20 +61,24 @@ class BalancedHerding(Stratified):
         ]
 
 
+def _by_class(task: Task) -> bool:
+    return task.pool.predicts and isinstance(task.space, Classes)
+
+
 def _embed(task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator) -> Tensor:
     """The kernel's feature map: what a row could add to the estimate, if its loss follows what is known."""
-    pool, guess = task.pool, task.guess
+    pool, surrogate = task.pool, task.surrogate
     # Class and features move a loss in proportion to its variance.
-    sway = weights * guess.size[rows].float() ** 2
+    sway = weights * surrogate.loss_std[rows].float() ** 2
     parts = []
     if pool.probs is not None:
         parts.append(_narrow(pool.probs[rows].float(), generator))
-    if pool.classifies and not task.metric.regression:
+    if _by_class(task):
         _, classes = pool.predictions[rows].unique(return_inverse=True)
-        parts.append(_narrow(torch.eye(int(classes.max()) + 1), generator)[classes])
+        parts.append(_narrow(torch.eye(int(classes.max()) + 1, dtype=torch.float32), generator)[classes])
     if pool.features is not None:
         parts.append(_fourier(pool.features[rows].cpu().double(), generator))
-    expected = (weights * (guess.mean[rows] - guess.mean[rows].min())).float()
+    expected = (weights * (surrogate.mean[rows] - surrogate.mean[rows].min())).float()
     scaled = [normalize(sway, dim=0)[:, None] * part for part in parts]
     return torch.cat([2 * normalize(expected, dim=0)[:, None], *scaled], dim=1)
 
@@ -82,12 +87,16 @@ def _narrow(columns: Tensor, generator: torch.Generator) -> Tensor:
     """At most `WIDTH` columns with about the same inner products."""
     if columns.shape[1] <= WIDTH:
         return columns
-    return columns @ torch.randn(columns.shape[1], WIDTH, generator=generator) / math.sqrt(WIDTH)
+    return (
+        columns
+        @ torch.randn(columns.shape[1], WIDTH, generator=generator, dtype=torch.float32)
+        / math.sqrt(WIDTH)
+    )
 
 
 def _fourier(features: Tensor, generator: torch.Generator) -> Tensor:
     """Random Fourier features (Rahimi and Recht 2007) of an RBF kernel as wide as the data."""
     centred = features - features.mean(0)
     scaled = (centred / centred.square().sum(1).mean().sqrt().clamp(min=1e-300)).float()
-    angles = scaled @ torch.randn(scaled.shape[1], WIDTH, generator=generator)
+    angles = scaled @ torch.randn(scaled.shape[1], WIDTH, generator=generator, dtype=torch.float32)
     return torch.cat([angles.cos(), angles.sin()], dim=1) / math.sqrt(WIDTH)

@@ -30,7 +30,7 @@ class Importance(QueryStrategy):
         if history.queries:
             state, chances = history.state, history.queries[-1].probabilities
         else:
-            sizes = task.guess.size
+            sizes = task.surrogate.loss_std
             sizes = (sizes > 0) * sizes**self.power if sizes.any() else torch.ones_like(sizes)
             chances = sizes / sizes.sum()
             state = {"order": _race(chances, generator)}

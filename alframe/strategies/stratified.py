@@ -1,4 +1,4 @@
-"""Stratified sampling along the model's doubt."""
+"""Stratified sampling along the surrogate's score."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from alframe.core import Draw, History, Query, QueryStrategy, Task
-from alframe.core.classes import group_codes
+from alframe.data import group_codes
 from alframe.errors import InputError, check_whole, choose
 from alframe.randomness import uniform
 from alframe.stats.ranks import shuffled_argsort
@@ -53,9 +53,9 @@ class Stratified(QueryStrategy):
         return [rows[torch.randperm(len(rows), generator=generator)] for rows in strata]
 
     def _plan(self, task: Task, generator: torch.Generator) -> dict[str, Tensor]:
-        guess = task.guess
-        order = shuffled_argsort(guess.score, generator)
-        sizes = guess.size if self.weighted else torch.ones_like(guess.size)
+        surrogate = task.surrogate
+        order = shuffled_argsort(surrogate.score, generator)
+        sizes = surrogate.loss_std if self.weighted else torch.ones_like(surrogate.loss_std)
         idle = order[:0]
         if 0 < sizes.count_nonzero() < len(sizes):
             order, idle = order[sizes[order] > 0], order[sizes[order] == 0]

@@ -87,7 +87,7 @@ def test_identical_models_need_no_label(case):
         (Pool(predictions=[0, 1]), "error", "have 3 and 2"),
         (Pool(predictions=[0, 1, 0], ids=list("acb")), "error", "row 1 has different ids"),
         (Pool(predictions=list("xyx")), "error", "same classes"),
-        (Pool(predictions=[0, 0, 0]), "f1", "f1 is not one"),
+        (Pool(predictions=[0, 0, 0]), "roc_auc", "needs every class's probability"),
         ([0, 1, 0], "error", "expected an alframe.Pool"),
     ],
 )
@@ -161,9 +161,9 @@ def test_class_names_do_not_change_a_forecast(classifier):
     assert plain.widths == named.widths
 
 
-def test_a_named_class_is_scored_in_groups_that_never_predict_it():
+def test_a_class_has_no_score_in_groups_where_it_is_neither_predicted_nor_true():
     predictions = np.arange(90) % 3
     groups = evaluate(Pool(predictions=predictions), lambda rows: predictions[rows], 90, "f1:2").by_group(
         "predicted"
     )
-    assert [result.value for result in groups.values()] == [0, 0, 1]
+    assert [result.value for result in groups.values()] == pytest.approx([np.nan, np.nan, 1], nan_ok=True)

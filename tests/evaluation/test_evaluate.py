@@ -11,6 +11,7 @@ from scipy import stats
 
 from alframe import Evaluation, InputError, OracleError, Pool, evaluate
 from alframe.strategies import Stratified
+from alframe.surrogates.confidence import pooled_error_probability
 
 STRATEGIES = ["balanced_herding", "stratified", "importance", "random", "herding"]
 
@@ -63,7 +64,7 @@ def test_a_helper_that_knows_better_helps_and_noise_is_ignored(classifier):
     probs, labels = classifier()
     wise, noise = 0.96 * np.eye(4)[labels] + 0.01, np.random.default_rng(1).dirichlet(np.ones(4), len(labels))
     plain, helped, misled = (Pool(probs=probs, helper_probs=helper) for helper in (None, wise, noise))
-    assert torch.equal(misled.pooled_doubt, plain.pooled_doubt)
+    assert torch.equal(pooled_error_probability(misled), pooled_error_probability(plain))
     with_help, without = (
         scores(pool, lambda rows: labels[rows], probs.argmax(1) != labels, 100)[0] for pool in (helped, plain)
     )

@@ -26,8 +26,10 @@ def test_skipping_the_hard_rows_does_not_fool_the_interval(classifier, metric, s
     evaluation.tell(labels[rows], rows)
     complete = evaluation.result()
     assert partial.pending == 200 - len(easy) > 0
-    assert partial.low <= complete.low + 1e-3
-    assert complete.high <= partial.high + 1e-3
+    # The ends of an imputed interval are off by about a sixth of a standard error, or 1/24 of its width.
+    slack = (complete.high - complete.low) / 8 if "f1" in metric else 1e-3
+    assert partial.low - slack <= complete.low < complete.high <= partial.high + slack
+    assert partial.high - partial.low < 0.5
     assert partial.provisional[1] - partial.provisional[0] < partial.high - partial.low
     assert "provisional" in str(partial)
 

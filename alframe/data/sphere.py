@@ -23,5 +23,5 @@ class Sphere:
     def sample(self, shape: tuple[int, ...], generator: torch.Generator) -> Tensor:
         """(*shape, dim) uniform points, in float64."""
         # Torch draws float32 normals several times faster than float64 ones.
-        normal = torch.randn(*shape, self.dim, generator=generator).double()
+        normal = torch.randn(*shape, self.dim, generator=generator, dtype=torch.float32).double()
         return normal * (self.radius / normal.norm(dim=-1, keepdim=True))

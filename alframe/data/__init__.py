@@ -1,0 +1,19 @@
+"""The unlabelled rows, what a label means, and a sample of labelled rows."""
+
+from alframe.data.groups import group_codes
+from alframe.data.labels import Classes, ClassSets, Counts, LabelSpace, Quantities
+from alframe.data.pool import Pool
+from alframe.data.sample import Sample
+from alframe.data.sphere import Sphere
+
+__all__ = [
+    "ClassSets",
+    "Classes",
+    "Counts",
+    "LabelSpace",
+    "Pool",
+    "Quantities",
+    "Sample",
+    "Sphere",
+    "group_codes",
+]

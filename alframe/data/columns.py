@@ -1,0 +1,130 @@
+"""From what people pass to `Pool`, to checked tensors that are the pool's own."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from alframe.errors import InputError
+from alframe.tensors import as_array, as_floats, as_tensor, check_rows
+
+SLACK = 1e-4  # how far arithmetic may carry a probability outside [0, 1]
+SUM_TOLERANCE = 0.03  # half precision is off by 2**-8 of each entry; a few such steps fit in this
+DENSE_COLUMNS = 1024  # wider sparse features are projected onto this many
+
+
+def common_length(**columns: Any) -> int:
+    """The number of rows, on which all that is given must agree."""
+    lengths, indexes = {}, {}
+    for name, column in columns.items():
+        if column is not None:
+            try:
+                lengths[name] = column.shape[0] if sparse.issparse(column) else len(column)
+            except TypeError as error:
+                raise InputError(f"{name} must hold one entry a row, not {type(column).__name__}") from error
+        if isinstance(column, pd.Series | pd.DataFrame):
+            indexes[name] = column.index
+    if len(set(lengths.values())) > 1:
+        raise InputError(
+            "lengths differ: " + ", ".join(f"{name} has {n} rows" for name, n in lengths.items())
+        )
+    if not any(lengths.values()):
+        raise InputError("the pool is empty")
+    for (name, index), (other, second) in zip(indexes.items(), list(indexes.items())[1:], strict=False):
+        numbered = isinstance(index, pd.RangeIndex) or isinstance(second, pd.RangeIndex)
+        if not numbered and not index.equals(second) and index.isin(second).all():
+            raise InputError(f"{name} and {other} have one index in two orders: sort both alike")
+    return next(iter(lengths.values()))
+
+
+def from_logits(logits: Any, multilabel: bool) -> Tensor:
+    table = _table(as_tensor(logits, "logits"), "logits").double()
+    if table.shape[1] == 1 and not multilabel:
+        table = torch.cat([torch.zeros_like(table), table], dim=1)
+    probs = table.sigmoid() if multilabel else table.softmax(1)
+    check_rows(probs.sum(1).isfinite(), "logits", "is NaN or infinite")  # -inf alone rules out a class
+    return probs
+
+
+def probabilities(values: Any, name: str, multilabel: bool) -> Tensor:
+    table = _table(as_floats(values, name), name)
+    least, most = table.aminmax()
+    if least < -SLACK or most > 1 + SLACK:
+        inside = (table >= -SLACK) & (table <= 1 + SLACK)
+        check_rows(inside, name, "lies outside [0, 1]; pass logits as logits=")
+    table = table.clamp(0, 1)
+    if multilabel:
+        return table
+    if table.shape[1] == 1:
+        return torch.cat([1 - table, table], dim=1)
+    excess = table.sum(1) - 1
+    if (excess.abs() > SUM_TOLERANCE).any():
+        # Rounding moves each entry by half a step at most, and a zero can only have been rounded down.
+        half_step = max(0.5 / scale * _is_rounded(table, scale) for scale in (100, 1000, 10_000))
+        entries = torch.where(excess > 0, table.count_nonzero(1), table.shape[1])
+        check_rows(
+            (excess.abs() <= (half_step * entries + SLACK).clamp(SUM_TOLERANCE, 0.99)),
+            name,
+            "does not sum to 1; pass logits as logits=, or multilabel=True if a row may have several classes",
+        )
+    return table
+
+
+def column(values: Any, name: str, most: float, fault: str) -> Tensor:
+    numbers = as_floats(values, name).cpu().double()
+    if numbers.numel() != len(numbers):
+        raise InputError(f"{name} must hold one number a row, not shape {tuple(numbers.shape)}")
+    check_rows((numbers >= -SLACK) & (numbers <= most + SLACK), name, fault)
+    return numbers.flatten().clamp(0, most)
+
+
+def features(values: Any) -> Tensor:
+    """(N, d) floats. A memory-mapped array is used in place, and all else is copied."""
+    if sparse.issparse(values):
+        from sklearn.random_projection import SparseRandomProjection  # slow to import
+
+        projection = SparseRandomProjection(DENSE_COLUMNS, dense_output=True, random_state=0)
+        values = values.astype(np.float32)
+        values = values.toarray() if values.shape[1] <= DENSE_COLUMNS else projection.fit_transform(values)
+    elif isinstance(values, Tensor) and values.layout != torch.strided:
+        values = values.to_dense()
+    table = as_floats(values, "features")
+    return (table if isinstance(values, np.memmap) else table.clone()).reshape(len(table), -1)
+
+
+def proxies(values: Any) -> Tensor:
+    """(N, k) float64 scores, with NaN for each that is missing."""
+    if isinstance(values, pd.Series | pd.DataFrame):
+        values = values.to_numpy(object, na_value=np.nan)
+    table = _table(as_tensor(values, "proxies"), "proxies").to(torch.float64, copy=True)
+    check_rows(~table.isinf(), "proxies", "is infinite; a missing score is NaN")
+    return table
+
+
+def clusters(values: Any) -> Tensor:
+    """(N,) int64 codes, equal for the rows of one cluster."""
+    names = as_array(values)
+    if names.ndim != 1:
+        raise InputError(f"clusters must hold one name a row, not shape {names.shape}")
+    codes = torch.from_numpy(pd.factorize(names)[0])
+    check_rows(codes >= 0, "clusters", "is missing")
+    return codes
+
+
+def ids(values: Any) -> pd.Index:
+    index = pd.Index(as_array(values) if isinstance(values, Tensor) else values, copy=True)
+    check_rows(torch.from_numpy(~index.duplicated()), "ids", "repeats an earlier id")
+    return index
+
+
+def _table(values: Tensor, name: str) -> Tensor:
+    if values.ndim > 2 or not values.numel():
+        raise InputError(f"{name} must have shape (rows, columns), not {tuple(values.shape)}")
+    return values.cpu().reshape(len(values), -1)
+
+
+def _is_rounded(table: Tensor, scale: int) -> bool:
+    return bool(((table * scale - (table * scale).round()).abs() < 2e-3).all())

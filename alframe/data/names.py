@@ -1,0 +1,104 @@
+"""The names of classes: how they are given, found, and matched to the columns of a table."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import KeysView, Mapping, Sequence, ValuesView
+from numbers import Integral
+from typing import Any
+
+import pandas as pd
+
+from alframe.errors import InputError
+from alframe.tensors import as_array
+
+Names = Sequence[Any]
+
+
+def as_classes(classes: Any) -> tuple[Any, ...]:
+    """A checked tuple of class names, from a sequence, or from a mapping such as `id2label` or `label2id`.
+
+    >>> as_classes({"1": "dog", "0": "cat"}) == as_classes({"dog": 1, "cat": 0}) == ("cat", "dog")
+    True
+    """
+    if isinstance(classes, Mapping):
+        classes = _by_index(classes)
+    elif isinstance(classes, KeysView | ValuesView):
+        classes = list(classes)
+    elif isinstance(classes, str | set | frozenset):
+        raise InputError(f"classes must be a list of names in the columns' order, not {classes!r}")
+    names = tuple(as_array(classes).ravel().tolist())
+    if len(set(names)) < len(names):
+        raise InputError(f"classes: {Counter(names).most_common(1)[0][0]!r} appears twice")
+    return names
+
+
+def places(names: Names, wanted: Names) -> list[int | None]:
+    """Where each of `wanted` stands in `names`, or None. 3, 3.0 and "3" are one name.
+
+    >>> places(["cat", 3], ["3.0", "cat", "dog"])
+    [1, 0, None]
+    """
+    texts = {str(name): place for place, name in enumerate(names)}
+    numbers = [(value, place) for place, name in enumerate(names) if not math.isnan(value := as_number(name))]
+    values = dict(numbers) if len(dict(numbers)) == len(numbers) else {}  # "1.1" and "1.10" are two names
+    return [texts.get(str(name), values.get(as_number(name))) for name in wanted]
+
+
+def column_names(table: Any) -> tuple[Any, ...] | None:
+    """The classes that a DataFrame's columns name, without a shared "prob_". None for any other table."""
+    if not isinstance(table, pd.DataFrame) or table.shape[1] < 2:
+        return None
+    names = list(table.columns)
+    if all(str(name).startswith("prob_") for name in names):
+        names = [name.removeprefix("prob_") for name in names]
+        names = list(map(int, names)) if all(re.fullmatch("0|[1-9][0-9]*", n) for n in names) else names
+    return None if names == list(range(len(names))) else as_classes(names)
+
+
+def column_order(table: Any, classes: Names, what: str) -> list[int] | slice:
+    """The columns of `table` in the order of `classes`: by name where they share names, else as they are."""
+    own = column_names(table)
+    if own is None:
+        return slice(None)
+    found = places(own, classes)
+    if None not in found and len(own) == len(classes):
+        return [place for place in found if place is not None]
+    if found.count(None) < len(found) or misnumbered(own):
+        raise InputError(
+            f"{what} has the columns {listed(own)}, but the classes are {listed(classes)}: "
+            "give both the same names"
+        )
+    return slice(None)
+
+
+def misnumbered(names: Names) -> bool:
+    """Whether the names count from zero, as LABEL_0 does, but some stand elsewhere than their number says."""
+    digits = [re.findall(r"\d+", str(name)) for name in names]
+    numbers = [int(found[0]) for found in digits if len(found) == 1]
+    return len(set(numbers)) == len(names) and 0 in numbers and numbers != list(range(len(names)))
+
+
+def listed(names: Names) -> str:
+    return ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
+
+
+def as_number(name: Any) -> float:
+    """The number that `name` is or spells, or NaN."""
+    try:
+        return float(name)
+    except (TypeError, ValueError):
+        return math.nan
+
+
+def _by_index(mapping: Mapping[Any, Any]) -> list[Any]:
+    indices = list(map(str, range(len(mapping))))
+    if set(map(str, mapping)) == set(indices) and (
+        all(isinstance(key, Integral) for key in mapping) or set(mapping.values()) != set(range(len(mapping)))
+    ):
+        names = {str(key): name for key, name in mapping.items()}
+    else:
+        names = {str(index): name for name, index in mapping.items()}
+    if names.keys() != set(indices):
+        raise InputError("a dict of classes must map 0, 1, ... to their names, or the names to 0, 1, ...")
+    return [names[index] for index in indices]

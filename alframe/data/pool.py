@@ -1,0 +1,274 @@
+"""The unlabelled rows, as the model under test sees them."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeVar
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from alframe.data import columns
+from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
+from alframe.data.names import Names, as_classes, column_names, column_order, places
+from alframe.errors import InputError
+from alframe.models import pool_arguments
+from alframe.tensors import as_array, as_floats, check_rows, on_cpu, row_blocks
+
+T = TypeVar("T")
+
+
+class Pool:
+    """A model's outputs on N unlabelled rows. It holds no true label.
+
+    Args:
+        probs: (N, C) class probabilities, or (N,) probabilities of the second of two classes.
+        logits: the same before the softmax or sigmoid.
+        predictions: (N,) classes or quantities. Without them, the likeliest class is the prediction.
+        confidence: (N,) probability that the predicted class is right, where there are no `probs`.
+        uncertainty: (N,) a regression model's guess at the size of its error.
+        features: (N, ...) anything that tells the rows apart, such as a layer's output.
+        helper_probs: (N, C) another model's probabilities, used only to choose rows.
+        proxies: (N,) or (N, k) cheap scores on any scales, such as a judge's, with NaN where missing.
+        clusters: (N,) names that rows share if they share a patient or a document.
+        ids: (N,) distinct names for the rows.
+        classes: the names of the C classes, as a list or an `id2label`. A DataFrame's columns are matched
+            to them by name, and by default are the names.
+        multilabel: whether a row may have any number of classes. `predictions` are then (N, C) zeros and
+            ones, by default those probabilities that reach a half.
+
+    The pool keeps copies. Features stay on their device, and all else is on the CPU, where draws are made.
+
+    >>> Pool(probs=[[0.9, 0.1], [0.3, 0.7]], classes=["cat", "dog"])
+    Pool(2 rows, 2 classes)
+    """
+
+    @on_cpu
+    def __init__(
+        self,
+        *,
+        probs: Any = None,
+        logits: Any = None,
+        predictions: Any = None,
+        confidence: Any = None,
+        uncertainty: Any = None,
+        features: Any = None,
+        helper_probs: Any = None,
+        proxies: Any = None,
+        clusters: Any = None,
+        ids: Any = None,
+        classes: Any = None,
+        multilabel: bool = False,
+    ) -> None:
+        enough = {"probs": probs, "logits": logits, "predictions": predictions, "features": features}
+        enough |= {"proxies": proxies}
+        self._size = columns.common_length(
+            **enough,
+            confidence=confidence,
+            uncertainty=uncertainty,
+            helper_probs=helper_probs,
+            clusters=clusters,
+            ids=ids,
+        )
+        if probs is not None and logits is not None:
+            raise InputError("give probs or logits, not both")
+        if all(given is None for given in enough.values()):
+            raise InputError("a pool needs probs, logits, predictions, features or proxies")
+        self._derived: dict[Any, Any] = {}
+        self.confidence = _optional(
+            columns.column, confidence, "confidence", 1, "is not a probability between 0 and 1"
+        )
+        self.uncertainty = _optional(columns.column, uncertainty, "uncertainty", math.inf, "is negative")
+        self.features = _optional(columns.features, features)
+        self.proxies = _optional(columns.proxies, proxies)
+        self.clusters = _optional(columns.clusters, clusters)
+        self.ids = _optional(columns.ids, ids)
+
+        own = probs if logits is None else logits
+        self.probs = _optional(columns.from_logits, logits, multilabel)
+        self.probs = (
+            _optional(columns.probabilities, probs, "probs", multilabel) if own is probs else self.probs
+        )
+        self.helper_probs = _optional(columns.probabilities, helper_probs, "helper_probs", multilabel)
+        names: Names | None = _optional(as_classes, classes)
+        if own is not None or multilabel:
+            names = names or column_names(predictions if own is None else own)
+        if self.probs is not None:
+            self.probs, names = _by_class(self.probs, own, names, "probs")
+        if self.helper_probs is not None:
+            self.helper_probs, names = _by_class(self.helper_probs, helper_probs, names, "helper_probs")
+        read = self._read_sets if multilabel else self._read_predictions
+        self.space, self._predictions = read(predictions, names)
+        if self.classifies and uncertainty is not None:
+            raise InputError("uncertainty is for regression; for classes, give confidence or probs")
+
+    @classmethod
+    def from_model(
+        cls,
+        model: Any,
+        data: Any,
+        *,
+        layer: str | torch.nn.Module | None = None,
+        batch_size: int = 256,
+        device: str | torch.device | None = None,
+        outputs: str | Mapping[str, Any] | None = None,
+        **extras: Any,
+    ) -> "Pool":
+        """Run a torch module or a scikit-learn model over `data`, and keep only its outputs.
+
+        Args:
+            data: a Dataset, DataLoader, tensor or array. Row i is item i of the dataset, even if a
+                loader shuffles. docs/models.md says how a batch is given to the model.
+            layer: the submodule, or its name, whose output becomes the features.
+            device: where to run a module; by default, where its parameters are.
+            outputs: "logits", "probs" or "predictions", where the outputs leave that unclear.
+            extras: further arguments to `Pool`, such as `classes`.
+        """
+        options: dict[str, Any] = {"layer": layer, "batch_size": batch_size, "device": device}
+        options |= {"outputs": outputs, "classes": extras.pop("classes", None)}
+        options |= {"multilabel": extras.pop("multilabel", False)}
+        return cls(**pool_arguments(model, data, **options) | extras)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __repr__(self) -> str:
+        counts = {"rows": len(self), "classes": len(self.classes or ())}
+        tables = {"features": self.features, "proxies": self.proxies}
+        counts |= {name: table.shape[1] for name, table in tables.items() if table is not None}
+        return f"Pool({', '.join(f'{count} {name}' for name, count in counts.items() if count)})"
+
+    @property
+    def classifies(self) -> bool:
+        """Whether labels are classes, or sets of them."""
+        return isinstance(self.space, Classes | ClassSets)
+
+    @property
+    def multilabel(self) -> bool:
+        return isinstance(self.space, ClassSets)
+
+    @property
+    def classes(self) -> Names | None:
+        """The names of the classes; None for quantities, and for whole numbers that were given no names."""
+        return self.space.names if isinstance(self.space, Classes | ClassSets) else None
+
+    @property
+    def predicts(self) -> bool:
+        return self._predictions is not None
+
+    @property
+    def predictions(self) -> Tensor:
+        """(N, ...) what the model says, as codes of the pool's `space`."""
+        if self._predictions is None:
+            raise InputError("the pool has no predictions to score: pass probs=, logits= or predictions=")
+        return self._predictions
+
+    @property
+    def error_probability(self) -> Tensor:
+        """Float64 chance that each prediction is wrong, by the model's own account."""
+        return self.derived(_error_probability)
+
+    doubt = error_probability
+
+    def require_probs(self, purpose: str) -> Tensor:
+        if self.probs is None:
+            raise InputError(f"{purpose} needs every class's probability: pass probs= or logits= to Pool")
+        return self.probs
+
+    def require_features(self) -> Tensor:
+        if self.features is None:
+            raise InputError("the pool has no features: pass features= to Pool, or layer= to Pool.from_model")
+        return self.features
+
+    def derived(self, function: Callable[["Pool"], T]) -> T:
+        """`function(self)`, computed once. A tensor has one entry a row, and a subset keeps its part."""
+        if function not in self._derived:
+            self._derived[function] = function(self)
+        return self._derived[function]
+
+    def subset(self, rows: Tensor) -> Self:
+        """The same outputs, on some rows only."""
+        part = copy.copy(self)
+        vars(part).update(_of_rows(vars(self), rows))
+        part._derived, part._size = _of_rows(self._derived, rows), len(rows)
+        part.ids = None if self.ids is None else self.ids[rows.numpy()]
+        return part
+
+    def with_classes(self, names: Names, declared: bool = True) -> Self:
+        """The same outputs among `names`, which may reorder this pool's classes and add to them."""
+        found = places(names, self.classes or ())
+        if not found or None in found:
+            raise InputError("the new classes must include the pool's own")
+        other, place = copy.copy(self), torch.tensor(found)
+        other._derived, other.space = {}, ClassSets(names) if self.multilabel else Classes(names, declared)
+        for key in ("probs", "helper_probs", "_predictions"):
+            if (table := getattr(self, key)) is not None:
+                wide = table.ndim == 2 and table.new_zeros(len(self), len(names))
+                setattr(other, key, place[table] if wide is False else wide.index_copy_(1, place, table))
+        return other
+
+    def _read_sets(self, given: Any, names: Names | None) -> tuple[LabelSpace, Tensor | None]:
+        if given is None:
+            table = self.require_probs("a multi-label pool without predictions") >= 0.5
+        else:
+            table, names = _by_class(
+                columns.probabilities(given, "predictions", True), given, names, "predictions"
+            )
+            check_rows((table == 0) | (table == 1), "predictions", "is not all zeros and ones; see probs=")
+        return ClassSets(names or ()), table.long()
+
+    def _read_predictions(self, given: Any, names: Names | None) -> tuple[LabelSpace, Tensor | None]:
+        if given is None:
+            return Quantities() if names is None else Classes(names), _optional(torch.argmax, self.probs, 1)
+        values = as_array(given)
+        if values.size != len(self):
+            raise InputError(
+                f"predictions must hold one value a row, not shape {values.shape}; see multilabel=True"
+            )
+        values = (
+            pd.Series(values.ravel()).infer_objects().to_numpy() if values.dtype == object else values.ravel()
+        )
+        check_rows(torch.from_numpy(~pd.isna(values)), "predictions", "is NaN or missing")
+        if names is not None or values.dtype.kind not in "biuf":
+            space = Classes(names or tuple(sorted(set(values.tolist()), key=str)), declared=names is not None)
+            codes = space.encode(values)
+            check_rows(~codes.isnan(), "predictions", f"is not {space}")
+            return space, codes.long()
+        numbers = as_floats(values, "predictions").to(torch.float64, copy=True)
+        if self.uncertainty is not None or (values.dtype.kind == "f" and self.confidence is None):
+            return Quantities(), numbers
+        check_rows(numbers == numbers.round(), "predictions", "is not a class; regression takes uncertainty")
+        return Classes(least=min(0, int(numbers.min()))), numbers.long()
+
+
+def mass_elsewhere(probs: Tensor, classes: Tensor) -> Tensor:
+    """Each row's probability outside its one or more `classes`; 1 - max would round to zero."""
+    blocks = row_blocks(probs.shape[1], probs, classes.reshape(len(probs), -1))
+    return torch.cat([part.scatter(1, kept, 0.0).sum(1) for part, kept in blocks]).double().clamp_(max=1)
+
+
+def _error_probability(pool: Pool) -> Tensor:
+    if pool.probs is not None and pool.multilabel:
+        return (pool.predictions - pool.probs.double()).abs()
+    if pool.probs is not None:
+        return mass_elsewhere(pool.probs, pool.predictions)
+    if pool.confidence is not None and not pool.multilabel:
+        return 1 - pool.confidence
+    return torch.full(pool.predictions.shape, 0.5, dtype=torch.float64)
+
+
+def _optional(read: Callable[..., T], given: Any, *arguments: Any) -> T | None:
+    return None if given is None else read(given, *arguments)
+
+
+def _by_class(table: Tensor, given: Any, names: Names | None, what: str) -> tuple[Tensor, Names]:
+    """The table's columns in the order of the classes, and those classes."""
+    names = range(table.shape[1]) if names is None else names
+    if table.shape[1] != len(names):
+        raise InputError(f"{what} has {table.shape[1]} columns for {len(names)} classes")
+    return table[:, column_order(given, names, what)], names
+
+
+def _of_rows(held: dict[Any, Any], rows: Tensor) -> dict[Any, Tensor]:
+    return {key: value[rows] for key, value in held.items() if isinstance(value, Tensor)}

@@ -1,0 +1,76 @@
+"""Any metric of a classifier, with an interval from many plausible labellings of the unlabelled rows.
+
+The weights alone give no width where no mistake was seen, and know nothing of a class that has not turned up.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from alframe.core import Estimate, Task
+from alframe.data import Sample
+from alframe.estimators import caveats
+from alframe.estimators.linearisation import REPLICATES, bootstrap_reach, replicated, spread
+from alframe.randomness import make_generator, uniform
+from alframe.surrogates.posterior import Posterior
+
+# So many rows stand in for all the unlabelled ones. Their noise adds a tenth to the variance, or less.
+LEAST_ROWS, ROWS_A_LABEL, ROWS_A_CLASS = 2000, 10, 50
+EVENTS_AT_ONCE = 2**22
+
+
+def by_imputation(task: Task, sample: Sample) -> Estimate:
+    metric, side = task.metric, task.surrogate.side
+    imagined = _imagined_values(task, sample)
+    if imagined.isnan().all():
+        return Estimate(math.nan, *metric.bounds, caveats.undefined(metric, "this pool"))
+    least, middle, most = spread(imagined, task.level)
+
+    sample = sample.calibrated(side)
+    weighted = float(metric.value(task.pool, sample.rows, sample.labels, sample.weights))
+    unmet = side is not None and len(side[sample.rows].unique()) < len(side.unique())
+    guessed = unmet or math.isnan(weighted)
+    value = weighted if metric.plug_in and not guessed else middle
+    # Neither centre is trusted alone: the model may be wrong, and the weighted value far out by chance.
+    low, high = least + min(value - middle, 0), most + max(value - middle, 0)
+    if (
+        not metric.smooth and not guessed
+    ):  # it may care which class is true instead, more than the model knows
+        reach = bootstrap_reach(task, sample, value)
+        low, high = min(low, value - reach), max(high, value + reach)
+    low, high = max(low, metric.bounds[0]), min(high, metric.bounds[1])
+    notes = caveats.of_labels(task, sample, guessed, high - low)
+    return Estimate(value, low, high, caveats.SCORE_INTERVAL if metric.plug_in else caveats.SMOOTHED, notes)
+
+
+def _imagined_values(task: Task, sample: Sample) -> Tensor:
+    """(B,) the metric, if the unlabelled rows had labels as the refitted surrogate imagines them."""
+    mistakes, generator = task.surrogate.mistakes, make_generator(0)
+    assert mistakes is not None
+    posterior = Posterior(mistakes, sample, REPLICATES, generator)
+    others, stands_for = _stand_ins(task, sample, generator)
+    rows, weights = (
+        torch.cat([sample.rows, others]),
+        torch.cat([stands_for.new_ones(len(sample)), stands_for]),
+    )
+    step, found = max(1, EVENTS_AT_ONCE // (len(rows) * mistakes.chance.shape[1])), []
+    for first in range(0, REPLICATES, step):
+        labels = mistakes.imagine(
+            sample, others, posterior.chances(others, slice(first, first + step)), generator
+        )
+        labels = torch.cat([sample.labels.expand(len(labels), *sample.labels.shape), labels], dim=1)
+        found.append(replicated(task, rows, labels, weights.expand(len(labels), -1)))
+    return torch.cat(found)
+
+
+def _stand_ins(task: Task, sample: Sample, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """Unlabelled rows at even steps of their influence along the score, and how many each stands for."""
+    classes = 0 if task.surrogate.side is not None or task.pool.multilabel else len(task.pool.classes or ())
+    count = max(LEAST_ROWS, ROWS_A_LABEL * len(sample), ROWS_A_CLASS * classes)
+    order = task.surrogate.score.argsort(stable=True)
+    rows = order[torch.ones(len(order), dtype=torch.bool).index_fill_(0, sample.rows, False)[order]]
+    sizes = task.surrogate.loss_std[rows]
+    chances = (sizes * (count / sizes.sum())).clamp_(max=1) if count < len(rows) else torch.ones_like(sizes)
+    kept = (chances.cumsum(0) + uniform(generator)).floor().diff(prepend=chances.new_zeros(1)) > 0
+    return rows[kept], 1 / chances[kept]

@@ -1,0 +1,70 @@
+"""Any metric from the design weights alone: by its rows' influence, or else by replicate weights."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from alframe.core import Estimate, Task
+from alframe.data import Sample
+from alframe.estimators import caveats
+from alframe.progress import progress
+from alframe.randomness import make_generator, uniform
+from alframe.stats.intervals import Total, t_score, z_score
+from alframe.stats.weighting import weighted_total
+
+REPLICATES = 200  # the 2.5% point is then the sixth, and is off by about a sixth of a standard error
+
+
+def by_weights(task: Task, sample: Sample) -> Estimate:
+    metric, sample = task.metric, sample.calibrated()
+    value = float(metric.value(task.pool, sample.rows, sample.labels, sample.weights))
+    if math.isnan(value):
+        return Estimate(value, *metric.bounds, caveats.undefined(metric, "the labelled rows"))
+    worth = math.nan
+    if metric.smooth:
+        total = influence_total(task, sample)
+        reach = (total.high - total.low) / 2 / len(task.pool)
+        if total.variance > 0:
+            worth = 1 / (total.variance / len(task.pool) ** 2 / total.spread + 1 / len(task.pool))
+    else:
+        reach = bootstrap_reach(task, sample, value) or math.inf
+    low, high = max(value - reach, metric.bounds[0]), min(value + reach, metric.bounds[1])
+    return Estimate(value, low, high, caveats.WEIGHTED_INTERVAL, worth=worth)
+
+
+def influence_total(task: Task, sample: Sample) -> Total:
+    """The pool's total influence is zero, and the error in estimating it is N times the metric's."""
+    assert sample.chances is not None
+    influence = task.metric.influence(task.pool, sample.rows, sample.labels, sample.weights).nan_to_num(
+        0, 0, 0
+    )
+    score, unbounded = task.surrogate.score, (-math.inf, math.inf)
+    return weighted_total(score, 0 * score, sample.chances, sample.rows, influence, task.level, unbounded)
+
+
+def bootstrap_reach(task: Task, sample: Sample, value: float) -> float:
+    """Half an interval by Rubin's (1981) bootstrap, in which each row stands for itself for certain."""
+    others = -uniform(make_generator(0), REPLICATES, len(sample)).neg_().log1p_() * (sample.weights - 1)
+    weights = 1 + others * ((sample.weights - 1).sum() / others.sum(1, keepdim=True).clamp(min=1e-300))
+    found = replicated(task, sample.rows, sample.labels.expand(REPLICATES, *sample.labels.shape), weights)
+    low, _, high = spread(found, task.level)
+    small_sample = t_score(task.level, max(1, len(sample) - 1)) / z_score(task.level)
+    return max(high - value, value - low) * small_sample
+
+
+def replicated(task: Task, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """(B,) the metric for each of (B, n, ...) `labels` with (B, n) `weights`."""
+    if task.metric.smooth:
+        return torch.as_tensor(task.metric.value(task.pool, rows, labels, weights))
+    pairs = progress(list(zip(labels, weights, strict=True)), desc=task.metric.name, leave=False)
+    return torch.tensor(
+        [float(task.metric.value(task.pool, rows, *pair)) for pair in pairs], dtype=torch.float64
+    )
+
+
+def spread(values: Tensor, level: float) -> tuple[float, float, float]:
+    """The replicates' low end, median and high end. Other levels scale the 95% ones, so that all nest."""
+    low, middle, high = values.nanquantile(torch.tensor([0.025, 0.5, 0.975], dtype=torch.float64)).tolist()
+    scale = z_score(level) / z_score(0.95)
+    return middle - scale * (middle - low), middle, middle + scale * (high - middle)

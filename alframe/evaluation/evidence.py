@@ -1,0 +1,162 @@
+"""Results from what was asked and answered so far: of the whole pool or a group, with answers outstanding."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from alframe.core import Estimate, History, Loop, RiskEstimator, Task
+from alframe.data import Classes, Sample
+from alframe.data.groups import group_members
+from alframe.estimators import HorvitzThompson, SampleMean
+from alframe.evaluation.result import Result
+
+MANY_CLASSES = 10  # more distinct whole numbers than this, with no names, may well be quantities
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What was asked for, and the (n, ...) float64 codes of its labels, with NaN for each that is pending."""
+
+    task: Task
+    asked: History
+    codes: Tensor
+
+    @classmethod
+    def of(cls, loop: Loop, task: Task) -> Self:
+        told, shape = loop.labelled, loop.task.space.shape
+        waiting = torch.full(shape, math.nan).tolist()
+        codes = [told.get(row, waiting) for row in loop.history.rows.tolist()]
+        return cls(task, loop.history, torch.tensor(codes, dtype=torch.float64).reshape(-1, *shape))
+
+    @property
+    def answered(self) -> Tensor:
+        """(n,) mask of the rows asked for that have a label."""
+        return ~(self.codes[:, 0] if self.codes.ndim > 1 else self.codes).isnan()
+
+    @property
+    def sample(self) -> Sample:
+        """The answered rows, as if it were pure chance which those are."""
+        found = self._all_asked.where(self.answered)
+        return replace(found, labels=found.labels.to(self.task.space.dtype))
+
+    def result(self, estimator: RiskEstimator | None = None) -> Result:
+        """What `estimator` makes of the labels; without one, the rows are weighted by their chances."""
+        task, sample = self.task, self.sample
+        if estimator is None:
+            return replace(self, asked=History.of(self._all_asked)).result(_by_chances(sample))
+        pending, provisional = len(self.codes) - len(sample), None
+        if not task.surrogate.loss_std.any():  # no label can matter
+            estimate = Estimate(
+                0.0, 0.0, 0.0, "The models agree on every row, so the difference is exactly zero."
+            )
+        elif not len(sample):
+            estimate = Estimate(math.nan, *task.metric.bounds, "There are no labels, so nothing can be said.")
+        elif not pending:
+            estimate = self._estimate(estimator, self.codes)
+        else:
+            hopeful = _by_chances(sample).estimate(task, History.of(sample))
+            estimate = self._whatever_comes(estimator, hopeful)
+            provisional = None if math.isnan(hopeful.low) else (float(hopeful.low), float(hopeful.high))
+        positive = task.metric.positive(task.pool)
+        side = None if positive is None else task.surrogate.side
+        return Result(
+            metric=task.metric.name,
+            positive=None if positive is None else task.space.name(positive),
+            level=task.level,
+            value=float(estimate.value),
+            low=float(estimate.low),
+            high=float(estimate.high),
+            indices=sample.rows,
+            answers=task.space.decode(sample.labels),
+            weights=sample.calibrated(side).weights.numpy(),
+            pending=pending,
+            provisional=provisional,
+            worth=estimate.worth,
+            assumes=estimate.assumes,
+            warnings=estimate.warnings + _whole_numbers(task),
+            greater_is_better=task.metric.greater_is_better,
+            _percent=task.metric.is_share,
+        )
+
+    def by_group(self, groups: Any, notes: tuple[str, ...] = ()) -> dict[Any, Result]:
+        """A result for each group, with further warnings. `groups` is as for `group_codes`."""
+        whole, results = self._all_asked, {}
+        for name, members in group_members(groups, self.task.pool).items():
+            part = whole.within(members)
+            found = Evidence(self.task.within(members), History.of(part), part.labels).result()
+            # A group's share of the labels was not chosen for it, so their worth says little.
+            results[name] = replace(found, worth=math.nan, warnings=found.warnings + notes)
+        return results
+
+    @property
+    def _all_asked(self) -> Sample:
+        return Sample(self.asked.rows, self.codes, self.asked.chances(len(self.task.pool)))
+
+    def _estimate(self, estimator: RiskEstimator, codes: Tensor) -> Estimate:
+        """From the first `len(codes)` rows asked for."""
+        history = History()
+        for query in self.asked.queries:
+            if room := len(codes) - len(history):
+                history = history.with_query(replace(query, rows=query.require_rows()[:room]))
+        return estimator.estimate(self.task, history.with_labels(codes.to(self.task.space.dtype)))
+
+    def _whatever_comes(self, estimator: RiskEstimator, hopeful: Estimate) -> Estimate:
+        """An interval that holds whichever rows were left unanswered, around the provisional value."""
+        (low, high), waiting = self.task.metric.bounds, ~self.answered
+        scope = "allows for the best and the worst answers to them"
+        if estimator.anytime:  # it holds at every sample size, so also at the first gap
+            scope = "uses only the labels before the first gap"
+            if unbroken := int(waiting.nonzero()[0]):
+                sure = self._estimate(estimator, self.codes[:unbroken])
+                low, high, hopeful = float(sure.low), float(sure.high), replace(hopeful, assumes=sure.assumes)
+        elif fills := self._extremes(self.asked.rows[waiting]):
+            found = [
+                self._estimate(estimator, self.codes.index_put((waiting,), one.double())) for one in fills
+            ]
+            found += [] if self.task.metric.linear else [hopeful]
+            low, high = min(float(one.low) for one in found), max(float(one.high) for one in found)
+        if math.isinf(high - low) or math.isnan(hopeful.low):
+            low, high, scope = math.nan, math.nan, "cannot be given without them"
+        note = (
+            "Pending answers may not be missing at random, so the value is provisional. "
+            f"The interval {scope}."
+        )
+        value = hopeful.value if math.isnan(low) else min(max(hopeful.value, low), high)
+        return Estimate(value, low, high, hopeful.assumes, (note, *hopeful.warnings))
+
+    def _extremes(self, rows: Tensor) -> list[Tensor]:
+        """Labels for pending `rows` that make the metric least and greatest, where such are known."""
+        pool, metric, sample = self.task.pool, self.task.metric, self.sample
+        said = pool.predictions[rows] if pool.predicts else rows
+        options = self.task.space.corners(said)
+        if options is None or not metric.smooth or math.isinf(metric.bounds[1] - metric.bounds[0]):
+            return []
+        every_row, labels = torch.cat([sample.rows, rows.repeat(len(options))]), options.flatten(0, 1)
+        weights = torch.cat([sample.weights, (sample.weights.mean() / len(options)).expand(len(labels))])
+        pull = metric.influence(pool, every_row, torch.cat([sample.labels, labels]), weights)[len(sample) :]
+        pull, place = pull.view(len(options), -1).nan_to_num(), torch.arange(len(rows))
+        fills = [options[pull.argmin(0), place], options[pull.argmax(0), place]]
+        if not metric.linear and pool.predicts and pool.classifies:
+            # The influence holds only nearby, so the model's being always and never right are tried too.
+            right = (options == said).reshape(*pull.shape, -1).all(-1)
+            fills += [said, options[pull.masked_fill(right, math.inf).argmin(0), place]]
+        return fills
+
+
+def _by_chances(sample: Sample) -> RiskEstimator:
+    return SampleMean() if sample.chances is None else HorvitzThompson()
+
+
+def _whole_numbers(task: Task) -> tuple[str, ...]:
+    if not (isinstance(task.space, Classes) and task.space.names is None and task.pool.confidence is None):
+        return ()
+    met = task.pool.predictions.unique()
+    if len(met) <= MANY_CLASSES and met[0] <= 1:
+        return ()
+    return (
+        f"The predictions are whole numbers from {met[0]} to {met[-1]}, and were read as "
+        f"{len(met):,} classes. If they are quantities, use metric 'mae'; if not, pass classes=.",
+    )

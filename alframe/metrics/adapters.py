@@ -1,0 +1,131 @@
+"""Metrics from other libraries."""
+
+import inspect
+import math
+import re
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from alframe.data import Classes, Pool
+from alframe.errors import InputError
+from alframe.metrics.base import Metric
+
+# What a scikit-learn metric calls its second argument, and whether that means probabilities.
+WANTS_PROBS = {"y_pred": False, "y2": False, "y_score": True, "y_proba": True, "y_prob": True}
+BUILT_IN = {
+    "auroc": "roc_auc",
+    "averageprecision": "average_precision",
+    "calibrationerror": "ece",
+    "matthews": "mcc",
+    "f1": "f1",
+    "precision": "precision",
+    "recall": "recall",
+    "accuracy": "accuracy",
+    "meansquarederror": "mse' or 'rmse",
+    "meanabsoluteerror": "mae",
+    "r2": "r2",
+    "errorrate": "ratio",
+}
+
+
+class ScikitLearnMetric(Metric):
+    """Any `function(y_true, y_pred or y_score, sample_weight=...)`; use `functools.partial` for its options.
+
+    It gets classes by name, and the columns of probabilities in sorted order, as scikit-learn expects.
+    """
+
+    multilabel = True
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self._parameters = function, inspect.signature(function).parameters
+        self.name = _name(function)
+        second = [*self._parameters, "", ""][1]
+        if second not in WANTS_PROBS or "sample_weight" not in self._parameters:
+            raise InputError(
+                f"{self.name} must take (y_true, y_pred or y_score, sample_weight=), as the functions of "
+                "sklearn.metrics do"
+            )
+        self._wants_probs = WANTS_PROBS[second] or "log_loss" in self.name  # which once said y_pred
+
+    def positive(self, pool: Pool) -> int | None:
+        if not isinstance(pool.space, Classes) or len(pool.classes or ()) != 2:
+            return None
+        if (named := self._option("pos_label")) is not None and self._option("average") in (None, "binary"):
+            return pool.space.positive(str(named), pool.predictions)
+        return int(self._sorted(pool)[1]) if self._wants_probs else None
+
+    def check(self, pool: Pool) -> None:
+        """A trial on the model's own answers shows a function that does not fit before a label is spent."""
+        rows = torch.arange(len(pool))[:: -(-len(pool) // 1000)]
+        labels = pool.predictions[rows]
+        if isinstance(pool.space, Classes) and pool.classes is not None:
+            labels = torch.arange(max(len(rows), len(pool.classes))) % len(pool.classes)
+            rows = rows[torch.arange(len(labels)) % len(rows)]
+        try:
+            self._call(pool, rows, labels, torch.ones(len(rows), dtype=torch.float64))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{self.name} cannot score this pool: {error}") from error
+
+    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> float:
+        try:
+            return self._call(pool, rows, labels, weights)
+        except ValueError:  # how scikit-learn says that these labels leave it undefined
+            return math.nan
+
+    def _call(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> float:
+        said, options = pool.space.decode(pool.predictions[rows]), {}
+        if self._wants_probs:
+            said = pool.require_probs(self.name)[rows].numpy()
+        if self._wants_probs and not pool.multilabel:
+            order, positive = self._sorted(pool), self.positive(pool)
+            said = said[:, order if positive is None else positive]
+            if "labels" in self._parameters and self._option("labels") is None:
+                options["labels"] = pool.space.decode(torch.from_numpy(order))
+        with warnings.catch_warnings(action="ignore"):  # of classes that a replicate happens to lack
+            return float(
+                self.function(pool.space.decode(labels), said, sample_weight=weights.numpy(), **options)
+            )
+
+    def _option(self, name: str) -> Any:
+        return self._parameters[name].default if name in self._parameters else None
+
+    def _sorted(self, pool: Pool) -> np.ndarray:
+        return pool.space.decode(torch.arange(len(pool.classes or ()))).argsort()
+
+
+def is_scikit_learn(function: Callable[..., Any]) -> bool:
+    """Whether it scores a whole sample, by its home or its signature."""
+    try:
+        return _library(function) == "sklearn" or "sample_weight" in inspect.signature(function).parameters
+    except ValueError:  # a built-in without a signature
+        return False
+
+
+def refuse_torchmetrics(metric: Any) -> None:
+    """Those take no weights, so on a designed sample they would be biased."""
+    if "torchmetrics" in (_library(metric), *map(_library, type(metric).__mro__)):
+        name = re.sub("[^a-z0-9]", "", _name(metric).lower())
+        own = next((own for word, own in BUILT_IN.items() if word in name), None)
+        advice = f"use metric='{own}'" if own else "use its twin in sklearn.metrics"
+        raise InputError(
+            f"TorchMetrics' {_name(metric)} cannot weight rows, so it would be biased here: {advice} "
+            "(add _macro for an average over classes)"
+        )
+
+
+def _bare(function: Any) -> Any:
+    return _bare(function.func) if isinstance(function, partial) else function
+
+
+def _name(function: Any) -> str:
+    return getattr(_bare(function), "__name__", type(function).__name__).replace("<lambda>", "score")
+
+
+def _library(function: Any) -> str:
+    return str(getattr(_bare(function), "__module__", "")).partition(".")[0]

@@ -1,0 +1,29 @@
+"""Whether a classifier is right as often as it says."""
+
+from torch import Tensor
+
+from alframe.data import Pool
+from alframe.metrics.base import Metric
+
+BINS = 10
+
+
+class CalibrationError(Metric):
+    """The gap between confidence and accuracy, in bins of equal width, weighted by their rows."""
+
+    name, bounds, greater_is_better, smooth, plug_in = "ece", (0.0, 1.0), False, True, False
+
+    def check(self, pool: Pool) -> None:
+        super().check(pool)
+        if pool.confidence is None:
+            pool.require_probs(self.name)
+
+    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        said = pool.predictions[rows]
+        if pool.probs is None and pool.confidence is not None:
+            confidence = pool.confidence[rows]
+        else:
+            confidence = pool.require_probs(self.name)[rows, said].double()
+        bins, gaps = (BINS * confidence).long().clamp(max=BINS - 1), (said == labels).double() - confidence
+        totals = weights.new_zeros(*weights.shape[:-1], BINS).index_add(-1, bins, weights * gaps)
+        return totals.abs().sum(-1) / weights.sum(-1)

@@ -1,0 +1,94 @@
+"""Queries, read as a series of single draws with known chances."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from alframe.tensors import check_rows
+
+Asked = Iterable[
+    tuple[Tensor, Tensor | None]
+]  # each query's rows, and its probabilities unless all are equal
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The draws from `start` to `end`, whose chances are all in proportion to the same (N,) `sizes`.
+
+    The sizes average 1 over the rows in play at the start, and are zero elsewhere.
+    """
+
+    start: int
+    end: int
+    sizes: Tensor
+
+
+class Steps:
+    """The n draws among the rows of the (N,) mask `matters`.
+
+    Attributes:
+        size: the number of those rows.
+        kept: marks the n draws among all that were asked for.
+        rows, sizes, left: (n,) each draw's row, its size, and the total size in play just before.
+    """
+
+    def __init__(self, asked: Asked, matters: Tensor) -> None:
+        runs, every = _runs(asked)
+        self.matters, self.size, self.kept = matters, int(matters.count_nonzero()), matters[every]
+        self.rows = every[self.kept]
+        self.sizes, self.left = torch.empty(2, len(self.rows), dtype=torch.float64)
+        self.stages: list[Stage] = []
+        in_play, start = matters.clone(), 0
+        for probabilities, count in runs:
+            end = int(self.kept[:count].sum())
+            if end > start:
+                sizes = _sizes(probabilities, in_play)
+                in_play[self.rows[start:end]] = False
+                self.sizes[start:end] = drawn = sizes[self.rows[start:end]]
+                # Summed from the end, since subtracting from the total would cancel as the pool runs out.
+                self.left[start:end] = drawn.flip(0).cumsum(0).flip(0) + sizes.where(in_play, 0).sum()
+                self.stages.append(Stage(start, end, sizes))
+                start = end
+
+    def inclusion(self) -> Tensor:
+        """(N,) about each row's chance of having been drawn, from its chances at every step (Rosen 1972).
+
+        The rows that do not matter are taken to be drawn at random once the others have run out.
+        """
+        exposure = torch.zeros(len(self.matters), dtype=torch.float64)
+        for stage in self.stages:
+            exposure += stage.sizes * self.left[stage.start : stage.end].reciprocal().sum()
+        # A row has no size once it is drawn, so the size that it had then stands for all steps.
+        exposure[self.rows] = self.sizes * self.left.reciprocal().sum()
+        if len(self.rows) == self.size:
+            exposure.fill_(torch.inf)
+        others = (len(self.kept) - len(self.rows)) / max(len(self.matters) - self.size, 1)
+        return (-torch.expm1(-exposure)).where(self.matters, others)
+
+
+def _sizes(probabilities: Tensor | None, in_play: Tensor) -> Tensor:
+    if probabilities is None:
+        return in_play.double()
+    sizes = probabilities.cpu().double().where(in_play, 0)
+    possible = (sizes > 0) & (sizes < torch.inf)
+    check_rows(possible == in_play, "probabilities", "needs a positive chance, or the estimate is biased")
+    return sizes.mul_(in_play.count_nonzero() / sizes.sum())
+
+
+def _runs(asked: Asked) -> tuple[list[tuple[Tensor | None, int]], Tensor]:
+    """The probabilities of each run of queries that share them, with the draws by its end; and all rows."""
+    runs: list[tuple[Tensor | None, int]] = []
+    every, count = [], 0
+    for rows, probabilities in asked:
+        every.append(rows)
+        count += len(rows)
+        if runs and _same(runs[-1][0], probabilities):
+            runs.pop()
+        runs.append((probabilities, count))
+    return runs, torch.cat(every)
+
+
+def _same(one: Tensor | None, other: Tensor | None) -> bool:
+    return one is other or (one is not None and other is not None and torch.equal(one, other))

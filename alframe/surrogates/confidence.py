@@ -1,0 +1,115 @@
+"""Where a classifier is likely to be wrong, judged without labels."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from alframe.data.pool import Pool, mass_elsewhere
+from alframe.randomness import make_generator
+from alframe.stats.ranks import rank_span
+from alframe.tensors import row_blocks
+
+COPY_TRUST = 0.6  # a smooth copy knows less than a second model: it helps a rough model, and blurs a good one
+LANDMARKS, FITTING_ROWS = 256, 8192  # bound the copy's cost, at 32 rows a coefficient
+
+
+def pooled_error_probability(pool: Pool) -> Tensor:
+    """(N,) the model's own error probability, after hearing the helper and the rows nearby in features."""
+    return pool.derived(_pooled)
+
+
+def _pooled(pool: Pool) -> Tensor:
+    own = pool.error_probability
+    if pool.multilabel:
+        return -(-own).log1p().sum(1).expm1()
+    if pool.features is not None:
+        opinion, trust = neighbours_opinion(pool.features, pool.predictions, pool.probs)
+        own = merge(own, opinion, COPY_TRUST * trust)
+    if pool.helper_probs is not None:
+        trust = agreement(pool.helper_probs.argmax(1), pool.predictions)
+        own = merge(own, mass_elsewhere(pool.helper_probs, pool.predictions), trust)
+    return own
+
+
+def error_chance(predicted: Tensor) -> Tensor:
+    """A cautious chance of error for each row, from its predicted error probability.
+
+    Models are over-confident, so most of it comes from the rank of that, on a curve that rises
+    with the pool's mean. Rows that tie get more, since a tie hides whatever sets them apart.
+    docs/methods.md says how the constants were chosen and checked.
+    """
+    below, tied = rank_span(predicted)
+    normal_score = torch.special.ndtri(below.add_(tied, alpha=0.5))
+    by_rank = normal_score.mul_(2.25).add_(1.1 * math.log(float(predicted.mean()) + 0.01) - 1).sigmoid_()
+    return by_rank.add_(predicted, alpha=0.3).add_(tied, alpha=0.03).add_(0.002).clamp_(max=0.95)
+
+
+def miss_chance(predicted: Tensor, positives: int) -> Tensor:
+    """The chance that a predicted negative is positive. It fades with rank, as fast as the class is rare."""
+    below, tied = rank_span(-predicted)
+    fade = 4 * len(predicted) / max(positives, float(predicted.sum()), 1)
+    by_rank = 0.3 / ((1 + fade * below) * (1 + fade * (below + tied)))  # the mean of 0.3 / (1 + fade r)^2
+    return (0.5 * predicted + by_rank).clamp(max=0.95)
+
+
+def rival_odds(probs: Tensor, predicted: Tensor) -> Tensor:
+    """Odds on each class being true when `predicted`, (n, 1), is wrong; tempered for over-confidence."""
+    return (probs.double().sqrt() + 1e-30).scatter_(1, predicted, 0.0)
+
+
+def deviation(chance: Tensor) -> Tensor:
+    """The standard deviation of an event, which is never trusted to be more likely than not."""
+    capped = chance.clamp(max=0.5)
+    return capped.mul_(1 - capped).sqrt_()
+
+
+def merge(own: Tensor, other: Tensor, trust: float) -> Tensor:
+    """The mean of two probabilities in log-odds, in which `other` counts for half if it is fully trusted."""
+    if trust < 0.05:
+        return own
+
+    def log_odds(chance: Tensor) -> Tensor:
+        return ((chance + 1e-4) / (1 - chance + 1e-4)).log()
+
+    return torch.lerp(log_odds(own), log_odds(other), trust / 2).sigmoid()
+
+
+def agreement(votes: Tensor, predictions: Tensor) -> float:
+    """Cohen's kappa. A second opinion that agrees with the model no more than by luck is noise."""
+    classes = int(max(votes.max(), predictions.max())) + 1
+    shares = [column.bincount(minlength=classes).double() / len(column) for column in (votes, predictions)]
+    luck = float(shares[0] @ shares[1])
+    return (float((votes == predictions).double().mean()) - luck) / max(1 - luck, 1e-12)
+
+
+def neighbours_opinion(features: Tensor, predictions: Tensor, probs: Tensor | None) -> tuple[Tensor, float]:
+    """The error probability of a smooth copy of the model, and how far to trust it.
+
+    The copy is a kernel ridge regression from the features to the model's own outputs. Where the
+    model departs from it, the model disagrees with what it says of similar rows, and is often wrong.
+    """
+    known, predictions = predictions.unique(return_inverse=True)
+    sample = torch.randperm(len(features), generator=make_generator(0))[:FITTING_ROWS]
+    centre = features[sample].mean(0)
+    landmarks = features[sample[: min(LANDMARKS, len(sample) // 4 + 1)]] - centre
+    width = 2 * landmarks.square().sum(1).mean().clamp(min=1e-30)
+
+    def similarities(part: Tensor) -> Tensor:
+        return torch.cdist(part - centre, landmarks).square_().div_(-width).exp_().cpu()
+
+    design = similarities(features[sample]).double()
+    targets = one_hot(predictions[sample], len(known)) if probs is None else probs[sample][:, known]
+    design_mean, target_mean = design.mean(0), targets.double().mean(0)
+    design -= design_mean
+    gram = design.T @ design
+    gram.diagonal().add_(1e-5 * gram.diagonal().mean() + 1e-12)
+    slopes = torch.linalg.solve(gram, design.T @ targets.double())
+
+    chances, votes = [], []
+    for part, predicted in row_blocks(LANDMARKS, features, predictions):
+        fitted = (similarities(part) - design_mean) @ slopes + target_mean
+        chances.append(mass_elsewhere((8 * fitted).softmax(1), predicted))
+        votes.append(fitted.argmax(1))
+    return torch.cat(chances), agreement(torch.cat(votes), predictions)
