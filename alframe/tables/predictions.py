@@ -42,7 +42,7 @@ class Predictions:
     def pool(self) -> "Pool":
         from alframe.core import Pool  # only now, since recording labels needs no torch
 
-        outputs = dict(self.outputs)
+        outputs: dict[str, Any] = dict(self.outputs)
         if self.classes is not None and "predictions" in outputs:
             outputs["predictions"] = np.array(self.classes, dtype=object)[outputs["predictions"]]
         return Pool(**outputs, classes=self.classes)
