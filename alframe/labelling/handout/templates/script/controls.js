@@ -43,12 +43,12 @@ function scroll({ key, shiftKey, target }) {
 // What a key does, or undefined if it is the browser's to handle.
 function actionOf({ key, target }) {
   if (target.id === "note") return ["Enter", "Escape"].includes(key) ? focusWork : undefined;
-  if (spelt && ["Escape", "Backspace"].includes(key)) return () => spell("");
+  if (spelt() && ["Escape", "Backspace"].includes(key)) return () => spell("");
   if (key === "Escape") return review;
   if (target.id === "entry" && target.value) return key === "?" && !searching ? toggleUnsure : undefined;
   if (key === "ArrowLeft" || (key === "Backspace" && !typing)) return back;
   if (!current) return undefined;
-  if (key === "Enter") return spelt || !target.matches("input, button") ? enter : undefined;
+  if (key === "Enter") return spelt() || !target.matches("input, button") ? enter : undefined;
   return new Map([["ArrowRight", forward], ["Delete", clear], ["?", toggleUnsure]]).get(key);
 }
 

@@ -1,5 +1,5 @@
 // What this browser keeps. Each row has its own item of storage, so that two tabs cannot undo each other.
-// An entry may have: label, skipped, unsure, note, typed and ticked (not yet entered), and saved.
+// An entry may have: label, replaced (earlier labels), skipped, unsure, note, saved; typed and ticked (not yet entered).
 
 // Browsers give all local files one storage, so a copy of the study is told apart by its folder.
 const here = location.pathname.replace(/[^/]*$/, "");

@@ -7,10 +7,11 @@ const several = form.kind === "set";
 const typing = !form.options[0]?.keys.length;
 const searching = typing && form.options.length > 0;
 
-let spelt = ""; // the keys so far of a number that may go on, as 1 may to 12
 let aimed; // the option that Enter would pick
 
 const typedText = () => byId("entry").value.trim();
+// The keys so far of a number that may go on, as 1 may to 12.
+const spelt = () => (current && !typing && entryOf(current).typed) || "";
 const optionButtons = () => [...byId("classes").children];
 
 function say(text, isHint = false) {
@@ -48,20 +49,20 @@ function enter() {
 
 // A key picks an option at once, unless a longer number starts with it. Returns whether the key had a use.
 function press(key) {
-  const text = spelt + key.toLowerCase();
+  const text = spelt() + key.toLowerCase();
   const begun = form.options.filter(({ keys }) => keys.some((one) => one.startsWith(text)));
   const whole = begun.find(({ keys }) => keys.includes(text));
-  if (!begun.length && !spelt) return false;
+  if (!begun.length && !spelt()) return false;
   if (whole && begun.length === 1) pick(whole.name);
-  else spell(begun.length ? text : "", whole?.name);
+  else spell(begun.length ? text : "");
   if (!begun.length) say(`${text} is not one of the answers`);
   return true;
 }
 
-function spell(text, name) {
-  [spelt, aimed] = [text, name];
-  say(text && `${text}… type on${name === undefined ? "" : `, or press Enter for ${name}`}`, true);
-  markOptions();
+function spell(text) {
+  update(current, { typed: text });
+  resetOptions();
+  drawState();
 }
 
 function aim(step) {
@@ -98,7 +99,8 @@ function markOptions() {
 
 function resetOptions() {
   byId("entry").value = entryOf(current).typed ?? "";
-  spell("");
+  aimed = form.options.find(({ keys }) => keys.includes(spelt()))?.name;
+  say(spelt() && `${spelt()}… type on${aimed === undefined ? "" : `, or press Enter for ${aimed}`}`, true);
   if (searching) suggest();
 }
 

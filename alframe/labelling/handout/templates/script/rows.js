@@ -11,10 +11,10 @@ const recordOf = (row) => canonical(row.recorded.at(-1));
 // Those to label, and those on record that were answered here.
 const rows = () => study.rows.filter((row) => !row.recorded.length || entries.has(row.id));
 
-// The answer given here, unless it went on record and has since been replaced there.
+// The answer given here, unless it went on record and someone else has since corrected it there.
 function labelOf(row) {
-  const { label, saved } = entryOf(row);
-  const spent = saved && row.recorded.map(canonical).includes(canonical(label));
+  const { label, replaced } = entryOf(row);
+  const spent = row.recorded.map(canonical).includes(canonical(label)) && !replaced?.includes(recordOf(row));
   return label === undefined || spent ? recordOf(row) : canonical(label);
 }
 
@@ -44,7 +44,11 @@ function finish(changes) {
 }
 
 const NO_DRAFT = { typed: undefined, ticked: undefined };
-const answer = (label) => finish({ label, skipped: false, ...NO_DRAFT });
+
+function answer(label) {
+  const replaced = [entryOf(current).replaced ?? [], labelOf(current) ?? [], recordOf(current) ?? []].flat();
+  finish({ label, replaced: [...new Set(replaced)], skipped: false, ...NO_DRAFT });
+}
 
 function back() {
   const all = rows();

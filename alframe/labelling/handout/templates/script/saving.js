@@ -42,7 +42,7 @@ function drawSaving() {
   const unsaved = unsavedCount();
   const unentered = rows().filter(isUnentered).length;
   warnsOfUnentered &&= unentered > 0;
-  byId("save").textContent = unsaved ? `Save labels (${unsaved} new)` : "Save labels";
+  byId("save").textContent = unsaved ? `Save labels (${unsaved})` : "Save labels";
   byId("unentered").hidden = !warnsOfUnentered;
   byId("unentered").textContent = `The file lacks ${counted(unentered, "answer")} begun but not entered: see Review.`;
   byId("next-step").textContent = `Save the labels, and pass ${study.file} to whoever runs the study.`;
