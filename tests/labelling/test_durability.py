@@ -1,5 +1,6 @@
 """Kills, rival writers and failed writes. Each command runs in a real process, forked from this warm one."""
 
+import json
 import os
 import random
 import shutil
@@ -10,6 +11,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 
@@ -17,6 +19,7 @@ from alframe import Pool
 from alframe.cli import main
 from alframe.evaluation import evaluate
 from alframe.labelling import Study
+from alframe.labelling.store import open_store
 
 resource = pytest.importorskip("resource", reason="needs fork and file size limits")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -144,6 +147,53 @@ def test_of_two_rival_answers_exactly_one_is_acknowledged_and_kept(alframe, pets
         by_status = {process.wait(): label for label, process in processes.items()}
         assert by_status.keys() == {0, 2}
         assert {Study("study").labels[name] for name in part} == {by_status[0]}
+
+
+def test_kills_among_named_labellers_keep_answers_marks_and_labels_in_step(alframe, pets):
+    chance, study, window, kills = random.Random(0), Study("study"), 0.05, 0
+    alframe("select pets.csv --study study --budget 200")
+    lines = ["select --study study --labeller a --labeller b --overlap 1"]
+    for name in study.pending:  # the two agree, and then one corrects the answer, which withdraws the label
+        lines += [f"{name},{label},unsure,{who}" for who, label in (("a", "cat"), ("b", "cat"), ("a", "dog"))]
+    expected, done = ([], [], ["cat"], ["cat", ""]), 0
+    while kills < 15 or done < 5:
+        Path("labels.csv").write_text(f"id,label,mark,labeller\n{lines[done]}\n")
+        process = Process("record study labels.csv --correct" if done else lines[0])
+        time.sleep(chance.uniform(0, window))
+        os.kill(process.pid, signal.SIGKILL)
+        status = process.wait()
+        assert status in (0, -signal.SIGKILL), process.said
+        kills, window = kills + (status != 0), window * (1.3 if status else 0.6)
+        has_team = sql("SELECT json LIKE '%labellers%' FROM documents WHERE name = 'settings'") == [(1,)]
+        assert sql("PRAGMA user_version") == [(1 + has_team,)]
+        with open_store(Path("study")) as store:
+            stored, labels = len(store.responses()), [answer.label for answer in store.answers()]
+        assert stored == done or (status and stored == done - 1)
+        assert labels == expected[3] * (stored // 3) + expected[stored % 3]
+        done += status == 0
+
+
+def test_named_labellers_at_once_all_have_their_turn(alframe, pets):
+    alframe("select pets.csv --study study --budget 30 --labeller a --labeller b --overlap 1")
+    ids = Study("study").pending
+    write_labels("a.csv", dict.fromkeys(ids, "cat"))
+    write_labels("b.csv", dict.fromkeys(ids, "cat") | dict.fromkeys(ids[:10], "dog"))
+    lines = [f"record study {name}.csv --labeller {name}" for name in "ab"] + [
+        "select --study study --budget 40"
+    ]
+    assert [process.wait() for process in [Process(line) for line in lines]] == [0] * 3
+    assert Study("study").labels == dict.fromkeys(ids[10:], "cat")
+    assert pd.read_csv("study/disagreements.csv")["id"].tolist() == ids[:10]
+    assert len(json.loads(Path("study/label_studio_tasks-a.json").read_text())) == 10
+
+
+def test_a_page_that_cannot_be_refreshed_loses_no_label(alframe, pets):
+    alframe("select pets.csv --study study --budget 20")
+    Path("study/to_label.html").unlink()
+    Path("study/to_label.html").mkdir()
+    pets.answer(slice(5))
+    assert "not up to date: cannot write" in alframe("record study labels.csv")
+    assert len(Study("study").labels) == 5
 
 
 def test_a_sheet_that_could_not_be_written_comes_with_the_next_select(alframe, pets, sheet):

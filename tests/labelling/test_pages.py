@@ -1,7 +1,5 @@
 """The labelling page, driven in headless Chromium."""
 
-import base64
-import io
 import json
 import shutil
 from pathlib import Path
@@ -13,7 +11,6 @@ from PIL import Image
 
 from alframe import InputError, Pool
 from alframe.labelling import Study
-from alframe.labelling.handout import images
 
 SCRIPT = "</script><script>window.broken = 1</script><img src=x onerror='window.broken = 1'>"
 
@@ -39,8 +36,8 @@ def press(page, *keys):
 def save(page):
     with page.expect_download() as download:
         page.click("#save")
-    download.value.save_as("labels.csv")
-    return "labels.csv"
+    download.value.save_as(download.value.suggested_filename)
+    return download.value.suggested_filename
 
 
 def widths(page, selector):
@@ -49,7 +46,7 @@ def widths(page, selector):
     )
 
 
-def test_keys_label_undo_and_skip_survive_a_reload_and_are_saved(visit, pictures):
+def test_keys_label_go_back_and_skip_survive_a_reload_and_are_saved(visit, pictures):
     ids, page = pictures.pending, visit("study/to_label.html")
     assert widths(page, "#item img") == [10 + int(ids[0])]
     press(page, "1", "1", "ArrowLeft", "2", "ArrowRight", "x")
@@ -60,6 +57,7 @@ def test_keys_label_undo_and_skip_survive_a_reload_and_are_saved(visit, pictures
     press(page, "Space", "1")
     assert pictures.record(save(page)).blank == 1
     assert pictures.labels == {ids[0]: "cat", ids[1]: "dog", ids[3]: "dog", ids[4]: "cat"}
+    assert [response.id for response in pictures.estimate().progress.skipped] == [ids[2]]
     page.click("#revisit")
     assert page.inner_text("#id") == ids[2]
     press(page, "2")
@@ -79,71 +77,240 @@ def test_unsaved_answers_outlast_a_top_up_and_stay_with_their_study(visit, pets)
 def test_markup_and_formulas_stay_text(visit):
     study, name, label = Study("study"), f'=A1,"é{SCRIPT}', f"@$x^{{$ {SCRIPT}"
     frame = pd.DataFrame({"id": [name], "prediction": ["cat"], "text": [SCRIPT], "site": [label]})
-    study.select(frame, add_classes=[label])
+    study.select(frame, add_classes=[label], name=SCRIPT, instructions=SCRIPT, descriptions={label: SCRIPT})
     page = visit("study/to_label.html")
+    assert page.inner_text("#instructions") == page.inner_text("#descriptions dd") == SCRIPT
+    press(page, "Escape")
     assert (page.inner_text("#id"), page.inner_text("#item .text")) == (name, SCRIPT)
-    press(page, "2")
-    study.record(save(page))
+    page.keyboard.type(f"?={SCRIPT}\n2")
+    press(page, "Escape", "Escape")
+    assert study.record(saved := save(page)).progress.unsure[0].note == f"={SCRIPT}"
     assert study.labels == {name: label}
-    assert all(cell.startswith("'") for cell in pd.read_csv("labels.csv").iloc[0, :2])
+    assert all(cell.startswith("'") for cell in pd.read_csv(saved).iloc[0, [0, 1, 3]])
     assert page.evaluate("window.broken") is None
 
 
-def test_a_digit_is_its_own_key(visit):
-    Study("study").select(Pool(probs=np.eye(12)), 3)
+def test_a_correction_outlasts_a_top_up_and_the_owners_is_not_undone(visit, pets):
+    study = Study("study")
+    first, second, _ = study.select("pets.csv", 3).pending
     page = visit("study/to_label.html")
-    press(page, "0", "7", "b")
-    Study("study").record(save(page))
-    assert list(Study("study").labels.values()) == ["0", "7", "11"]
-
-
-@pytest.mark.parametrize(
-    ("pool", "wrong", "typed", "labels"),
-    [
-        (Pool(predictions=[0.5, 1.5]), "1,234", ["-2,5", "1e3"], ["-2.5", "1000.0"]),
-        (
-            Pool(predictions=[f"kind {n}" for n in range(50)] + ["zebra"]),
-            "kind",
-            ["Kind 1", "z"],
-            ["kind 1", "zebra"],
-        ),
-    ],
-    ids=["quantities", "many classes"],
-)
-def test_other_labels_are_typed(visit, pool, wrong, typed, labels):
-    Study("study").select(pool, 2)
+    press(page, "1", "1", "1")
+    study.record(save(page))
+    press(page, "Escape", "ArrowUp", "ArrowUp", "Enter", "3")
+    study.record({second: "cat"}, correct=True)
+    study.select(budget=4)
     page = visit("study/to_label.html")
-    page.keyboard.type(f"{wrong}\n")
-    assert page.inner_text("#fault")
-    press(page, *["Backspace"] * len(wrong))
-    page.keyboard.type("".join(f"{text}\n" for text in typed))
+    press(page, "2")
+    with pytest.raises(InputError, match="is 'dog' here, but 'bird' on record"):
+        study.record(save(page))
+    receipt = study.record(save(page), correct=True)
+    assert (receipt.new, receipt.corrected) == (1, 1)
+    assert list(study.labels.values()) == ["dog", "cat", "bird", "cat"]
+
+    page = visit("study/to_label.html")  # back to a label that was on record before
+    page.click("#review")
+    page.click(f"#entries [value='{first}']")
+    press(page, "1")
+    save(page)
+    study.record(save(page), correct=True)
+    assert study.labels[first] == "bird"
+
+
+def test_going_back_and_forward_erases_nothing(visit, pets):
+    ids, page = Study("study").select("pets.csv", 4).pending, visit("study/to_label.html")
+    press(page, "1", "2", "3", *["ArrowLeft"] * 4)
+    assert (page.inner_text("#id"), page.inner_text("#count")) == (ids[0], "3 of 4 labelled")
+    press(page, "ArrowRight")
+    assert page.inner_text("#classes [aria-pressed=true]") == "2 cat"
+    press(page, "Delete", "ArrowLeft", "3")
+    assert page.inner_text("#id") == ids[1]
+    press(page, "Escape")
+    assert page.locator("#entries .said").all_inner_texts() == ["dog", "dog"]
+
+
+def test_an_unsure_row_keeps_its_note_and_its_label_counts(visit, pets):
+    ids, page = Study("study").select("pets.csv", 3).pending, visit("study/to_label.html")
+    page.keyboard.type('1?1 or 2, "hard"\n2?no idea')
+    page.reload()
+    press(page, "ArrowRight", "Escape")
+    page.select_option("#filter", "unsure")
+    assert page.locator("#entries .said strong").all_inner_texts() == ["cat, unsure", "skipped, unsure"]
+    press(page, "Escape")
+    receipt = Study("study").record(save(page))
+    assert [(one.id, one.label, one.note) for one in receipt.progress.unsure] == [
+        (ids[1], "cat", '1 or 2, "hard"'),
+        (ids[2], "", "no idea"),
+    ]
+    assert Study("study").pending == ids[2:]
+
+
+def test_a_double_click_a_double_tap_or_a_held_key_labels_one_row(visit, pets):
+    Study("study").select("pets.csv", 9)
+    page = visit("study/to_label.html")
+    page.dblclick("#classes [value=cat]")
+    assert page.inner_text("#count") == "1 of 9 labelled"
+    for _ in range(3):
+        page.keyboard.down("1")
+    assert page.inner_text("#count") == "2 of 9 labelled"
+    # Some phones send a double tap as two first clicks.
+    page.locator("#skip").evaluate(
+        "button => [1, 2].map(() => button.dispatchEvent(new MouseEvent('click', {detail: 1})))"
+    )
+    assert page.inner_text("#count") == "2 of 9 labelled, 1 skipped"
+
+
+def test_a_class_of_two_digits_is_typed_as_itself(visit):
+    Study("study").select(Pool(probs=np.eye(20)), 6)
+    page = visit("study/to_label.html")
+    page.keyboard.type("12" + "0" + "1\n" + "1x" + "b" + "1")
+    page.reload()
+    page.keyboard.type("9\n")
     Study("study").record(save(page))
-    assert list(Study("study").labels.values()) == labels
+    assert list(Study("study").labels.values()) == ["12", "0", "1", "11", "19"]
 
 
-def copied_images():
-    tasks = json.loads(Path("study/label_studio_tasks.json").read_text())
-    return {
-        task["data"]["sample_id"]: Image.open(io.BytesIO(base64.b64decode(uri.partition(",")[2])))
-        for task in tasks
-        if (uri := task["data"]["image"]).startswith("data:")
-    }
+def test_numbers_are_typed_as_people_write_them_and_never_vanish(visit):
+    Study("study").select(Pool(predictions=np.arange(7) + 0.5))
+    page = visit("study/to_label.html")
+    page.keyboard.type("3,142\n")
+    assert page.inner_text("#fault") == "3,142 may mean 3142 or 3.142: type one of those"
+    page.click("#skip")
+    page.keyboard.type("\N{MINUS SIGN}2,5\n1e3\n1,234.5\n1.234,5\n3.142\n7")
+    page.reload()
+    Study("study").record(save(page))
+    assert list(map(float, Study("study").labels.values())) == [-2.5, 1000, 1234.5, 1234.5, 3.142, 7]
+    assert "lacks 1 answer begun but not entered" in page.inner_text("#unentered")
+    page.click("#revisit")
+    assert page.input_value("#entry") == "3,142"
 
 
-def test_images_are_found_later_scaled_down_and_never_anything_else(alframe):
-    Path("scans").mkdir()
-    Image.fromarray(np.tile(np.linspace(0, 4000, 2560).astype(np.uint16), (100, 1))).save("scans/deep.tif")
-    Path("scans/notes.png").write_text("not an image")
-    Path("p.csv").write_text("id,prediction\ndeep.tif,a\nnotes.png,b\n")
-    assert "2 images cannot be shown" in alframe("select p.csv --study study")
-    assert "'notes.png': not a readable image" in alframe("select --study study --images scans")
-    ((name, image),) = copied_images().items()
-    assert (name, image.size) == ("deep.tif", (1280, 50))
-    assert np.asarray(image).mean() == pytest.approx(127, abs=2)
+def test_many_classes_are_searched_without_accents_and_focus_stays(visit):
+    names = [f"kind {n}" for n in range(50)] + ["crème brûlée", "smørrebrød", "Zebra"]
+    Study("study").select(Pool(predictions=names), 6)
+    page = visit("study/to_label.html")
+    page.keyboard.type("Kind 1\nbrulee\nsmor\nz\nkind\n")
+    assert "Several classes fit" in page.inner_text("#fault")
+    press(page, "ArrowDown", "ArrowDown", "Enter")
+    save(page)
+    page.keyboard.type("49\n")
+    Study("study").record(save(page))
+    assert list(Study("study").labels.values()) == ["kind 1", *names[-3:], "kind 1", "kind 49"]
 
 
-def test_more_images_than_a_page_can_hold_are_refused(monkeypatch):
-    monkeypatch.setattr(images, "MAX_IMAGE_BYTES", 50)
+def test_tab_reaches_a_button_which_keeps_the_focus(visit, pets):
+    Study("study").select("pets.csv", 2)
+    page = visit("study/to_label.html")
+    press(page, "Tab", "Tab", "Enter", "Space", "ArrowLeft", "Escape")
+    assert page.locator("#entries .said").all_inner_texts() == ["cat", "cat"]
+
+
+def test_each_study_names_its_page_and_file_and_refuses_the_others(visit, pets, alframe):
+    alframe("select pets.csv --study study --budget 3")
+    alframe("select pets.csv --study other --budget 3 --name Vets")
+    pages = [visit(f"{folder}/to_label.html") for folder in ("study", "other")]
+    assert [page.title().split()[0] for page in pages] == ["study", "Vets"]
+    press(pages[1], "1")
+    assert (saved := save(pages[1])).startswith("Vets-")
+    assert "for another study, 'Vets" in alframe.refuses(f"record study {saved}")
+    shutil.move("other", "renamed")
+    assert "Recorded 1 new" in alframe(f"record renamed {saved}")
+
+
+def test_a_copy_starts_empty_and_may_take_over_the_answers_or_start_over(visit, pets):
+    Study("study").select("pets.csv", 3)
+    page = visit("study/to_label.html")
+    press(page, "1", "2")
+    copy = page.context.new_page()
+    copy.goto(Path(shutil.copytree("study", "copy"), "to_label.html").resolve().as_uri())
+    assert copy.inner_text("#count") == "0 of 3 labelled"
+    copy.click("#copies button")
+    assert copy.inner_text("#count") == "2 of 3 labelled"
+    copy.on("dialog", lambda question: question.accept())
+    copy.click("#review")
+    copy.click("#reset")
+    for one in (page, copy):
+        one.reload()
+    assert [one.inner_text("#count") for one in (page, copy)] == ["2 of 3 labelled", "0 of 3 labelled"]
+
+
+def test_answers_left_by_the_released_page_are_offered(visit, pets):
+    ids, page = Study("study").select("pets.csv", 3).pending, visit("study/to_label.html")
+    steps = json.dumps([[ids[0], "dog"], [ids[1], None]])
+    page.evaluate("steps => localStorage.setItem(`alframe:${study.key}`, steps)", steps)
+    page.reload()
+    page.click("#copies button")
+    assert page.inner_text("#count") == "1 of 3 labelled, 1 skipped"
+
+
+def test_two_tabs_share_their_answers_and_each_keeps_its_row(visit, pets):
+    ids = Study("study").select("pets.csv", 3).pending
+    one, other = visit("study/to_label.html"), visit("study/to_label.html")
+    press(one, "1", "2")
+    other.wait_for_function("document.getElementById('count').textContent.startsWith('2')")
+    assert other.inner_text("#id") == ids[0]
+    press(other, "1", "3")
+    Study("study").record(save(other))
+    assert list(Study("study").labels.values()) == ["bird", "cat", "dog"]
+
+
+def test_a_second_labeller_is_not_shown_recorded_rows(visit, pets):
+    ids = Study("study").select("pets.csv", 3).pending
+    Study("study").record({ids[0]: "cat"})
+    page = visit("study/to_label.html")
+    press(page, "ArrowLeft")
+    assert (page.inner_text("#id"), page.inner_text("#count")) == (ids[1], "0 of 2 labelled")
+
+
+def test_named_labellers_have_their_own_pages_and_the_owner_decides_on_a_third(visit, pets):
+    study = Study("study")
+    ids = study.select("pets.csv", 2, labellers=["a", "b"], overlap=1).pending
+    for name, keys in {"a": "12", "b": "1?blurred\n3"}.items():
+        page = visit(f"study/to_label-{name}.html")
+        page.keyboard.type(keys)
+        study.record(save(page))
+    assert study.labels == {ids[0]: "bird"}
+    page = visit("study/disagreements.html")
+    assert page.locator("#item .text").last.inner_text() == "a: cat\nb: dog (unsure: blurred)"
+    press(page, "3")
+    study.record(save(page))
+    assert study.labels == {ids[0]: "bird", ids[1]: "dog"}
+
+
+def test_answers_to_rows_since_dealt_to_another_labeller_are_still_saved(visit, pets):
+    Study("study").select("pets.csv", 4, labellers=["a"])
+    press(visit("study/to_label-a.html"), "1", "2", "3")
+    Study("study").select(labellers=["b"])
+    assert Study("study").record(save(visit("study/to_label-a.html"))).labels == 3
+
+
+@pytest.mark.parametrize("prediction", ["cat", 0.5], ids=["buttons", "typed"])
+def test_long_text_scrolls_by_keyboard_and_each_paragraph_has_its_direction(visit, prediction):
+    text = "Hello\n\N{ARABIC LETTER BEH}\N{ARABIC LETTER TEH}!\n" + "and so on\n" * 200
+    Study("study").select(pd.DataFrame({"id": ["a"], "prediction": [prediction], "text": [text]}))
+    page = visit("study/to_label.html")
+    directions = page.eval_on_selector_all(
+        ".text > *", "all => all.map(one => getComputedStyle(one).direction)"
+    )
+    assert directions[:3] == ["ltr", "rtl", "ltr"]
+    tops = []
+    for key in ("ArrowDown", "PageDown", "PageUp"):
+        press(page, key)
+        tops.append(page.eval_on_selector("main", "main => main.scrollTop"))
+    assert 0 < tops[0] < tops[1] > tops[2]
+
+
+def test_many_classes_leave_room_for_the_image_and_a_phone_cuts_nothing_off(visit):
     Image.new("L", (8, 8)).save("a.png")
-    with pytest.raises(InputError, match="ask for fewer at a time"):
-        Study("study").select(pd.DataFrame({"id": ["a"], "prediction": ["cat"], "image": ["a.png"]}))
+    names = [f"a class with a long name {n}" for n in range(36)]
+    Study("study").select(
+        pd.DataFrame({"id": [name * 2 for name in names], "prediction": names, "image": "a.png"})
+    )
+    page = visit("study/to_label.html")
+    press(page, "1")
+    for width, height, least in ((1280, 720, 400), (375, 667, 200)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.locator("#item img").bounding_box()["height"] >= least
+        for selector in ("html", "#last"):
+            assert page.eval_on_selector(
+                selector, "box => box.scrollWidth <= box.clientWidth && box.scrollHeight <= box.clientHeight"
+            )

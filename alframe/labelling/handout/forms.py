@@ -8,10 +8,10 @@ from typing import Literal
 
 from alframe.labelling.preferences import SIDES
 from alframe.labelling.settings import Settings
+from alframe.labelling.vectors import NO_CLASS
 
 KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
 NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
-NO_CLASS = "(none)"
 MOST_POINTS = 21
 
 
@@ -34,7 +34,7 @@ class Form:
             )
         if settings.metric == "ratio":
             return cls("counts")
-        points = _points(*settings.bounds, settings.step) if settings.bounds else []
+        points = _points(settings.bounds, settings.step) if settings.bounds else []
         return cls("scale", points) if points else cls("number")
 
     def keys(self) -> dict[str, list[str]]:
@@ -60,8 +60,9 @@ class Form:
         return keys | {name: [*keys.get(name, []), name] for name in spelt}
 
 
-def _points(low: float, high: float, step: float | None) -> list[str]:
+def _points(bounds: Sequence[float], step: float | None) -> list[str]:
     """The points of a scale, or none if they are too many for buttons."""
+    low, high = bounds
     if step is None and (low % 1 or high % 1):
         return []
     steps = (high - low) / (step or 1)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from tqdm import tqdm
 
 from alframe.errors import InputError
 from alframe.labelling.handout.items import Item
 from alframe.labelling.store import Store
+from alframe.progress import progress
 from alframe.tables.table import quoted
 
 FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
@@ -24,7 +24,7 @@ def copy_images(store: Store, items: Sequence[Item], root: Path) -> list[str]:
     """Copy into the study each image that it lacks. Returns why each that failed did so."""
     wanted = [path for item in items for key, path in item.paths.items() if path and key not in item.images]
     size, faults = sum(len(uri) for item in items for uri in item.images.values()), []
-    for done, path in enumerate(tqdm(dict.fromkeys(wanted), "copying", unit="image", delay=2)):
+    for done, path in enumerate(progress(dict.fromkeys(wanted), "copying", unit="image")):
         try:
             uri = _data_uri(root / path)
         except (OSError, ValueError, Image.DecompressionBombError) as error:

@@ -50,7 +50,7 @@ def _control(settings: Settings, target: str) -> Element:
     form, names = Form.of(settings), {"name": CONTROL, "toName": target}
     if form.kind == "counts":
         return Element(
-            "TextArea", names, rows="1", maxSubmissions="1", placeholder="Two counts, such as 3/10"
+            "TextArea", names, rows="1", maxSubmissions="1", placeholder="Two counts, such as 3 of 10"
         )
     if form.kind == "number":
         # With no step any number passes. Some versions parse a step of "any" as a number, and refuse all.

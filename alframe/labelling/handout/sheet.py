@@ -63,16 +63,8 @@ class Sheet:
         if not items:
             self._path.unlink(missing_ok=True)
             return
-        file = io.StringIO()
-        writer = csv.writer(file)
-        writer.writerow(["id", "label", *map(heading, shown), *origin])
-        for item in items:
-            writer.writerow(
-                map(as_cell, [item.id, "", *map(item.cells.__getitem__, shown), *origin.values()])
-            )
-        # Excel misreads UTF-8 without the mark, and many scripts trip over it: so only where it matters.
-        text = file.getvalue()
-        write_whole(self._path, text if text.isascii() else "\N{BYTE ORDER MARK}" + text)
+        rows = ([item.id, "", *(item.cells[name] for name in shown), *origin.values()] for item in items)
+        write_whole(self._path, to_csv(["id", "label", *map(heading, shown), *origin], rows))
 
     def _has_notes(self) -> bool:
         """Whether anything is written outside the cells handed out: beside, above or below them."""
@@ -90,6 +82,15 @@ class Sheet:
             return match(read_answers(self._path), self._store)
         except InputError as error:
             raise InputError(f"the sheet may hold answers, so it is left as it is: {error}") from error
+
+
+def to_csv(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """A CSV in which a spreadsheet takes no cell below the header for a formula."""
+    file = io.StringIO()
+    csv.writer(file).writerows([header, *(map(as_cell, row) for row in rows)])
+    # Excel misreads UTF-8 without the mark, and many scripts trip over it: so only where it matters.
+    text = file.getvalue()
+    return text if text.isascii() else "\N{BYTE ORDER MARK}" + text
 
 
 def _ink(text: str) -> int:

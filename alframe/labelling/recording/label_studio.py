@@ -40,7 +40,7 @@ def unwrapped(cell: str) -> str:
     try:
         values = parse_json(cell)
         return "|".join(map(_answer, values if isinstance(values, list) else [values]))
-    except (ValueError, StopIteration, TypeError):
+    except (ValueError, LookupError, TypeError):
         return cell
 
 
@@ -75,7 +75,7 @@ def _control(tasks: list[Any], source: str) -> str:
 
 
 def _answer(value: dict[str, Any]) -> str:
-    kind = next(kind for kind in KINDS if kind in value)
+    kind, *_ = (kind for kind in KINDS if kind in value)
     if kind == "taxonomy":  # each is a path, from the root to the class
         return "|".join(path[-1] for path in value[kind])
     return "|".join(value[kind]) if isinstance(value[kind], list) else value[kind] or ""

@@ -1,11 +1,12 @@
 """From the cells of a label column to labels as the study keeps them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from alframe.labelling import preferences
+from alframe.errors import InputError
+from alframe.labelling import preferences, vectors
 from alframe.labelling.recording import label_studio
 from alframe.labelling.settings import Settings
 from alframe.tables.names import ClassNames, Names
@@ -24,6 +25,10 @@ def read_labels(
     cells = {row: text for row, cell in enumerate(column) if (text := label_studio.unwrapped(cell))}
     if settings.pair:
         labels = _preferences(table, cells, ids, settings, faults)
+    elif settings.multilabel:
+        labels = _each(cells, vectors.SetReader(settings.classes or ()), faults)
+    elif settings.metric == "ratio":
+        labels = _each(cells, vectors.read_counts, faults)
     elif settings.classes is None:
         labels = _quantities(table, cells, settings.bounds, faults)
     else:
@@ -31,6 +36,16 @@ def read_labels(
             cells, settings.classes, table.may_be_respelt(table.find(*LABEL) or "label"), faults
         )
     return [labels.get(row, "") for row in range(len(table))]
+
+
+def _each(cells: Cells, read: Callable[[str], str], faults: dict[int, str]) -> Cells:
+    labels = {}
+    for row, cell in cells.items():
+        try:
+            labels[row] = read(cell)
+        except InputError as error:
+            faults[row] = str(error)
+    return labels
 
 
 def _classes(cells: Cells, classes: Sequence[str], respelt: bool, faults: dict[int, str]) -> Cells:
@@ -69,12 +84,8 @@ def _preferences(
     table: Table, cells: Cells, ids: Mapping[int, str], settings: Settings, faults: dict[int, str]
 ) -> Cells:
     """A side is undone. A table that shows no sides may also name the better column, or score the first."""
-    first, second = settings.pair or ()
-    plain = (
-        {}
-        if table.find(preferences.LEFT)
-        else {"1": "1.0", "0.5": "0.5", "0": "0.0", first: "1.0", second: "0.0"}
-    )
+    columns = dict(zip(settings.pair or (), ("1.0", "0.0"), strict=True))
+    plain = {} if table.find(preferences.LEFT) else {"1": "1.0", "0.5": "0.5", "0": "0.0"} | columns
     known, labels = Names([*preferences.SIDES, *plain]), {}
     for row, cell in cells.items():
         if len(meant := known.meant(cell)) == 1:

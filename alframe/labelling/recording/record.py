@@ -28,9 +28,9 @@ def record(folder: Path, store: Store, table: Table, labeller: str | None, corre
             changes.append(after)
     given.check()
     team.add(changes, Path(table.source).name)
-    return Receipt(
-        **counts, labels=len(store.labels()), pending=len(store.pending()), progress=Progress.of(store)
-    )
+    new, corrected, repeated, blank = counts.values()
+    labels, pending = len(store.labels()), len(store.pending())
+    return Receipt(new, corrected, repeated, blank, labels, pending, Progress.of(store))
 
 
 def _kind(before: str, label: str) -> str:

@@ -16,7 +16,7 @@ let lastClick = { timeStamp: -Infinity };
 // The second half of a double click or tap would land on a row that nobody has seen.
 function dropSecondClick(event) {
   const button = event.target.closest("button");
-  if (!event.detail || !button || button.id === "back") return;
+  if (!event.detail || !button || ["back", "save"].includes(button.id)) return;
   const soon = event.timeStamp - lastClick.timeStamp < DOUBLE_CLICK.milliseconds;
   const near = Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY) < DOUBLE_CLICK.pixels;
   if (event.detail === 2 || (soon && near)) {

@@ -14,8 +14,8 @@ function readNumber(typed) {
 }
 
 function readCounts(typed) {
-  const counts = /^(\d{1,15})\s*[/ ]\s*(\d{1,15})$/.exec(typed.normalize("NFKC"));
-  return counts ? { label: `${Number(counts[1])}/${Number(counts[2])}` } : { fault: "Type two counts, such as 3/10" };
+  const counts = /^(\d{1,9}(?:\.\d{1,6})?)\s*(?:of|[/ ])\s*(\d{1,9}(?:\.\d{1,6})?)$/i.exec(typed.normalize("NFKC"));
+  return counts ? { label: counts.slice(1).map(Number).join(" of ") } : { fault: "Type two counts, such as 3 of 10" };
 }
 
 // Without case or accents. Some letters, such as ø and ł, have no plain form in Unicode.

@@ -1,0 +1,106 @@
+"""Labels of several numbers, which people write and a study keeps as one cell: `cat|dog`, or `3 of 10`."""
+
+import ast
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from alframe.errors import InputError
+from alframe.labelling.settings import Settings
+from alframe.tables.names import Names
+from alframe.tables.table import listed, quoted
+
+NO_CLASS = "(none)"  # since a blank is no answer
+COUNT = r"((?:0|[1-9]\d{0,14})(?:\.\d+)?)"
+# A spreadsheet makes a date of 3/10, and a bare comma may be a decimal mark.
+COUNTS = re.compile(rf"'?{COUNT}(?:\s*(?:of|/|;|\|)\s*|,?\s+){COUNT}", re.IGNORECASE)
+
+
+def as_told(settings: Settings, label: str) -> str | list[float]:
+    """A stored label as the loop takes it."""
+    if settings.multilabel:
+        chosen = set(label.split("|"))
+        return [float(name in chosen) for name in settings.classes or ()]
+    return [float(count) for count in label.split(" of ")] if settings.metric == "ratio" else label
+
+
+def check_classes(classes: Sequence[str]) -> None:
+    for name in classes:
+        if "|" in name or name.lower() == NO_CLASS:
+            raise InputError(
+                f"rename the class {quoted(name)}: answers join their classes with |, or say {NO_CLASS}"
+            )
+
+
+def read_counts(cell: str) -> str:
+    """
+    >>> read_counts("3/10"), read_counts("[3.0,10]")
+    ('3 of 10', '3 of 10')
+    """
+    if not (found := COUNTS.fullmatch(" ".join(_entries(cell) or [cell]))):
+        raise InputError(
+            f"the label {quoted(cell)} is not two counts: write them as 3 of 10, "
+            "which a spreadsheet does not take for a date"
+        )
+    return " of ".join(f"{float(count):.15g}" for count in found.groups())
+
+
+class SetReader:
+    """Reads a set of classes from their names, or from a 0 or a 1 for each.
+
+    >>> read = SetReader(["cat", "dog", "owl"])
+    >>> read("Owl, cat"), read("[1, 0, 1]"), read("[]")
+    ('cat|owl', 'cat|owl', '(none)')
+    """
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self._classes, self._known = classes, Names(classes)
+
+    def __call__(self, cell: str) -> str:
+        parts = self._parts(cell)
+        readings = {found for found in (self._by_name(parts), self._by_place(cell, parts)) if found}
+        if len(readings) > 1:
+            raise InputError(
+                f"the label {quoted(cell)} may name classes, or give a 0 or a 1 for each: "
+                f"write {' or '.join(sorted(readings))}"
+            )
+        if not readings:
+            raise InputError(
+                f"the label {quoted(cell)} is not a set of the classes {listed(self._classes)}: "
+                f"name each once with | between, or write {NO_CLASS} alone"
+            )
+        return readings.pop()
+
+    def _parts(self, cell: str) -> list[str]:
+        if self._known.meant(cell):
+            return [cell]
+        if cell.lower() in (NO_CLASS, NO_CLASS.strip("()")):
+            return []
+        if (entries := _entries(cell)) is not None:
+            return entries
+        mark = next((mark for mark in "|;," if mark in cell), None)
+        return [part.strip() for part in cell.removeprefix("'").split(mark) if part.strip()]
+
+    def _by_name(self, parts: list[str]) -> str | None:
+        meant = [self._known.meant(part) for part in parts]
+        chosen = {names[0] for names in meant if len(names) == 1}
+        return self._joined([name in chosen for name in self._classes]) if len(chosen) == len(parts) else None
+
+    def _by_place(self, cell: str, parts: list[str]) -> str | None:
+        flags = [
+            {"0": False, "false": False, "1": True, "true": True}.get(part.lower().removesuffix(".0"))
+            for part in parts
+        ]
+        fits = "|" not in cell and len(flags) == len(self._classes) and None not in flags
+        return self._joined(flags) if fits else None
+
+    def _joined(self, flags: Sequence[bool | None]) -> str:
+        return "|".join(name for name, flag in zip(self._classes, flags, strict=True) if flag) or NO_CLASS
+
+
+def _entries(cell: str) -> list[str] | None:
+    """Those of a list as JSON or Python writes it, or None if the cell is no such list."""
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        if cell[0] in "[({" and isinstance(entries := ast.literal_eval(cell), list | tuple | set):
+            return [str(entry) for entry in entries]
+    return None
