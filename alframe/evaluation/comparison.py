@@ -13,8 +13,10 @@ from alframe.data import Classes, Pool
 from alframe.data.names import places
 from alframe.errors import InputError
 from alframe.evaluation.defaults import PEEKED, fit_together
+from alframe.evaluation.display import as_html
 from alframe.evaluation.evidence import Evidence
 from alframe.evaluation.result import Groups, Result, Results
+from alframe.evaluation.verdict import Verdict
 from alframe.metrics import Metric, MetricLike, get_metric
 from alframe.metrics.gap import gap
 from alframe.tensors import check_rows, on_cpu
@@ -37,6 +39,11 @@ class Differences(Results[Pair]):
         """The rows that were labelled."""
         return next(iter(self.values())).indices
 
+    @property
+    def verdict(self) -> Verdict:
+        """Which model is better and by how much, or how many more labels would tell."""
+        return Verdict.of(self, int(self._comparison.task.surrogate.loss_std.count_nonzero()))
+
     def top_up(self, oracle: Any, budget: int) -> "Differences":
         """New results from `budget` labels in all, of which only the new ones are asked for."""
         return self._comparison.fork().run(oracle, budget)
@@ -44,6 +51,12 @@ class Differences(Results[Pair]):
     def by_group(self, groups: Any) -> dict[Pair, Groups]:
         """For each pair, its difference in each group. "predicted" groups by the first model's class."""
         return self._comparison.by_group(groups)
+
+    def _repr_html_(self) -> str:
+        return as_html("differences", self)
+
+    def __str__(self) -> str:
+        return f"{self.verdict}\n{super().__str__()}"
 
 
 class Comparison(Loop):

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from alframe.core import Pool, Task
 from alframe.errors import InputError, check_whole
+from alframe.evaluation.display import as_html
 from alframe.evaluation.one_model import Evaluation
 from alframe.evaluation.plots import plot_widths
 from alframe.metrics import MetricLike, get_metric
@@ -49,6 +50,9 @@ class Forecast:
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw width against budget, and save the figure if there is a `path`."""
         return plot_widths(self.budgets, self.widths, self._title(), path)
+
+    def _repr_html_(self) -> str:
+        return as_html("forecast", self)
 
     def __repr__(self) -> str:
         lines = (f"{budget:8,}  {width:.3g}" for budget, width in zip(self.budgets, self.widths, strict=True))

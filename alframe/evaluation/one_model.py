@@ -8,6 +8,7 @@ from alframe.core import Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Tas
 from alframe.data import Classes, Quantities
 from alframe.errors import InputError
 from alframe.evaluation.defaults import PEEKED, fit_together
+from alframe.evaluation.diagnostics import Diagnostics
 from alframe.evaluation.evidence import Evidence
 from alframe.evaluation.result import Groups, Result
 from alframe.metrics import MetricLike, get_metric
@@ -16,7 +17,7 @@ from alframe.tensors import on_cpu
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ModelResult(Result):
+class ModelResult(Result, Diagnostics):
     """The result of an evaluation. It keeps its labels, to answer more questions or to go on."""
 
     _evaluation: "Evaluation"
@@ -34,6 +35,9 @@ class ModelResult(Result):
     def by_group(self, groups: Any, metric: MetricLike | None = None) -> Groups:
         """What the same labels say of each group. `groups` has one name a row, or is "predicted"."""
         return self._evaluation.by_group(groups, self._task.metric if metric is None else metric, self.level)
+
+    def _evidence(self) -> Evidence:
+        return Evidence.of(self._evaluation, self._task)
 
 
 class Evaluation(Loop):

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from torch import Tensor
 
+from alframe.evaluation.display import as_html
 from alframe.evaluation.plots import plot_intervals
+from alframe.wording import plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -89,6 +91,9 @@ class Result:
         """Draw the estimate and its interval, and save the figure if there is a `path`."""
         return plot_intervals({self.metric: self}, path)
 
+    def _repr_html_(self) -> str:
+        return as_html("result", self)
+
     def __repr__(self) -> str:
         waiting = f", with {self.pending:,} pending" if self.pending else ""
         if math.isnan(self.value):
@@ -117,9 +122,9 @@ class Result:
         scale, unit = (100, "%") if self._percent else (1, "")
         width = scale * (self.high - self.low)
         if not 0 < width < math.inf:
-            return f"{scale * number:.4g}{unit}"
+            return plain(scale * number) + unit
         places = max(self._percent, 1 - math.floor(math.log10(width)))
-        return f"{scale * number:.{places:d}f}{unit}"
+        return f"{scale * number:z,.{places:d}f}{unit}"
 
 
 class Results(dict[K, Result]):
@@ -148,6 +153,9 @@ class Results(dict[K, Result]):
 
 class Groups(Results[Any]):
     """A result for each group. Each interval has the stated level on its own, not jointly."""
+
+    def _repr_html_(self) -> str:
+        return as_html("groups", self)
 
 
 def _finite(number: float) -> float | None:

@@ -19,11 +19,18 @@ class CalibrationError(Metric):
             pool.require_probs(self.name)
 
     def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-        said = pool.predictions[rows]
-        if pool.probs is None and pool.confidence is not None:
-            confidence = pool.confidence[rows]
-        else:
-            confidence = pool.require_probs(self.name)[rows, said].double()
-        bins, gaps = (BINS * confidence).long().clamp(max=BINS - 1), (said == labels).double() - confidence
+        sure = confidence(pool, rows)
+        bins, gaps = binned(sure), (pool.predictions[rows] == labels).double() - sure
         totals = weights.new_zeros(*weights.shape[:-1], BINS).index_add(-1, bins, weights * gaps)
         return totals.abs().sum(-1) / weights.sum(-1)
+
+
+def confidence(pool: Pool, rows: Tensor) -> Tensor:
+    """(n,) float64 probability that the model gives to its own prediction."""
+    if pool.probs is None and pool.confidence is not None:
+        return pool.confidence[rows]
+    return pool.require_probs("calibration")[rows, pool.predictions[rows]].double()
+
+
+def binned(probabilities: Tensor) -> Tensor:
+    return (BINS * probabilities).long().clamp(max=BINS - 1)

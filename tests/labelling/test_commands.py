@@ -182,7 +182,7 @@ def test_models_are_compared_by_id_whatever_the_order_of_rows_and_columns(alfram
     assert list(found["pairs"]) == ["pets - second", "pets - third", "second - third"]
     for pair, result in zip(found["pairs"].values(), expected.values(), strict=True):
         assert_same(pair, result)
-    assert "no groups" in alframe.refuses("estimate study --by site")
+    assert set(alframe.json("estimate study --by site")["groups"]) == {"farm", "town"}
 
     alframe("select --study study --budget 600")
     assert len(pets.answer()) == 240 - 50

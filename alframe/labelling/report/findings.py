@@ -7,10 +7,11 @@ from typing import Any, Self
 
 from alframe.atomic import write_whole
 from alframe.errors import InputError
-from alframe.evaluation import Comparison, Differences, Groups, Result
+from alframe.evaluation import Differences, Groups, Result
+from alframe.evaluation.comparison import Pair
 from alframe.labelling.plan import Plan
 from alframe.labelling.recording import Progress
-from alframe.labelling.report.mistakes import Mistakes
+from alframe.labelling.report import leaderboard
 from alframe.labelling.report.page import Page
 from alframe.labelling.store import open_store
 
@@ -23,69 +24,69 @@ class Findings:
 
     Attributes:
         result: as from `evaluate`, or from `compare` in a study of several models.
-        groups: a result for each group of the column `by`, if one was asked for.
+        groups: a result for each group of the column `by`, if one was asked for; in a comparison, by pair.
         more: whether `select` has another batch to hand out.
         progress: the labellers' agreement, and the rows that are disputed, unsure or skipped.
     """
 
     result: Result | Differences
     by: str | None
-    groups: Groups | None
+    groups: Groups | dict[Pair, Groups] | None
     labels: int
     pending: list[str]
     more: bool
     progress: Progress
     _folder: Path
-    _plan: Plan
-    _mistakes: Mistakes
+    _page: Page
 
     @classmethod
     def of(cls, folder: Path, metric: str | None, level: float | None, by: str | None) -> Self:
         with open_store(folder) as store:
             plan, labels, pending = Plan.load(store), len(store.labels()), store.pending()
-            loop, mistakes = plan.resumed(store, level), Mistakes.of(store, plan)
-            progress = Progress.of(store)
-        settings, by = plan.settings, plan.settings.spread if by is None else by
-        if settings.stops and level not in (None, settings.level):
-            raise InputError(f"this study stops by its level of {settings.level}, so it has no other")
-        more = loop.wanted(settings.budget, settings.batch_size) > 0
-        result: Result | Differences
-        if not isinstance(loop, Comparison):
-            result, groups = (
-                loop.result(metric),
-                None if by is None else loop.by_group(plan.groups(by), metric),
-            )
-        elif by is not None or metric not in (None, settings.metric):
-            raise InputError(
-                f"a comparison labels only the rows that tell its models apart by {settings.metric}, "
-                "so it has no groups and no other metric"
-            )
-        else:
-            result, groups = loop.result(), None
-        return cls(result, by, groups, labels, pending, more, progress, folder, plan, mistakes)
+            settings, by = plan.settings, plan.settings.spread if by is None else by
+            if settings.stops and level not in (None, settings.level):
+                raise InputError(f"this study stops by its level of {settings.level}, so it has no other")
+            loop, progress = plan.resumed(store, level), Progress.of(store)
+            more = loop.wanted(settings.budget, settings.batch_size) > 0  # the result then knows the budget
+            result = loop.result(metric)
+            page = Page.of(folder, store, plan, loop, metric)
+        groups = None if by is None else loop.by_group(plan.groups(by), metric)
+        if isinstance(groups, Groups) and leaderboard.is_contest(groups):
+            groups = leaderboard.ranked(groups)
+        return cls(result, by, groups, labels, pending, more, progress, folder, page)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold. A comparison has its first pair at the top, and all in `pairs`."""
-        if isinstance(self.result, Result):
-            found = self.result.to_dict()
-        else:
-            pairs = self.result.to_dict()
-            found = next(iter(pairs.values())) | {"pairs": pairs}
-        found |= self.progress.to_dict()
-        return found if self.groups is None else found | {"by": self.by, "groups": self.groups.to_dict()}
+        found, groups = self.result.to_dict(), self._titled_groups()
+        if isinstance(self.result, Differences):
+            pairs = {title: one | self._by_group(groups.get(title)) for title, one in found.items()}
+            found = next(iter(pairs.values())) | {"pairs": pairs, "verdict": self.result.verdict.to_dict()}
+        return found | self.progress.to_dict() | self._by_group(groups.get(""))
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write a self-contained HTML page, by default into the study's folder, and return its path."""
         written = self._folder / REPORT if path is None else Path(path)
-        write_whole(written, self._page().html(findings=self))
+        write_whole(written, self._page.html(**vars(self)))
         return written
 
-    def _page(self) -> Page:
-        return Page(self._folder.resolve().name, self._plan, self.result, self.groups, self._mistakes)
+    def _titled_groups(self) -> dict[str, Groups]:
+        """The groups of each pair of models by its title, or those of one model by the empty one."""
+        if isinstance(self.groups, Groups):
+            return {"": self.groups}
+        return dict(zip(self.result.to_dict(), self.groups.values(), strict=True)) if self.groups else {}
+
+    def _by_group(self, groups: Groups | None) -> dict[str, Any]:
+        return {} if groups is None else {"by": self.by, "groups": groups.to_dict()}
+
+    def _repr_html_(self) -> str:
+        return self._page.summary(**vars(self))
 
     def __repr__(self) -> str:
         return repr(self.result)
 
     def __str__(self) -> str:
-        groups = "" if self.groups is None else f"By {self.by}:\n{self.groups}"
-        return "\n\n".join(filter(None, (str(self.result), groups, str(self.progress))))
+        groups = (
+            f"By {self.by}{title and ', ' + title}:\n{found}"
+            for title, found in self._titled_groups().items()
+        )
+        return "\n\n".join(filter(None, (str(self.result), *groups, str(self.progress))))

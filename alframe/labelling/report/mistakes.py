@@ -1,80 +1,87 @@
-"""The errors that the labels have found."""
+"""The errors that the labels have found, worst first."""
 
+import csv
+import io
 from collections import Counter
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from alframe.labelling.handout.items import Item, load_items
+from alframe.evaluation.plots import plot_scatter
+from alframe.labelling.handout.items import Item, as_cell, load_items
 from alframe.labelling.plan import Plan
-from alframe.labelling.store import Answer, Store
+from alframe.labelling.report.marking import Column, Marks
+from alframe.labelling.store import Store
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MOST_SHOWN = 200
-MOST_QUANTITIES = 25
 
 
 @dataclass(frozen=True, eq=False)
 class Mistakes:
-    """Each labelled row's label beside the predictions: class names, or quantities.
+    """Each labelled row's label beside what the models said.
 
     Attributes:
-        predictions: by model, one for each of `labels`.
-        doubts: by model, its own chance of being wrong on each, if it gives one.
-        count: the rows that some model gets wrong.
-        worst: the places in `labels` of some of those, with their items: the most confident, or largest.
-        corrections: each answer that was replaced, with the one that replaced it.
+        ids: of the labelled rows, which `shown` and `marks` follow.
+        shown: the columns that labellers saw.
+        marks: by model.
+        places: of the rows that some model gets wrong, worst first.
+        items: of the first few of those, with their images.
     """
 
-    regression: bool
-    labels: np.ndarray
-    predictions: dict[str, np.ndarray]
-    doubts: dict[str, np.ndarray]
-    count: int
-    worst: list[tuple[int, Item]]
-    corrections: list[tuple[Answer, Answer]]
+    ids: list[str]
+    shown: list[Column]
+    marks: dict[str, Marks]
+    places: list[int]
+    items: list[Item]
 
     @classmethod
-    def of(cls, store: Store, plan: Plan) -> Self:
-        asked, recorded, classes = store.asked(), store.labels(), plan.settings.classes
-        rows = np.array([asked[name] for name in recorded], dtype=np.int64)
-        labels = np.array([*recorded.values()], dtype=float if classes is None else object)
-        predictions, doubts = {}, {}
-        for name, model in plan.models.items():
-            said = model.pool.predictions.numpy()[rows]
-            predictions[name] = said if classes is None else np.array(classes, dtype=object)[said]
-            if model.pool.probs is not None or model.pool.confidence is not None:
-                doubts[name] = model.pool.doubt.numpy()[rows]
-        if classes is None:
-            gravity = np.max([abs(said - labels) for said in predictions.values()], axis=0)
-        else:
-            gravity = np.max(
-                [(said != labels) * (2 - doubts.get(name, 1)) for name, said in predictions.items()], axis=0
-            )
-        count = int(np.count_nonzero(gravity))
-        places = (
-            (-gravity).argsort(stable=True)[: min(count, MOST_SHOWN if classes else MOST_QUANTITIES)].tolist()
-        )
-        ids = list(recorded)
-        items = load_items(store, plan.shared, [ids[place] for place in places])
-        worst = list(zip(places, items, strict=True))
-        return cls(classes is None, labels, predictions, doubts, count, worst, _corrections(store.answers()))
+    def of(cls, store: Store, plan: Plan, rows: np.ndarray, marks: dict[str, Marks]) -> Self:
+        shared, ids = plan.shared, plan.shared.ids.take(rows).to_pylist()
+        gravity = np.max([one.gravity for one in marks.values()], axis=0)
+        places = (-gravity).argsort(stable=True)[: np.count_nonzero(gravity)].tolist()
+        items = load_items(store, shared, [ids[place] for place in places[:MOST_SHOWN]])
+        columns = (name for name in plan.settings.shown if name in shared.columns)
+        shown = [Column(name, shared.columns[name].take(rows).to_pylist()) for name in columns]
+        return cls(ids, shown, marks, places, items)
 
-    def confusions(self) -> Counter[tuple[str, str, str]]:
-        """How often each (model, label, prediction) was seen among the errors."""
+    @property
+    def first(self) -> Marks:
+        """Any model's marks, for the label and the words that they share."""
+        return next(iter(self.marks.values()))
+
+    def columns(self) -> list[tuple[Column, np.ndarray | None]]:
+        """The label and what the models said, and for a model's own class, the rows where it is wrong."""
+        found: list[tuple[Column, np.ndarray | None]] = [(column, None) for column in self.first.label]
+        for model, marks in self.marks.items():
+            said = marks.said
+            if len(self.marks) > 1 and said:
+                rest = (replace(one, name=f"{one.name} of {model}") for one in said[1:] if said[0].numeric)
+                said = [replace(said[0], name=model), *rest]
+            found += [(column, None if column.numeric else marks.gravity > 0) for column in said]
+        return found
+
+    def kinds(self) -> Counter[str]:
+        """How often each kind of error was seen."""
         return Counter(
-            (name, label, said)
-            for name, predictions in self.predictions.items()
-            for label, said in zip(self.labels, predictions, strict=True)
-            if label != said
+            f"{model}: {kind}" if len(self.marks) > 1 else kind
+            for model, marks in self.marks.items()
+            for kind in marks.kinds
         )
 
+    def plot(self) -> "Figure":
+        """Each model's quantities against the labels."""
+        label, said = self.first.label[0], self.first.said[0]
+        points = {model: (label.values, marks.said[0].values) for model, marks in self.marks.items()}
+        return plot_scatter(points, label.name, said.name)
 
-def _corrections(answers: list[Answer]) -> list[tuple[Answer, Answer]]:
-    latest: dict[str, Answer] = {}
-    pairs = []
-    for answer in answers:
-        if answer.id in latest:
-            pairs.append((latest[answer.id], answer))
-        latest[answer.id] = answer
-    return pairs
+    def to_csv(self) -> str:
+        """Every error, in cells that a spreadsheet will not take for formulas."""
+        columns = [Column("Id", self.ids), *self.shown, *(column for column, _ in self.columns())]
+        rows = ([str(column.values[place]) for column in columns] for place in self.places)
+        file = io.StringIO()
+        csv.writer(file).writerows(map(as_cell, row) for row in [[column.name for column in columns], *rows])
+        return file.getvalue()

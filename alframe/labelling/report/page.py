@@ -1,57 +1,122 @@
-"""The report: one HTML page that needs no other file."""
+"""The report: one HTML page that needs no other file. Each of its parts is a template in templates/parts/."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any, Self
 
-import jinja2
-import matplotlib
+import numpy as np
 
 from alframe import __version__
-from alframe.evaluation import Differences, Groups, Result
-from alframe.evaluation.result import STOPS
-from alframe.labelling.files import counted
+from alframe.core import Loop
+from alframe.evaluation import Differences, ModelResult, Result
+from alframe.evaluation.display import environment
 from alframe.labelling.plan import Plan
-from alframe.labelling.report.charts import STYLE, embedded, plot_mistakes
+from alframe.labelling.report import leaderboard
+from alframe.labelling.report.classes import Classes
+from alframe.labelling.report.headline import claim
+from alframe.labelling.report.marking import mark
 from alframe.labelling.report.mistakes import Mistakes
-from alframe.labelling.settings import FIXED
+from alframe.labelling.settings import Settings
+from alframe.labelling.store import Answer, Store
+from alframe.metrics import get_metric
+from alframe.metrics.classification import TopK
+
+SUMMARY = ("answer", "groups")
+PARTS = (*SUMMARY, "classes", "errors", "pending", "labellers", "corrections", "method")
+UNNAMED = "model 1"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Page:
-    name: str
-    plan: Plan
-    result: Result | Differences
-    groups: Groups | None
-    mistakes: Mistakes
+    """What the report tells of a study besides its estimates, read in the same transaction as they are."""
 
-    def html(self, **values: Any) -> str:
-        result, groups, mistakes, settings = self.result, self.groups, self.mistakes, self.plan.settings
-        results = (
-            {"": result}
-            if isinstance(result, Result)
-            else {result.title(key): one for key, one in result.items()}
+    name: str
+    today: date
+    plan: Plan
+    metric: str
+    mistakes: Mistakes | None
+    answers: list[Answer]
+
+    @classmethod
+    def of(cls, folder: Path, store: Store, plan: Plan, loop: Loop, metric: str | None) -> Self:
+        name, metric = plan.settings.name or folder.resolve().name, metric or plan.settings.metric
+        return cls(name, date.today(), plan, metric, _mistakes(store, plan, loop, metric), store.answers())
+
+    def html(self, result: Result | Differences, **findings: Any) -> str:
+        """The whole page, given the fields of `Findings`."""
+        return self._rendered("report.html", PARTS, result, findings)
+
+    def summary(self, result: Result | Differences, **findings: Any) -> str:
+        """Its first parts, for a notebook."""
+        return self._rendered("summary.html", SUMMARY, result, findings)
+
+    @property
+    def settings(self) -> Settings:
+        return self.plan.settings
+
+    @property
+    def rows(self) -> int:
+        return len(self.plan.shared.ids)
+
+    @property
+    def compares(self) -> bool:
+        return len(self.plan.models) > 1
+
+    @property
+    def threshold(self) -> float | None:
+        """The study's threshold, unless the page is about another metric."""
+        return self.settings.threshold if self.metric == self.settings.metric else None
+
+    def claim(self, result: Result) -> str:
+        (name,) = self.plan.models
+        return claim(result, None if name == UNNAMED else name, self.threshold, self.settings.pair)
+
+    def classes(self, result: Result | Differences) -> Classes | None:
+        """A classifier's tables and curves. They are of its first choice, so a top-k study has none."""
+        metric = get_metric(self.metric)
+        if not isinstance(result, ModelResult) or not result.labels:
+            return None
+        return (
+            None
+            if metric.regression or isinstance(metric, TopK)
+            else Classes.of(result, self.plan.shared.pool)
         )
-        with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            plots = {
-                "result": embedded(result.plot()) if len(mistakes.labels) else None,
-                "groups": embedded(groups.plot()) if groups and len(mistakes.labels) else None,
-                "mistakes": embedded(plot_mistakes(mistakes)) if mistakes.count else None,
-            }
-        environment = jinja2.Environment(
-            loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
-        )
-        environment.filters["counted"] = counted
-        return environment.get_template("report.html").render(
-            values,
-            name=self.name,
-            results=results,
-            mistakes=mistakes,
-            plots=plots,
-            stops=STOPS,
-            settings={
-                key: value for key in (*FIXED, "budget") if (value := getattr(settings, key)) is not None
-            },
-            version=__version__,
-        )
+
+    def corrections(self) -> list[tuple[Answer, Answer]]:
+        """Each answer that was replaced, with the one that replaced it."""
+        latest: dict[str, Answer] = {}
+        pairs = []
+        for answer in self.answers:
+            if answer.id in latest:
+                pairs.append((latest[answer.id], answer))
+            latest[answer.id] = answer
+        return pairs
+
+    def _rendered(self, template: str, parts: tuple[str, ...], result: Any, findings: dict[str, Any]) -> str:
+        results = list(result.values()) if self.compares else [result]
+        shared = {
+            "page": self,
+            "parts": parts,
+            "day": _day,
+            "leaderboard": leaderboard,
+            "version": __version__,
+        }
+        found = environment(__package__).get_template(template)
+        return found.render(findings | shared, result=result, results=results)
+
+
+def _mistakes(store: Store, plan: Plan, loop: Loop, metric: str) -> Mistakes | None:
+    if not (labelled := loop.labelled):
+        return None
+    rows, codes, scored = np.array([*labelled]), np.array([*labelled.values()]), get_metric(metric)
+    codes = codes if scored.regression else codes.astype(np.int64)
+    found = {name: mark(scored, model.pool, rows, codes) for name, model in plan.models.items()}
+    marks = {name: one for name, one in found.items() if one}
+    return Mistakes.of(store, plan, rows, marks) if marks else None
+
+
+def _day(when: date | str) -> str:
+    """A date, or the local date of a recorded time, in words."""
+    day = datetime.fromisoformat(when).astimezone() if isinstance(when, str) else when
+    return f"{day.day} {day:%B %Y}"

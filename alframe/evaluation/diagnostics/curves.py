@@ -1,0 +1,119 @@
+"""ROC, precision-recall and reliability curves, with each labelled row weighted by the rows it stands for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from alframe.evaluation.diagnostics.labelled import Labelled
+from alframe.evaluation.display import as_html
+from alframe.evaluation.plots import plot_curves
+from alframe.metrics.calibration import binned, confidence
+from alframe.wording import joined
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+TOP_CLASS = "predicted class"
+MOST_NAMED = 5
+RANKING = "A curve is an estimate with no interval, and each of its large steps rests on one label."
+RELIABILITY = "Each point is a tenth of the range of confidence, with an approximate interval."
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curves:
+    """One curve for each class, against the rest.
+
+    Attributes:
+        points: by class, a table whose first two columns are the curve's x and y.
+    """
+
+    title: str
+    axes: tuple[str, str]
+    points: dict[Any, pd.DataFrame]
+    assumes: str
+
+    def plot(self, path: str | Path | None = None) -> "Figure":
+        """Draw the curves, and save the figure if there is a `path`."""
+        return plot_curves(self.title, self.axes, self.points, self.axes[1] != "precision", path)
+
+    def _repr_html_(self) -> str:
+        return as_html("curves", self)
+
+    def __repr__(self) -> str:
+        return f"{self.title}: {', '.join(map(str, self.points)) or 'none'}. {self.assumes}"
+
+
+def roc(labelled: Labelled, positive: Any) -> Curves:
+    from sklearn.metrics import roc_curve
+
+    return _ranking(labelled, positive, "ROC curve", ("false positive rate", "true positive rate"), roc_curve)
+
+
+def precision_recall(labelled: Labelled, positive: Any) -> Curves:
+    from sklearn.metrics import precision_recall_curve
+
+    def curve(*arguments: np.ndarray, sample_weight: np.ndarray) -> tuple[np.ndarray, ...]:
+        precision, recall, thresholds = precision_recall_curve(*arguments, sample_weight=sample_weight)
+        return recall, precision, np.append(thresholds, np.inf)
+
+    return _ranking(labelled, positive, "Precision-recall curve", ("recall", "precision"), curve)
+
+
+def reliability(labelled: Labelled, positive: Any) -> Curves:
+    pool, sample = labelled.pool, labelled.sample
+    if positive is not None or pool.multilabel:
+        axes, probs = ("predicted probability", "share in the class"), pool.require_probs("this curve")
+        found = {
+            name: _binned(labelled, probs[:, code], labelled.true(code), axes)
+            for name, code in _chosen(labelled, positive).items()
+        }
+    else:
+        axes, right = ("confidence", "accuracy"), (pool.predictions[sample.rows] == sample.labels).numpy()
+        found = {TOP_CLASS: _binned(labelled, confidence(pool, torch.arange(len(pool))), right, axes)}
+    points = {name: table for name, table in found.items() if len(table)}
+    return Curves("Reliability", axes, points, labelled.assumes(RELIABILITY))
+
+
+def _chosen(labelled: Labelled, positive: Any) -> dict[Any, int]:
+    """The class called `positive`; by default that of the metric or of two, or else every class."""
+    code = labelled.positive if positive is None else labelled.code(positive)
+    return labelled.classes() if code is None else {labelled.pool.space.name(code): code}
+
+
+def _ranking(
+    labelled: Labelled, positive: Any, title: str, axes: tuple[str, str], curve: Callable[..., Any]
+) -> Curves:
+    sample, classes = labelled.sample, _chosen(labelled, positive)
+    scores = labelled.pool.require_probs("this curve")[sample.rows].numpy()
+    if sample.chances is not None and not sample.chances.all():
+        return Curves(
+            title, axes, {}, "Some rows had no chance of a label, so the labels cannot speak for all."
+        )
+    points, assumes = {}, labelled.assumes(RANKING)
+    for name, code in classes.items():
+        if 0 < (true := labelled.true(code)).sum() < len(true):
+            # The weights of `roc_auc` for this class, so that the area under the curve is that estimate.
+            weights = sample.calibrated(None if labelled.pool.multilabel else labelled.said(code)).weights
+            columns = curve(true, scores[:, code], sample_weight=weights.numpy())
+            points[name] = pd.DataFrame(dict(zip((*axes, "threshold"), columns, strict=True)))
+    if lacking := [name for name in classes if name not in points]:
+        which = joined(lacking) if len(lacking) <= MOST_NAMED else f"{len(lacking):,} classes"
+        assumes += f" There is no curve for {which}: it takes labels both in and out of a class."
+    return Curves(title, axes, points, assumes)
+
+
+def _binned(labelled: Labelled, scores: Tensor, hits: np.ndarray, axes: tuple[str, str]) -> pd.DataFrame:
+    """For each bin with labels, the pool's mean score in it and the estimated share of `hits`."""
+    bins, lines = binned(scores.double()), []
+    for place in bins[labelled.sample.rows].unique():
+        inside = bins == place
+        rows = int(inside.sum())
+        shares = labelled.counts(inside, hits[:, None])[:, 0] / rows
+        lines.append([float(scores[inside].double().mean()), *shares, rows])
+    return pd.DataFrame(lines, columns=[*axes, "low", "high", "rows"]).dropna(subset=axes[1])

@@ -1,0 +1,47 @@
+"""Which of a classifier's tables and curves its report shows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from alframe.data import Pool
+from alframe.evaluation import ModelResult
+from alframe.evaluation.diagnostics.confusion import ConfusionMatrix
+from alframe.evaluation.diagnostics.curves import Curves
+from alframe.evaluation.diagnostics.per_class import ClassTable
+
+MOST_IN_MATRIX = 100
+MOST_IN_TABLE = 20  # each class takes three estimates
+MOST_CURVES = 10  # that one plot can tell apart
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """Of many classes, the matrix is None, the table has only some, and there are fewer curves."""
+
+    matrix: ConfusionMatrix | None
+    table: ClassTable
+    curves: list[Curves]
+
+    @classmethod
+    def of(cls, result: ModelResult, pool: Pool) -> Self:
+        names, curves = list(pool.classes or ()), []
+        few = len(names) <= MOST_CURVES or result.positive is not None
+        if pool.probs is not None and few:
+            curves = [result.roc_curve(), result.precision_recall_curve()]
+        if pool.multilabel and curves:
+            curves.append(result.reliability_curve(result.positive))
+        elif not pool.multilabel and (pool.probs is not None or pool.confidence is not None):
+            curves.append(result.reliability_curve())
+        matrix = result.confusion_matrix() if len(names) <= MOST_IN_MATRIX else None
+        return cls(matrix, result.per_class(_most_labelled(result, names)), curves)
+
+
+def _most_labelled(result: ModelResult, names: list[Any]) -> list[Any]:
+    """The classes that the labels say most about, in their own order. The metric's own class is one."""
+    answers = result.answers
+    seen = Counter(answers if answers.ndim == 1 else np.array(names, dtype=object)[answers.nonzero()[1]])
+    kept = sorted(names, key=lambda name: (name != result.positive, -seen[name]))[:MOST_IN_TABLE]
+    return [name for name in names if name in kept]

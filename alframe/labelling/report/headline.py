@@ -1,0 +1,41 @@
+"""The answer to a study's question, in one plain sentence."""
+
+import math
+from collections.abc import Sequence
+
+from alframe.evaluation import Result
+from alframe.evaluation.glossary import measured
+from alframe.wording import percent, plain
+
+_PLAINLY = {
+    "error": "{model} is wrong {value} of the time",
+    "accuracy": "{model} is right {value} of the time",
+    "mae": "{model} is off by {value} on average",
+}
+_OF_A_FILE = ("mean", "ratio", "entity_f1")  # the rows may be those of several models, or of none
+
+
+def claim(result: Result, name: str | None, threshold: float | None, pair: Sequence[str] | None) -> str:
+    """What the labels say of the model called `name`, or of a `pair` of responses, without a full stop."""
+    model, title = f"the model “{name}”" if name else "the model", measured(result).title
+    measure, usual = f"the {title} of {model}", _PLAINLY.get(result.metric, "{measure} is {value}")
+    if pair:
+        measure = f"the win rate of “{pair[0]}” over “{pair[1]}”"
+    elif result.metric in _OF_A_FILE:
+        measure = f"the {title} in “{name}”" if name else f"the {title}"
+    if math.isnan(result.value):
+        return f"{measure} is undefined" if result.labels else f"nothing can be said yet of {measure}"
+    value = result._show(result.value)
+    if result.low == result.high:
+        value = f"exactly {value}"
+    else:
+        value = f"about {value}" if result.low < result.high else f"perhaps {value}"
+    if threshold is None:
+        said = usual.format(model=model, measure=measure, value=value)
+        return f"provisionally, {said}" if result.pending else said
+    bound = percent(threshold, 8) if result._percent else plain(threshold, 8)
+    if result.low > threshold or result.high < threshold:
+        return f"{measure} is {'above' if result.low > threshold else 'below'} {bound}, at {value}"
+    if result.low == result.high:
+        return f"{measure} is {value}, which is the threshold"
+    return f"the labels cannot tell whether {measure} is above or below {bound}"

@@ -1,0 +1,194 @@
+"""The report, read in headless Chromium."""
+
+import csv
+import re
+from datetime import date
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from alframe import Pool, Study
+
+SCRIPT = "</script><script>window.broken = 1</script><img src=x onerror='window.broken = 1'>"
+LONG = "Regional distribution centre of the north-western division, building "
+
+
+@pytest.fixture
+def read(visit):
+    """Opens the report of the study, by the arguments of `estimate`."""
+    return lambda **options: visit(Study("study").estimate(**options).report())
+
+
+def labelled(predictions, labels, **options):
+    """Start a study, and answer it from `labels`, which are in the pool's order."""
+    study = Study("study")
+    study.select(predictions, options.pop("budget", len(labels)), **options)
+    if study.pending:
+        study.record({name: labels[int(name)] for name in study.pending})
+    return study
+
+
+def table(page, selector):
+    rows = page.locator(f"{selector} tbody tr").all()
+    return [[" ".join(text.split()) for text in row.locator("th, td").all_text_contents()] for row in rows]
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.click("a[download]")
+    with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_first_sentence_has_the_answer_the_model_the_pool_and_the_date(read, pets):
+    Study("study").select("pets.csv", 60)
+    Study("study").record({name: pets.truth[name] for name in Study("study").pending})
+    days = [date.today()]
+    page, result = read(), Study("study").estimate().result
+    days.append(date.today())
+    answer = f"The model “pets” is wrong about {result.value:.1%} of the time, on a pool of 600 rows"
+    assert page.inner_text("body").splitlines()[0] in [
+        f"{answer} as of {day.day} {day:%B %Y}." for day in days
+    ]
+    assert page.locator("section").last.get_attribute("id") == "method"
+
+
+def test_the_method_agrees_with_a_headline_on_another_metric_and_level(read, pets):
+    Study("study").select("pets.csv", 40)
+    Study("study").record({name: pets.truth[name] for name in Study("study").pending})
+    page = read(metric="accuracy", level=0.8)
+    assert "is right about" in page.inner_text("h1")
+    assert "accuracy, at the 80% level" in page.inner_text("#method")
+    assert "chosen for the error rate" in page.inner_text("#method")
+    assert not re.search(r"95%\s+(interval|level|of such)|0\.95", page.inner_text("body"))
+
+
+def test_no_labels_and_identical_models_prove_nothing_about_errors(read, visit):
+    pool = Pool(probs=[[0.9, 0.1], [0.2, 0.8]])
+    Study("study").select(pool)
+    page = read()
+    assert page.inner_text("h1").startswith("Nothing can be said yet of the error rate of the model")
+    assert page.locator("section").evaluate_all("all => all.map(one => one.id)") == [
+        "answer",
+        "pending",
+        "method",
+    ]
+
+    Study("twins").select({"a": pool, "b": pool})
+    page = visit(Study("twins").estimate().report())
+    assert page.inner_text("h1").startswith("“a” and “b” have exactly the same error rate")
+    assert not page.locator("#errors").count()
+
+
+def test_pending_rows_corrections_and_images_are_shown(read):
+    for row in range(5):
+        Image.new("RGB", (10 + row, 10), "teal").save(f"{row}.png")
+    frame = pd.DataFrame({"id": [f"00{row}" for row in range(5)], "prediction": ["cat", "dog"] * 2 + ["cat"]})
+    study = Study("study")
+    study.select(frame.assign(file=[f"{row}.png" for row in range(5)]))
+    study.record({"000": "cat", "001": "cat", "002": "cat", "003": "dog", "004": ""})
+    page = read()
+    assert page.inner_text("h1").startswith("Provisionally,")
+    assert "20.0% to 40.0%" in page.inner_text("#answer")  # one error in five rows, or two
+    assert "1 of the 5 rows asked for has no label" in page.inner_text("#answer")
+    assert "004" in page.inner_text("#pending")
+
+    study.record({"004": "cat", "002": "dog"}, correct=True)
+    page = read(by="predicted")
+    assert "wrong exactly 40% of the time" in page.inner_text("h1")
+    assert [row[:2] for row in table(page, "#groups")] == [["cat", "33.33%"], ["dog", "50%"]]
+    assert [row[0] for row in table(page, "#errors .rows")] == ["001", "002"]
+    assert page.locator("#errors td img").evaluate_all("all => all.map(one => one.naturalWidth)") == [11, 12]
+    assert table(page, "#corrections")[0][0] == "002"
+    assert table(page, "#confusion") == [["cat, predicted as", "2", "1"], ["dog, predicted as", "1", "1"]]
+
+
+def test_an_undefined_precision_is_not_zero_and_numeric_groups_sort_by_value(read):
+    frame = pd.DataFrame({"id": range(6), "prediction": [1, 1, 0, 0, 1, 0], "age": [100, 100, 20, 20, 3, 3]})
+    labelled(frame, [1, 0, 1, 0, 1, 0], metric="precision")
+    assert [row[:2] for row in table(read(by="age"), "#groups")] == [
+        ["3", "100%"],
+        ["20", "undefined"],
+        ["100", "50%"],
+    ]
+
+
+def test_errors_are_those_of_the_metric(read):
+    probs = [[0.5, 0.3, 0.2]] * 3
+    labelled(Pool(probs=probs, classes=["a", "b", "c"]), ["a", "b", "c"], metric="top_2")
+    page = read()
+    assert table(page, "#errors .rows") == [["2", "c", "a, b", "3"]]
+    assert not page.locator("#confusion, #classes").count()
+    assert [row[0] for row in table(read(metric="recall:b"), "#errors .rows")] == ["1"]
+    assert sorted(row[0] for row in table(read(metric="error"), "#errors .rows")) == ["1", "2"]
+
+
+def test_a_regression_is_explained_in_plain_numbers_with_every_error_on_offer(read):
+    labels = 2e6 + 1e5 * np.arange(230)
+    labelled(Pool(predictions=labels + 1000 * np.arange(1, 231)), labels)
+    page = read()
+    assert "is off by exactly 115,500 on average" in page.inner_text("h1")
+    assert "how far a prediction is from its label" in page.inner_text("#answer")
+    assert "the first 20 of 230" in page.inner_text("#errors")
+    cells = page.locator("#errors tbody tr").first.locator("th, td").all_inner_texts()
+    assert cells == ["229", "24,900,000", "25,130,000", "+230,000"]
+    assert not re.search(r"\de[+-]?\d", page.inner_text("body"))
+    assert [float(row["Error"]) for row in downloaded(page)] == list(range(230_000, 0, -1000))
+
+
+def test_markup_stays_text_in_the_page_and_formulas_in_the_csv(read):
+    name, label = f'=A1,"é{SCRIPT}', f"@$x^{{$ {SCRIPT}"
+    frame = pd.DataFrame({"id": [name], "prob_cat": [0.8], f"prob_{label}": [0.2], "text": [f"+{SCRIPT}"]})
+    Study("study").select({SCRIPT: frame})
+    Study("study").record({name: label})
+    page = read(by="text")
+    assert SCRIPT in page.inner_text("h1")
+    assert table(page, "#errors .rows") == [[name, f"+{SCRIPT}", label, "cat", "80%"]]
+    (row,) = downloaded(page)
+    assert [row["Id"], row["text"], row["Label"]] == [f"'{name}", f"'+{SCRIPT}", f"'{label}"]
+    assert page.evaluate("window.broken") is None
+
+
+def test_a_comparison_opens_with_its_verdict(read):
+    labelled({"old": Pool(predictions=[1.0, 2.0]), "new": Pool(predictions=[1.5, 4.0])}, [1, 4])
+    page = read()
+    assert page.inner_text("h1").startswith(
+        "“new” is better than “old” by exactly 0.75 in mean absolute error"
+    )
+    assert table(page, "#errors") == [["1", "4", "2", "-2", "4", "0"], ["0", "1", "1", "0", "1.5", "+0.5"]]
+
+
+def test_a_threshold_is_the_question_of_its_study(read):
+    labels = np.arange(400) % 2
+    labelled(Pool(predictions=labels), labels, metric="accuracy", threshold=0.5, batch_size=50)
+    assert read().inner_text("h1").startswith("The accuracy of the model is above 50%")
+    assert "50%" not in read(metric="error").inner_text("h1")
+
+
+def test_it_fits_a_phone_and_a_printed_page(read, classifier):
+    probs, labels = (np.asarray(part) for part in classifier(400, 10, 0))
+    frame = pd.DataFrame(probs, columns=[f"prob_a long name of class {n}" for n in range(10)])
+    frame = frame.assign(
+        id=range(400), text="Some words. " * 30, site=[LONG + "AB"[n % 2] for n in range(400)]
+    )
+    labelled(frame, [f"a long name of class {n}" for n in labels], budget=80)
+    page = read(by="site")
+    assert [row[0] for row in table(page, "#groups")] == [LONG + "A", LONG + "B"]
+    for media, width in (("screen", 360), ("print", 672)):  # A4, less its margins
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        assert page.locator(".text").first.bounding_box()["width"] > 250
+        # Figures are drawn with text of 13 px, and must not shrink much.
+        scales = page.locator("figure img").evaluate_all(
+            "all => all.map(one => one.width / one.naturalWidth)"
+        )
+        assert min(scales) > 0.85
+        sizes = page.locator("main *").evaluate_all(
+            "all => all.map(one => parseFloat(getComputedStyle(one).fontSize))"
+        )
+        assert min(sizes) >= 12
+    assert not page.is_visible("a[download]")
