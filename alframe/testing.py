@@ -1,7 +1,7 @@
 """Checks that a strategy, an oracle or an estimator keeps the loop's contract.
 
 Each raises `AssertionError` with the promise that was broken. Without a `task`, each makes a small one:
-a pool of 40 rows with 3 classes and 4 features, or the unit sphere in 4 dimensions.
+a pool of 40 rows with 3 classes, 4 features and a proxy, or the unit sphere in 4 dimensions.
 """
 
 import copy
@@ -50,7 +50,8 @@ def check_strategy(strategy: QueryStrategy, task: Task | None = None) -> None:
             if isinstance(case.domain, Pool) and strategy.draw is not Draw.DETERMINISTIC:
                 _check_chances(strategy, case)
     if task is None and Pool in strategy.domains:
-        tied = Task(Pool(probs=torch.eye(CLASSES)[[0] * ROWS], features=torch.ones(ROWS, DIM)))
+        alike = torch.ones(ROWS, DIM)
+        tied = Task(Pool(probs=torch.eye(CLASSES)[[0] * ROWS], features=alike, proxies=alike))
         for case in (*_small_tasks([Pool]), tied):
             with _well_behaved(strategy, case):
                 _history(strategy, case, ROWS)
@@ -156,7 +157,7 @@ class _Silent(RiskEstimator):
 
 def _small_tasks(domains: Any) -> list[Task]:
     features = torch.randn(ROWS, DIM, generator=make_generator(0))
-    pool = Pool(logits=2 * features[:, :CLASSES], features=features)
+    pool = Pool(logits=2 * features[:, :CLASSES], features=features, proxies=features[:, -1])
     return [task for task in (Task(pool), Task(Sphere(DIM))) if isinstance(task.domain, tuple(domains))]
 
 

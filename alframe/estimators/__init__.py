@@ -6,6 +6,7 @@ from alframe.estimators.horvitz_thompson import HorvitzThompson
 from alframe.estimators.lure import Lure
 from alframe.estimators.mean import SampleMean
 from alframe.estimators.quadrature import KernelQuadrature
+from alframe.estimators.regression import Regression
 from alframe.estimators.sequence import ConfidenceSequence
 from alframe.estimators.sphere_error import SphereError
 
@@ -16,6 +17,7 @@ __all__ = [
     "HorvitzThompson",
     "KernelQuadrature",
     "Lure",
+    "Regression",
     "SampleMean",
     "SphereError",
 ]

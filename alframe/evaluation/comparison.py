@@ -78,7 +78,7 @@ class Comparison(Loop):
         self.pools, self._metric, self._budget = aligned(pools), get_metric(metric), 0
         models, stopping = list(self.pools.values()), Stopping(precision, threshold)
         task = Task(models[0], gap(self._metric, models), level)
-        super().__init__(task, *fit_together(None, None, task.metric, stopping), seed, stopping=stopping)
+        super().__init__(task, *fit_together(None, None, task, stopping), seed, stopping=stopping)
         self._tasks = self._pairs(self._metric)
 
     @on_cpu

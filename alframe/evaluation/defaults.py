@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from alframe.core import Draw, QueryStrategy, RiskEstimator, Stopping
+from alframe.core import Draw, Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.errors import choose
 from alframe.estimators import (
     ConfidenceSequence,
@@ -11,13 +11,23 @@ from alframe.estimators import (
     HorvitzThompson,
     KernelQuadrature,
     Lure,
+    Regression,
     SampleMean,
 )
 from alframe.metrics import Metric
-from alframe.strategies import BalancedHerding, Herding, Importance, Random, Stratified, Uncertainty
+from alframe.strategies import (
+    BalancedHerding,
+    Herding,
+    Importance,
+    ProxyHerding,
+    Random,
+    Stratified,
+    Uncertainty,
+)
 
 STRATEGIES: dict[str, Callable[[], QueryStrategy]] = {
     "balanced_herding": BalancedHerding,
+    "proxy_herding": ProxyHerding,
     "stratified": Stratified,
     "importance": Importance,
     "random": Random,
@@ -26,6 +36,7 @@ STRATEGIES: dict[str, Callable[[], QueryStrategy]] = {
 }
 ESTIMATORS: dict[str, Callable[[], RiskEstimator]] = {
     "horvitz_thompson": HorvitzThompson,
+    "regression": Regression,
     "difference": Difference,
     "lure": Lure,
     "sequence": ConfidenceSequence,
@@ -36,14 +47,26 @@ BETTING_POWER = 0.4  # of Importance, beside a confidence sequence; scripts/benc
 PEEKED = "Labelling stopped on a look at these labels, which this approximate interval does not allow for."
 
 
-def default_estimator(strategy: QueryStrategy, metric: Metric) -> RiskEstimator:
+def balanced(pool: Pool, spread: Any = None) -> QueryStrategy:
+    """The default strategy for a fixed budget."""
+    return BalancedHerding(spread) if pool.proxies is None else ProxyHerding(spread)
+
+
+def by_chances(pool: Pool) -> RiskEstimator:
+    """The default estimator for rows whose inclusion probabilities are known."""
+    return HorvitzThompson() if pool.proxies is None else Regression()
+
+
+def default_estimator(strategy: QueryStrategy, metric: Metric, pool: Pool | None = None) -> RiskEstimator:
     """The estimator that fits a strategy's draws from a pool."""
+    if pool is not None and strategy.draw is Draw.INCLUSION:
+        return by_chances(pool)
     draw = Draw.INCLUSION if strategy.draw is Draw.UNIFORM and not metric.linear else strategy.draw
     return ESTIMATORS[draw.estimator]()
 
 
 def fit_together(
-    strategy: Any, estimator: Any, metric: Metric, stopping: Stopping
+    strategy: Any, estimator: Any, task: Task, stopping: Stopping
 ) -> tuple[QueryStrategy, RiskEstimator]:
     """A strategy and an estimator, each from an instance, a name, or None for what fits the rest."""
     if estimator == "sequence" or (stopping and estimator is None):
@@ -55,8 +78,8 @@ def fit_together(
     if estimator is not None and estimator.anytime and strategy in (None, "importance"):
         strategy = Importance(BETTING_POWER)
     elif strategy is None:
-        usual = (BalancedHerding(), Importance(), Random(), Herding())
+        usual = (balanced(task.pool), Importance(), Random(), Herding())
         strategy = next((one for one in usual if estimator is None or one.draw in estimator.draws), usual[0])
     elif not isinstance(strategy, QueryStrategy):
         strategy = choose(STRATEGIES, strategy, "strategy")()
-    return strategy, default_estimator(strategy, metric) if estimator is None else estimator
+    return strategy, default_estimator(strategy, task.metric, task.pool) if estimator is None else estimator

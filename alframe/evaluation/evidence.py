@@ -10,7 +10,8 @@ from torch import Tensor
 from alframe.core import Estimate, History, Loop, RiskEstimator, Task
 from alframe.data import Classes, Sample
 from alframe.data.groups import group_members
-from alframe.estimators import HorvitzThompson, SampleMean
+from alframe.estimators import SampleMean
+from alframe.evaluation.defaults import by_chances
 from alframe.evaluation.result import Result
 
 MANY_CLASSES = 10  # more distinct whole numbers than this, with no names, may well be quantities
@@ -46,7 +47,7 @@ class Evidence:
         """What `estimator` makes of the labels; without one, the rows are weighted by their chances."""
         task, sample = self.task, self.sample
         if estimator is None:
-            return replace(self, asked=History.of(self._all_asked)).result(_by_chances(sample))
+            return replace(self, asked=History.of(self._all_asked)).result(self._weighting)
         pending, provisional = len(self.codes) - len(sample), None
         if not task.surrogate.loss_std.any():  # no label can matter
             estimate = Estimate(
@@ -57,7 +58,7 @@ class Evidence:
         elif not pending:
             estimate = self._estimate(estimator, self.codes)
         else:
-            hopeful = _by_chances(sample).estimate(task, History.of(sample))
+            hopeful = self._weighting.estimate(task, History.of(sample))
             estimate = self._whatever_comes(estimator, hopeful)
             provisional = None if math.isnan(hopeful.low) else (float(hopeful.low), float(hopeful.high))
         positive = task.metric.positive(task.pool)
@@ -94,6 +95,10 @@ class Evidence:
     @property
     def _all_asked(self) -> Sample:
         return Sample(self.asked.rows, self.codes, self.asked.chances(len(self.task.pool)))
+
+    @property
+    def _weighting(self) -> RiskEstimator:
+        return SampleMean() if self._all_asked.chances is None else by_chances(self.task.pool)
 
     def _estimate(self, estimator: RiskEstimator, codes: Tensor) -> Estimate:
         """From the first `len(codes)` rows asked for."""
@@ -144,10 +149,6 @@ class Evidence:
             right = (options == said).reshape(*pull.shape, -1).all(-1)
             fills += [said, options[pull.masked_fill(right, math.inf).argmin(0), place]]
         return fills
-
-
-def _by_chances(sample: Sample) -> RiskEstimator:
-    return SampleMean() if sample.chances is None else HorvitzThompson()
 
 
 def _whole_numbers(task: Task) -> tuple[str, ...]:

@@ -17,11 +17,13 @@ from alframe.evaluation.display import as_html
 from alframe.evaluation.one_model import Evaluation
 from alframe.evaluation.plots import plot_widths
 from alframe.metrics import MetricLike, get_metric
+from alframe.metrics.answers import Mean
 from alframe.oracles import StoredLabels
 from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator, uniform
 from alframe.surrogates.confidence import error_chance, pooled_error_probability, rival_odds
 from alframe.surrogates.mistakes import WrongTags
+from alframe.surrogates.proxies import imagined_answers
 from alframe.tensors import on_cpu, row_blocks
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 BUDGETS = (30, 50, 100, 200, 500, 1000, 2000)
 REPLICATES = 24
 MOST_ROWS = 100_000  # a larger pool is stood in for by a sample, since its size no longer matters
+CORRELATION = 0.6  # of the answers with the best proxy: a fair judge, with which a label is worth 1.6
 REACH = 40.0  # how far, in log-odds or log-scale, the imagined errors may be moved to meet `expected`
 
 
@@ -42,6 +45,7 @@ class Forecast:
     expected: float
     budgets: tuple[int, ...]
     widths: tuple[float, ...]
+    correlation: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         widths = [width if math.isfinite(width) else None for width in self.widths]
@@ -59,9 +63,10 @@ class Forecast:
         return "\n".join([self._title(), "  labels  width", *lines])
 
     def _title(self) -> str:
-        return (
-            f"Forecast of the {100 * self.level:.4g}% interval, if {self.metric} is about {self.expected:.3g}"
-        )
+        given = f"{self.metric} is about {self.expected:.3g}"
+        if self.correlation is not None:
+            given += f", and the answers vary as a proxy does, with a correlation of {self.correlation:.2g}"
+        return f"Forecast of the {100 * self.level:.4g}% interval, if {given}"
 
 
 @on_cpu
@@ -73,20 +78,28 @@ def forecast(
     level: float = 0.95,
     expected: float | None = None,
     seed: int = 0,
+    bounds: tuple[float, float] | None = None,
+    correlation: float | None = None,
 ) -> Forecast:
     """Forecast the width of `evaluate`'s default interval at each budget, without any label.
 
     Args:
         expected: roughly what the metric will be, say from validation data. Without it the model's own
             confidence is the guide, and a model that is confidently wrong gets too narrow a forecast.
+        correlation: for metric "mean", that of the answers with the best proxy. By default, 0.6.
     """
-    task = Task(pool, get_metric(metric), level)
+    task = Task(pool, get_metric(metric, bounds), level)
     task.metric.check(pool)
     steps = _checked_budgets(budgets, len(pool))
     generator = make_generator(seed)
     if len(pool) > (rows := max(MOST_ROWS, 20 * steps[-1])):
         pool = pool.subset(torch.randperm(len(pool), generator=generator)[:rows])
-    if pool.classifies and not task.metric.regression:
+    if pool.proxies is not None and isinstance(task.metric, Mean):
+        correlation = CORRELATION if correlation is None else correlation
+        imagine = imagined_answers(pool, task.metric.bounds, correlation, generator)
+    elif correlation is not None:
+        raise InputError("correlation is for metric 'mean', on a pool with proxies")
+    elif pool.classifies and not task.metric.regression:
         imagine = _imagined_classes(pool, generator)
     elif task.space.shape or not pool.predicts:
         raise InputError(f"the pool says nothing of how the answers for {task.metric.name} will vary")
@@ -113,7 +126,8 @@ def forecast(
         evaluation = Evaluation(pool, metric=task.metric, level=level, seed=derive_seed(seed, replicate))
         results = (evaluation.run(oracle, budget, batch_size=budget) for budget in steps)
         runs.append([result.high - result.low for result in results])
-    return Forecast(task.metric.name, level, value(shift), steps, tuple(map(fmean, zip(*runs, strict=True))))
+    widths = tuple(map(fmean, zip(*runs, strict=True)))
+    return Forecast(task.metric.name, level, value(shift), steps, widths, correlation)
 
 
 def _checked_budgets(budgets: Iterable[int] | None, size: int) -> tuple[int, ...]:

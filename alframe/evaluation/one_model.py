@@ -7,7 +7,7 @@ from typing import Any
 from alframe.core import Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.data import Classes, Quantities
 from alframe.errors import InputError
-from alframe.evaluation.defaults import PEEKED, fit_together
+from alframe.evaluation.defaults import PEEKED, balanced, fit_together
 from alframe.evaluation.diagnostics import Diagnostics
 from alframe.evaluation.evidence import Evidence
 from alframe.evaluation.result import Groups, Result
@@ -64,10 +64,8 @@ class Evaluation(Loop):
         if spread is not None:
             if strategy not in (None, "balanced_herding") or stopping:
                 raise InputError("spread needs a fixed budget and the default strategy, balanced_herding")
-            strategy = BalancedHerding(spread)
-        super().__init__(
-            task, *fit_together(strategy, estimator, task.metric, stopping), seed, stopping=stopping
-        )
+            strategy = BalancedHerding(spread) if strategy else balanced(pool, spread)
+        super().__init__(task, *fit_together(strategy, estimator, task, stopping), seed, stopping=stopping)
 
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
         self._budget = budget

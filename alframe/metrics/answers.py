@@ -9,6 +9,7 @@ from alframe.errors import check_bounds
 from alframe.metrics.base import UNBOUNDED, Loss, Metric, OfMeans, share
 from alframe.surrogates import Surrogate
 from alframe.surrogates.losses import of_quantities
+from alframe.surrogates.proxies import of_proxies
 
 
 class OfAnswers(Metric):
@@ -20,7 +21,7 @@ class OfAnswers(Metric):
         pass
 
     def guess(self, pool: Pool) -> Surrogate:
-        return of_quantities(pool)
+        return of_quantities(pool) if pool.proxies is None else of_proxies(pool, self.bounds)
 
 
 class Mean(OfAnswers, Loss):

@@ -5,6 +5,7 @@ from alframe.strategies.boundary_refit import BoundaryRefit
 from alframe.strategies.boundary_sgd import BoundarySGD
 from alframe.strategies.herding import Herding
 from alframe.strategies.importance import Importance
+from alframe.strategies.proxy_herding import ProxyHerding
 from alframe.strategies.random import Random
 from alframe.strategies.stratified import Stratified
 from alframe.strategies.uncertainty import Uncertainty
@@ -15,6 +16,7 @@ __all__ = [
     "BoundarySGD",
     "Herding",
     "Importance",
+    "ProxyHerding",
     "Random",
     "Stratified",
     "Uncertainty",

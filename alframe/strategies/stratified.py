@@ -35,7 +35,7 @@ class Stratified(QueryStrategy):
         self.spread = spread
 
     def select(self, task: Task, history: History, count: int, generator: torch.Generator) -> Query:
-        state = history.state or self._plan(task, generator)
+        state = history.state or self.plan(task, generator)
         order, counts, turn = state["order"], state["counts"], float(state["turn"])
         # Rows whose labels cannot matter lie past the strata, and are drawn only once those are spent.
         useful, start, end = int(counts.sum()), len(history), len(history) + count
@@ -52,7 +52,7 @@ class Stratified(QueryStrategy):
         """Each stratum's rows in the order to draw them. Every place must be equally likely for every row."""
         return [rows[torch.randperm(len(rows), generator=generator)] for rows in strata]
 
-    def _plan(self, task: Task, generator: torch.Generator) -> dict[str, Tensor]:
+    def plan(self, task: Task, generator: torch.Generator) -> dict[str, Tensor]:
         surrogate = task.surrogate
         order = shuffled_argsort(surrogate.score, generator)
         sizes = surrogate.loss_std if self.weighted else torch.ones_like(surrogate.loss_std)

@@ -1,0 +1,95 @@
+"""The default where the pool has proxies: the weighted estimate, corrected by a regression on them."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from alframe.core import Estimate, History, Task
+from alframe.data import Sample
+from alframe.estimators import caveats
+from alframe.estimators.horvitz_thompson import HorvitzThompson
+from alframe.stats.ranks import mid_ranks
+from alframe.stats.regression import Correction, correction
+from alframe.surrogates import EventSurrogate
+from alframe.surrogates.proxies import proxy_features, require_proxies
+
+CORRECTED = (
+    "The value is corrected by a regression on the proxies, fitted to these labels, so the proxies need not "
+    "be right. "
+)
+
+
+class Regression(HorvitzThompson):
+    """Corrects for what the sample's proxies miss of the pool's, as far as the labels bear the proxies out.
+
+    This is the generalised regression estimator of survey sampling, applied to each row's influence on the
+    metric. Its bias shrinks faster than its standard error. The interval is approximate.
+    """
+
+    def check(self, task: Task) -> None:
+        require_proxies(task.pool)
+        super().check(task)
+
+    def estimate(self, task: Task, history: History) -> Estimate:
+        plain, metric, pool = super().estimate(task, history), task.metric, task.pool
+        sample = history.sample(len(pool)).calibrated()
+        value = float(metric.value(pool, sample.rows, sample.labels, sample.weights))
+        free = int((sample.weights > 1 + 1e-9).sum())
+        if not (
+            metric.smooth and metric.plug_in and free > 2 and math.isfinite(value) and plain.low < plain.high
+        ):
+            return plain
+        influence = metric.influence(pool, sample.rows, sample.labels, sample.weights).nan_to_num(0, 0, 0)
+        parts = influence.numpy(), sample.weights.numpy(), len(pool)
+        found = correction(proxy_features(pool)(sample.rows.numpy()), *parts)
+        if isinstance(task.surrogate, EventSurrogate) or task.surrogate.mistakes is not None:
+            ranks = mid_ranks(task.surrogate.score)[sample.rows, None].numpy() - 0.5
+            return _narrowed(task, plain, found, correction(np.hstack([ranks, ranks**2 - 1 / 12]), *parts))
+        return _from_residuals(task, sample, value + found.shift, found, plain)
+
+
+def _from_residuals(task: Task, sample: Sample, value: float, found: Correction, plain: Estimate) -> Estimate:
+    (least, most), size = task.metric.bounds, len(task.pool)
+    reach = [value - least, most - value] if task.metric.linear else [math.inf, math.inf]
+    reach = [found.range if math.isinf(end) else end for end in reach]
+    if not any(reach):
+        return plain
+    if task.metric.linear:  # the labelled rows' losses are known, so only the others can take any value
+        known = float(task.loss.losses(task.pool, sample.rows, sample.labels).sum())
+        least, most = ((known + (size - len(sample)) * end) / size for end in (least, most))
+    below, above = found.margins(task.level, *reach)
+    value = min(max(value, least), most)
+    return replace(
+        plain,
+        value=value,
+        low=max(value - below, least),
+        high=min(value + above, most),
+        assumes=CORRECTED + caveats.WEIGHTED_INTERVAL,
+        worth=found.worth,
+    )
+
+
+def _narrowed(task: Task, plain: Estimate, found: Correction, without: Correction) -> Estimate:
+    """A classifier's own interval knows about rare mistakes, so it is only moved and scaled."""
+    if not without.variance > 0:
+        return plain
+    scale = min(math.sqrt(found.variance / without.variance), 1)
+    own = found.margins(task.level, found.range, found.range)
+    sides = (float(plain.value - plain.low), float(plain.high - plain.value))
+    below, above = (min(side, max(scale * side, floor)) for side, floor in zip(sides, own, strict=True))
+    value = float(plain.value) + found.shift
+    value, low, high = (
+        torch.tensor([value, value - below, value + above], dtype=torch.float64)
+        .clamp(*task.metric.bounds)
+        .tolist()
+    )
+    return replace(
+        plain,
+        value=value,
+        low=low,
+        high=high,
+        assumes=CORRECTED + plain.assumes,
+        worth=plain.worth / scale**2,
+    )
