@@ -15,7 +15,8 @@ def nested_map(function: Callable[[Tensor], Tensor], value: Any) -> Any:
         return function(value)
     if isinstance(value, PackedSequence):  # its batch sizes stay on the CPU
         data = function(value.data)
-        return PackedSequence(data, *value.to(data.device)[1:])
+        order = value.sorted_indices
+        return PackedSequence(data, value.batch_sizes, None if order is None else order.to(data.device))
     if isinstance(value, Mapping):
         return {key: nested_map(function, part) for key, part in value.items()}
     if isinstance(value, tuple | list):

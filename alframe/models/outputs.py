@@ -10,8 +10,8 @@ from alframe.errors import InputError, choose
 
 KINDS = ("logits", "probs", "predictions")
 # In order of preference.
-SCORE_NAMES = ("logits", "logit", "probs", "probabilities", "scores", "score", "predictions", "prediction")
-SCORE_NAMES += ("preds", "pred", "y_pred", "y_hat", "outputs", "output", "out")
+SCORE_NAMES = ["logits", "logit", "probs", "probabilities", "scores", "score", "predictions", "prediction"]
+SCORE_NAMES += ["preds", "pred", "y_pred", "y_hat", "outputs", "output", "out"]
 OTHER_WORDS = ("loss", "embed", "feat", "hidden", "pooler", "attention", "latent", "aux")
 
 

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
-from tqdm.auto import trange
 
 from alframe.errors import InputError, check_whole
 from alframe.models.borrowing import borrowed
@@ -15,6 +14,7 @@ from alframe.models.layers import tapped
 from alframe.models.names import listed
 from alframe.models.outputs import scores_of
 from alframe.models.torch_module import joined
+from alframe.progress import progress
 
 
 def is_pipeline(model: Any) -> bool:
@@ -49,9 +49,7 @@ def run_pipeline(
                 lambda _, __, output: columns["scores"].append(scores_of(output).to("cpu", copy=True))
             )
             stack.enter_context(hook)
-        for start in trange(
-            0, len(items), batch_size, desc="predicting", unit="batch", delay=1, disable=None
-        ):
+        for start in progress(range(0, len(items), batch_size), desc="predicting", unit="batch"):
             batch = [_input(items[row]) for row in range(start, min(start + batch_size, len(items)))]
             answers += pipeline(batch, **options)
     if zero_shot and answers:

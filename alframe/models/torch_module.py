@@ -3,12 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
 from alframe.errors import InputError
 from alframe.models.batches import count_rows, in_batches
@@ -17,6 +16,7 @@ from alframe.models.calling import call
 from alframe.models.layers import tapped
 from alframe.models.nested import rows_in
 from alframe.models.outputs import entries_of, scores_key
+from alframe.progress import progress
 
 
 def run_module(
@@ -37,7 +37,8 @@ def run_module(
     head = linear[-1].out_features if linear else None
     if layer is not None and isinstance(model, nn.DataParallel):
         model = unwrapped(model)  # its replicas would reach the layer in any order
-    with borrowed(model, device), nullcontext([]) if layer is None else tapped(model, layer) as features:
+    with borrowed(model, device), ExitStack() as stack:
+        features = [] if layer is None else stack.enter_context(tapped(model, layer))
         for batch in _with_progress(data, batch_size):
             output = call(model, batch)
             keys = {
@@ -68,7 +69,7 @@ def joined(columns: Mapping[str, list[Tensor]], rows: int | None) -> dict[str, T
 
 
 def _with_progress(data: Any, batch_size: int) -> Iterator[Any]:
-    with tqdm(total=count_rows(data), desc="predicting", unit="row", delay=1, disable=None) as bar:
+    with progress(total=count_rows(data), desc="predicting", unit="row") as bar:
         for batch in in_batches(data, batch_size):
             yield batch
             bar.update(rows_in(batch) or 0)
