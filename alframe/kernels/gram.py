@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Mapping
 from typing import Literal
 
 import torch
@@ -20,10 +19,6 @@ _UNIT_IN_BANDWIDTHS = {"rbf": math.sqrt(math.log(2)), "laplacian": math.log(2) /
 _FINE_REACH, _ROUGH_REACH = 50.0, 10_000.0
 # Up to this many entries float64 is cheap, and it settles the near ties that narrow features are full of.
 _FLOAT64_ENTRIES = 2**15
-# On AMD's processors torch.mm leaves AVX-512 unused, so the oneDNN product that torch.compile calls is
-# twice as fast. On Intel's, which have no SSE4a, it is slower. Not every torch has these two functions.
-_CPU: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
-_ONEDNN = _CPU.get("sse4a") and _CPU.get("avx512_f") and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 
 
 class Gram:
@@ -90,7 +85,10 @@ class Gram:
 
     def tile(self, rows: Tensor | slice, partners: Tensor) -> Tensor:
         """The kernel between `rows` and the rows whose `partners` are given."""
-        out = _product(self.factor[rows], partners)
+        left = self.factor[rows]
+        out = torch.mm(
+            left, partners.T, out=left.new_empty(len(left), len(partners))
+        )  # `out` escapes autocast.
         match self.kernel.name:
             case "rbf":
                 # Far from the centre, rounding can pass zero, and values that underflow are slow.
@@ -114,23 +112,10 @@ class Gram:
         return torch.linalg.vector_norm(self.factor[:, :-2], dim=1).max() ** 2
 
 
-def _uses_onednn(device: torch.device, dtype: torch.dtype) -> bool:
-    return bool(_ONEDNN) and device.type == "cpu" and dtype == torch.float32
-
-
-def _product(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right.T."""
-    if _uses_onednn(left.device, left.dtype):
-        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
-    return torch.mm(left, right.T, out=left.new_empty(len(left), len(right)))  # `out` escapes autocast.
-
-
 def _factor(features: Tensor, order: Tensor, kernel: Kernel, unit: float, dtype: torch.dtype) -> Tensor:
     count, width = features.shape
-    factor = features.new_empty(count, width + 2, dtype=dtype)
-    if not _uses_onednn(features.device, dtype):
-        # Stored column by column, torch.mm multiplies it by a vector half again as fast.
-        factor = factor.view(width + 2, count).T
+    # Stored column by column, torch.mm multiplies it by a vector half again as fast.
+    factor = features.new_empty(width + 2, count, dtype=dtype).T
     # Expanding the square cancels far from the origin, so the origin is moved among the rows first.
     centre = middle(features).to(dtype) * kernel.radial
     for rows, target in row_blocks(width, order, factor):

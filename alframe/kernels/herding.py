@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from tqdm import trange
 
 from alframe.errors import InputError, check_whole
 from alframe.kernels.features import as_features
@@ -14,6 +13,7 @@ from alframe.kernels.gram import Gram
 from alframe.kernels.kernel import Kernel
 from alframe.kernels.means import LANDMARKS, exact_mean, sampled_mean
 from alframe.kernels.moments import has_few_moments
+from alframe.progress import progress
 from alframe.randomness import make_generator
 
 EXACT_ROWS = 20_000
@@ -86,7 +86,7 @@ def advance(
     penalty = penalty.clone()  # Minus the sum of k(., pick).
     score = torch.empty_like(penalty)
     picks = [order[:0]]
-    for step in trange(picked, picked + count, desc="herding", unit="pick", delay=2, leave=False):
+    for step in progress(range(picked, picked + count), desc="herding", unit="pick", leave=False):
         sample = len(gram) if exact else _sample_size(step, len(gram))
         if step == 0 or (not exact and sample > _sample_size(step - 1, len(gram))):
             mean = exact_mean(gram) if sample == len(gram) else sampled_mean(gram, sample)

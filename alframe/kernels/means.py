@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
-from tqdm import trange
 
 from alframe.kernels.gram import Gram
 from alframe.kernels.moments import has_few_moments, mean_from_moments
+from alframe.progress import progress
 
 LANDMARKS = 1024
 _LANDMARK_RIDGE = 1e-4
@@ -69,7 +69,7 @@ def _tiles(gram: Gram, other: Gram, lower: bool = False) -> Iterator[tuple[slice
 
     With `lower`, those above the diagonal are left out. A tile lasts only until the next.
     """
-    for left in trange(0, len(other), _TILE_COLUMNS, desc="kernel mean", unit="strip", delay=2, leave=False):
+    for left in progress(range(0, len(other), _TILE_COLUMNS), desc="kernel mean", unit="strip", leave=False):
         columns = slice(left, left + _TILE_COLUMNS)
         partners = other.partners(columns)
         for top in range(left if lower else 0, len(gram), _TILE_ROWS):

@@ -44,7 +44,7 @@ class Operations(TorchDispatchMode):
         self.names.append(function.overloadpacket.__name__)
         sizes = [leaf.numel() for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor)]
         self.largest = max([self.largest, *sizes])
-        self.products += sizes[0] if self.names[-1] in ("mm", "_linear_pointwise") else 0
+        self.products += sizes[0] if self.names[-1] == "mm" else 0
         return result
 
 

@@ -30,17 +30,6 @@ def test_picks_match_brute_force(kernel, dtype, shape, cube, brute_force):
     assert picks.tolist() == brute_force(features, bandwidth, kernel).herd(60)
 
 
-@pytest.mark.parametrize("onednn", [False, True])
-def test_float32_picks_match_brute_force_under_either_product(onednn, monkeypatch, cube, brute_force):
-    if onednn and not hasattr(torch.ops.mkldnn, "_linear_pointwise"):
-        pytest.skip("this torch has no oneDNN")
-    monkeypatch.setattr("alframe.kernels.gram._ONEDNN", onednn)
-    features = cube(1600, 40)
-    with torch.autocast("cpu"):  # which must not lower the product's precision
-        picks = herd(features, 60, 2.5)
-    assert picks.tolist() == brute_force(features, 2.5).herd(60)
-
-
 @pytest.mark.parametrize("degree", [1, 2, 4, 7])
 def test_every_degree_matches_brute_force(degree, cube, brute_force):
     features = cube(1200, 2) - 0.3
