@@ -45,10 +45,12 @@ def classes_in(table: Table, column: str) -> list[str]:
     written = pc.replace_substring_regex(cells.unique(), WHOLE, r"\1").to_pylist()
     names = sorted({unicodedata.normalize("NFC", name) for name in written})
     known = ClassNames(names)
-    for name in names:  # a and A are two classes of handwriting, but cat and CAT are a slip
-        if len(alike := known.alike(name)) > 1 and len(name) > 1 and re.search("[a-df-z]", name.lower()):
-            other = next(other for other in reversed(alike) if other != name)
-            table.require(pc.not_equal(cells, name), column, f"is also spelt {quoted(other)}: use one way")
+    for name in names:  # a and A are two classes of handwriting, but cat, CAT and cat. are a slip
+        others = [other for other in known.alike(name.rstrip(".\0")) if other != name]
+        if others and len(name) > 1 and re.search("[a-df-z]", name.lower()):
+            table.require(
+                pc.not_equal(cells, name), column, f"is also spelt {quoted(others[-1])}: use one way"
+            )
     return in_order(names)
 
 

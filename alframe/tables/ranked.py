@@ -8,19 +8,21 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from alframe.errors import InputError
-from alframe.tables.classes import in_order
+from alframe.tables.classes import WHOLE, in_order
 from alframe.tables.columns import PREDICTION, Columns
 from alframe.tables.table import TEXT, Table, as_text, looks_numeric
 
 STEMS = ("index", "label", "prob", "logit")
+RANK = re.compile(rf"(?i)({'|'.join(STEMS)})([._]\d+)?")
 ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")  # of a list as NumPy, Python or JSON prints it
 
 
 def best_of_ranked(table: Table, columns: Columns) -> tuple[Table, Columns]:
     """If `table` ranks classes, the same with the best alone, and the flags that say where it is."""
-    if columns.prob_columns or not {"filename", "index_0", "label_0"} & table.columns.keys():
+    if columns.prob_columns or not {"filename", "index_0", "label_0"} & {*map(str.lower, table.columns)}:
         return table, columns
     ranks = {stem: found for stem in STEMS if (found := _ranks(table, stem))}
     asked = [stem for stem in STEMS[:2] if columns.prediction_column in (stem, f"{stem}_0")]
@@ -34,22 +36,18 @@ def best_of_ranked(table: Table, columns: Columns) -> tuple[Table, Columns]:
             f"{table.source} has probabilities in falling order, like a top-k that names no classes: "
             "run timm with --include-index, or if they are one a class, name them with --prob-columns"
         )
-    if (
-        stem is None
-        or len(ranks[stem]) != len(scores)
-        or (len(scores) == 1 and not asked and _unclear(stem, ranks))
-    ):
+    if stem is None:
         return table, columns
-    names = {
-        key: f"{key}_0" if f"{key}_0" in table.columns else key for key in (stem, "prob") if key in ranks
-    }
-    rest = table.without(
-        [name for name in table.columns if re.fullmatch(rf"({'|'.join(STEMS)})([._]\d+)?", name)]
-    )
-    seen = pa.chunked_array(map(as_text, ranks[stem])).unique().to_pylist()
+    lone = len(ranks[stem]) == 1 and not table.find(f"{stem}_0")
+    if lone and (len(scores) > 1 or (not asked and _unclear(stem, ranks))):
+        return table, columns
+    names = {key: table.find(f"{key}_0", key) or key for key in (stem, "prob") if key in ranks}
+    rest = table.without([name for name in table.columns if RANK.fullmatch(name)])
+    cells = pa.chunked_array(map(as_text, ranks[stem]))
+    seen = pc.replace_substring_regex(cells, WHOLE, r"\1").unique().to_pylist()
     best = {**rest.columns, **{name: ranks[key][0] for key, name in names.items()}}
-    if columns.id_column is None and not table.find("id") and "filename" in best:
-        columns = replace(columns, id_column="filename")
+    if columns.id_column is None and not table.find("id"):
+        columns = replace(columns, id_column=table.find("filename"))
     columns = replace(columns, prediction_column=names[stem], confidence_column=names.get("prob"))
     return replace(table, columns=best, classes=tuple(in_order(sorted(seen)))), columns
 
@@ -58,11 +56,11 @@ def _ranks(table: Table, stem: str) -> list[pa.Array]:
     """A column for each rank, from numbered columns or from one column of lists."""
     for mark in "_.":
         numbered: list[pa.Array] = []
-        while (name := f"{stem}{mark}{len(numbered)}") in table.columns:
+        while name := table.find(f"{stem}{mark}{len(numbered)}"):
             numbered.append(table.columns[name])
         if numbered:
             return numbered
-    if stem not in table.columns:
+    if not (stem := table.find(stem) or ""):
         return []
     if not table.is_flat(stem):
         rows = [[str(entry) for entry in cell or ()] for cell in table.columns[stem].to_pylist()]

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -102,11 +102,14 @@ def _prob_columns(table: Table, columns: Columns) -> dict[str, str]:
     whole = names[0].lower() if len(names) == 1 else None
     if whole and (entries := table.prefixed(VECTORS.get(whole, f"{whole}."))):
         return entries
-    found = [_named(table, "prob_columns", name) for name in names]
-    # What all share of a path, or the usual prefix, is no part of a class's name.
-    shared = re.match(r"(?i)(.*\.(?=\D)|.*\D\.)?(prob_)?", found[0] if found else "")
-    prefix = shared[0] if shared and all(name.startswith(shared[0]) for name in found) else ""
-    return {name.removeprefix(prefix) or name: name for name in found}
+    return _by_class([_named(table, "prob_columns", name) for name in names])
+
+
+def _by_class(names: Sequence[str]) -> dict[str, str]:
+    """What all the columns share of a path, or of a word for probability, is no part of a class's name."""
+    shared = re.match(r"(?i)(.*\.(?=\D)|.*\D\.)?((prob|proba|probability|pred)[ _])?", "".join(names[:1]))
+    prefix = shared[0] if shared and all(name.startswith(shared[0]) for name in names) else ""
+    return {name.removeprefix(prefix) or name: name for name in names}
 
 
 def _id_column(table: Table) -> str | None:
@@ -117,11 +120,14 @@ def _id_column(table: Table) -> str | None:
 
 
 def _class_columns(table: Table, roles: Roles) -> dict[str, str]:
-    """Columns with no known name are one a class, as on Kaggle, only if they add up to 1 in every row."""
+    """Columns with no known name are one a class, as on Kaggle, only if they add up to 1."""
     chances = {name: values for name in table.columns if (values := _chances(table, name)) is not None}
-    fractions = [name for name, values in chances.items() if (values % 1).any()]
-    if len(chances) > 1 and fractions and np.allclose(sum(chances.values()), 1, rtol=0, atol=0.03):
-        return {name: name for name in chances}
+    fractions = [name for name, values in chances.items() if (values % 1 > 0).any()]
+    if len(chances) > 1 and fractions:
+        # Where a few rows fail, the columns are right, and the check of the pool names those rows.
+        whole = np.isclose(sum(chances.values()), 1, rtol=0, atol=0.03)
+        if whole.mean() > 0.5:
+            return _by_class([*chances])
     flags = []
     if roles.id is None and (ids := next(possible_ids(table), None)):
         flags += ["--id-column", ids]
@@ -142,10 +148,13 @@ def _class_columns(table: Table, roles: Roles) -> dict[str, str]:
 
 
 def _chances(table: Table, name: str) -> np.ndarray | None:
-    if _is_numeric(table, name) and looks_numeric(table.text(name)).all():
-        values = table.numbers(name)
-        return values if ((values >= 0) & (values <= 1)).all() else None
-    return None
+    """The column, with NaN for each cell that is no probability; None if half of them are none."""
+    if not _is_numeric(table, name):
+        return None
+    values, rows = np.full(len(table), np.nan), np.flatnonzero(looks_numeric(table.text(name)))
+    values[rows] = table.only(name).take(rows).numbers(name)
+    values[(values < 0) | (values > 1)] = np.nan
+    return values if np.isnan(values).mean() < 0.5 else None
 
 
 def _is_distinct(table: Table, name: str) -> bool:

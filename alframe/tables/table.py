@@ -108,6 +108,9 @@ class Table:
             self, columns={name: cells for name, cells in self.columns.items() if name not in gone}
         )
 
+    def only(self, name: str) -> "Table":
+        return replace(self, columns={name: self.columns[name]})
+
     def is_flat(self, name: str) -> bool:
         """Whether a column can be read as text."""
         kinds = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary)
@@ -147,9 +150,7 @@ class Table:
         """As `numbers`, with NaN where a cell is blank, NA or the like."""
         given = ~np.asarray(pc.is_in(pc.utf8_lower(self.text(name)), pa.array(GAPS, TEXT)))
         values = np.full(len(self), np.nan)
-        values[given] = (
-            replace(self, columns={name: self.columns[name]}).take(np.flatnonzero(given)).numbers(name)
-        )
+        values[given] = self.only(name).take(np.flatnonzero(given)).numbers(name)
         return values
 
     def matrix(self, names: Sequence[str], gaps: bool = False) -> np.ndarray:

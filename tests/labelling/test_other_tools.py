@@ -43,6 +43,8 @@ def said(found):
         ('"","id","prediction"\n"1",7,"yes"\n"2",8,"no"\n', {}, {"7": "yes", "8": "no"}),
         (",prediction\n0,yes\n0,no\n", {}, {"0": "yes", "1": "no"}),
         ("id,cat,dog,owl,size\na,.2,.7,.1,3\nb,.5,0,.5,4\n", {}, {"a": "dog", "b": "cat"}),
+        ("id,Prob cat,Prob dog\na,.2,.8\n", {}, {"a": "dog"}),
+        ('"",".pred_cat",".pred_dog"\n"1",0.2,0.8\n', {}, {"1": "dog"}),
         ("Run 3\nid;cat;dog\na;0,2;0,8\nb;0,9;0,1\n", {}, {"a": "dog", "b": "cat"}),
         ("id,cat,dog,x\na,.2,.8,.5\n", {"prob_columns": "dog,cat"}, {"a": "dog"}),
         ("id,p,q\na,.2,.8\n", {"prob_columns": "p,q", "classes": "cat,dog"}, {"a": "dog"}),
@@ -85,6 +87,7 @@ def test_the_second_of_two_classes_gets_its_own_probability(text, flags, classes
     "text",
     [
         "filename,index_0,index_1,prob_0,prob_1\na.jpg,7,2,.75,.24\nb.jpg,10,7,.5,.49\n",
+        "FILENAME,INDEX_0,INDEX_1,PROB_0\na.jpg,7.0,2.0,.75\nb.jpg,10.0,7.0,.5\n",
         "filename,index,prob\na.jpg,[7 2],[0.75 0.24]\nb.jpg,[10  7],[5.0e-01 4.9e-01]\n",
         "filename,index,label,prob\na.jpg,7,cock,.75\nb.jpg,10,brambling,.5\n",
         "filename,label,prob\na.jpg,\"['7' 'x, y']\",[.75 .2]\nb.jpg,\"['10'\n '7']\",[.5 .1]\n",
@@ -174,6 +177,9 @@ AGES = "id,prediction\n" + "".join(f"{row},{18 + row % 60}\n" for row in range(6
     [
         (AGES, {}, "60 whole numbers, .* --metric mae"),
         ("prediction\n.25\n.5\n", {"regression": False}, "say --prob-columns prediction"),
+        ("prediction\ncat\ncat.\n", {}, "line 3: prediction 'cat.' is also spelt 'cat'"),
+        ("id,cat,dog\na,.2,.8\nb,n/a,.5\nc,1,0\n", {}, "line 3: cat 'n/a' is not a number"),
+        ("id,cat,dog\na,.2,.8\nb,.1,.5\nc,1,0\n", {}, "line 3: the probabilities .* add up to 0.6"),
         ("prediction\ncat\n\ndog\n", {}, "line 3: prediction is empty"),
         ('"","prediction"\n"1","yes"\n"2",NA\n', {}, "line 3: prediction is empty"),
         ("id,guess\na,cat\n", {"prediction_column": "gues"}, "no column 'gues' for --prediction-column"),
