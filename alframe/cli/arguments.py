@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from alframe.errors import InputError
 
@@ -17,8 +17,17 @@ PREDICTIONS = (
     "or prediction with an optional confidence"
 )
 METRICS = (
-    "error, accuracy, top_5, cross_entropy, brier, precision, recall, f1, f1:CLASS, f1_macro, mae or mse"
+    "for classes: error, accuracy, top_5, balanced_accuracy, mcc, cross_entropy, brier, ece, precision, "
+    "recall, f1, roc_auc or average_precision (the last five also as f1:CLASS or f1_macro; f1_micro, "
+    "f1_weighted); for quantities: mae, mse, rmse or r2; of the labels alone: mean, ratio or entity_f1; "
+    "or sklearn:NAME (default: error, mae for quantities, f1_micro with --multilabel)"
 )
+BOUNDS: dict[str, Any] = {
+    "type": float,
+    "nargs": 2,
+    "metavar": ("LOW", "HIGH"),
+    "help": "the least and the greatest label, for the metric mean",
+}
 
 
 class Parser(argparse.ArgumentParser):
@@ -43,6 +52,7 @@ def add_columns(parser: Parser) -> None:
     add("--prob-columns", metavar="A,B,...", default=(),
         help="one a class, which takes its name; or one for the second of two classes")  # fmt: skip
     add("--classes", metavar="A,B,...", default=(), help="names, in order, for classes that are numbered")
+    add("--multilabel", action="store_true", help="a row may have any number of classes")
 
 
 def _select(parser: Parser) -> None:
@@ -76,7 +86,8 @@ def _select(parser: Parser) -> None:
     add("--overlap", type=float, metavar="X", help="the share of rows that two labellers answer (default: 0)")
 
     add = parser.add_argument_group("set at the start, for good").add_argument
-    add("--metric", help=f"{METRICS} (default: error, or mae for quantities)")
+    add("--metric", help=METRICS)
+    add("--bounds", **BOUNDS)
     add("--level", type=float, help="of the interval (default: 0.95)")
     add("--seed", type=int, help="(default: 0)")
     add("--precision", type=float, metavar="X", help="label in batches until the interval is within +-X")
@@ -84,7 +95,7 @@ def _select(parser: Parser) -> None:
         "--threshold",
         type=float,
         metavar="X",
-        help="label in batches until the metric is surely above or below X",
+        help="label in batches until the metric, or each difference of models, is surely above or below X",
     )
     add(
         "--spread",
@@ -116,7 +127,8 @@ def _forecast(parser: Parser) -> None:
     add = parser.add_argument
     add("predictions", help=PREDICTIONS)
     add("--budget", action="append", type=int, metavar="N", help="repeat for more (default: 30 to 2,000)")
-    add("--metric", help=f"{METRICS} (default: error, or mae for quantities)")
+    add("--metric", help=METRICS)
+    add("--bounds", **BOUNDS)
     add("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
     add(
         "--expected",

@@ -17,6 +17,7 @@ STOPPED = {
     "precision": "the interval is as tight as asked",
     "above": "the metric is above the threshold",
     "below": "the metric is below the threshold",
+    "settled": "each difference between the models is settled",
     "budget": "the budget is spent, and a larger --budget tops it up",
     "exact": "every row that matters is labelled, so the result is exact",
 }
@@ -71,10 +72,12 @@ def estimate(arguments: Namespace) -> None:
 def forecast(arguments: Namespace) -> None:
     from alframe import evaluation  # only now, since `record` needs no torch
     from alframe.labelling.predictions import first, named, read_models, understood
+    from alframe.metrics import get_metric
 
-    models = read_models(named(arguments.predictions), arguments.metric, Columns.of(vars(arguments)))
+    name = arguments.metric or (arguments.bounds and "mean")
+    models = read_models(named(arguments.predictions), name, Columns.of(vars(arguments)))
     predictions = first(models)
-    metric = arguments.metric or predictions.usual_metric
+    metric = get_metric(name or predictions.usual_metric, arguments.bounds)
     found = evaluation.forecast(
         predictions.pool,
         arguments.budget,

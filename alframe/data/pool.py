@@ -62,19 +62,18 @@ class Pool:
         multilabel: bool = False,
     ) -> None:
         enough = {"probs": probs, "logits": logits, "predictions": predictions, "features": features}
-        enough |= {"proxies": proxies}
+        enough |= {"proxies": proxies, "ids": ids}
         self._size = columns.common_length(
             **enough,
             confidence=confidence,
             uncertainty=uncertainty,
             helper_probs=helper_probs,
             clusters=clusters,
-            ids=ids,
         )
         if probs is not None and logits is not None:
             raise InputError("give probs or logits, not both")
         if all(given is None for given in enough.values()):
-            raise InputError("a pool needs probs, logits, predictions, features or proxies")
+            raise InputError("a pool needs probs, logits, predictions, features, proxies or ids")
         self._derived: dict[Any, Any] = {}
         self.confidence = _optional(
             columns.column, confidence, "confidence", 1, "is not a probability between 0 and 1"

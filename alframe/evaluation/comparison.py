@@ -1,5 +1,6 @@
 """Which of several models is better, from labels where they disagree."""
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -75,7 +76,7 @@ class Comparison(Loop):
         precision: float | None = None,
         threshold: float | None = None,
     ) -> None:
-        self.pools, self._metric, self._budget = aligned(pools), get_metric(metric), 0
+        self.pools, self._metric, self._budget = aligned(pools), get_metric(metric), math.inf
         models, stopping = list(self.pools.values()), Stopping(precision, threshold)
         task = Task(models[0], gap(self._metric, models), level)
         super().__init__(task, *fit_together(None, None, task, stopping), seed, stopping=stopping)

@@ -9,17 +9,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from alframe.errors import InputError, check_whole
+from alframe.data import Classes, ClassSets, Counts, LabelSpace
+from alframe.errors import InputError, check_bounds, check_whole
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.handout.items import choose_shown, find_column
-from alframe.labelling.predictions import OF_ONE_CLASS, Models, first
+from alframe.labelling.predictions import Models, first
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import Store
+from alframe.labelling.vectors import as_told, check_classes
+from alframe.metrics import Metric, get_metric
+from alframe.metrics.answers import OfAnswers
 from alframe.tables import Predictions
 from alframe.tables.classes import widened
 
 NO_GROUP = "(blank)"
-ONE_MODEL = ("strategy", "estimator", "precision", "threshold", "spread")
+ONE_MODEL = ("strategy", "estimator", "spread")
+OF_ONE_CLASS = ("precision", "recall", "f1", "roc_auc", "average_precision")
 BY_NAME = ("metric", "strategy", "estimator", "spread")
 
 
@@ -37,11 +42,24 @@ class Plan:
             if name in BY_NAME and not isinstance(value, str):
                 raise InputError(f"a study keeps its {name} by name, so give one, not {type(value).__name__}")
         shared = first(models)
-        classes = None if shared.classes is None else list(shared.classes)
+        metric = get_metric(name := fixed.get("metric", shared.usual_metric), fixed.get("bounds"))
+        space = metric.space(shared.pool)
         settings = Settings(
-            shared.usual_metric, min(100, len(shared.ids)), classes, choose_shown(shared, None)
+            name,
+            min(100, len(shared.ids)),
+            list(space.names or ()) if isinstance(space, Classes | ClassSets) else None,
+            choose_shown(shared, None, rated=isinstance(metric, OfAnswers)),
+            multilabel=isinstance(space, ClassSets),
+            counts=list(space.names) if isinstance(space, Counts) else None,
         )
         return cls(models, replace(settings, **fixed))
+
+    def __post_init__(self) -> None:
+        settings = self.settings
+        if settings.multilabel:
+            check_classes(settings.classes or ())
+        if settings.stops and settings.metric == "mean" and not settings.bounds:
+            raise InputError("stopping early needs the least and the greatest label: say --bounds LOW HIGH")
 
     @classmethod
     def load(cls, store: Store) -> Self:
@@ -56,8 +74,18 @@ class Plan:
     def shared(self) -> Predictions:
         return first(self.models)
 
+    @cached_property
+    def metric(self) -> Metric:
+        bounds = self.settings.bounds
+        return get_metric(self.settings.metric, None if bounds is None else check_bounds(bounds))
+
+    @cached_property
+    def space(self) -> LabelSpace:
+        """What a label is."""
+        return self.metric.space(self.shared.pool)
+
     def check_unchanged(self, fixed: Mapping[str, Any]) -> None:
-        if self.settings.metric == f"{fixed.get('metric')}:{(self.settings.classes or ['', ''])[:2][-1]}":
+        if self.settings.metric == self._with_positive(fixed.get("metric")):
             fixed = {**fixed, "metric": self.settings.metric}  # it began so, before a class was added
         for name in FIXED:
             if name in fixed and fixed[name] != (kept := getattr(self.settings, name)):
@@ -85,15 +113,20 @@ class Plan:
             changes["show"] = choose_shown(self.shared, show)
         if add_classes:
             if self.settings.classes is None:
-                raise InputError("these predictions are quantities, so there are no classes to add to")
+                raise InputError(f"a label here is {self.space}, so there are no classes to add to")
             if not all(names := [str(name).strip() for name in add_classes]):
                 raise InputError("a class needs a name")
             changes["classes"] = list(widened(self.settings.classes, names))
-            if self.settings.metric in OF_ONE_CLASS and len(self.settings.classes) == 2 < len(
-                changes["classes"]
-            ):
-                changes["metric"] = f"{self.settings.metric}:{self.settings.classes[1]}"  # as it has been
+            if len(changes["classes"]) > len(self.settings.classes):
+                changes["metric"] = self._with_positive(self.settings.metric)
         return replace(self, settings=replace(self.settings, **changes))
+
+    def _with_positive(self, metric: str | None) -> str | None:
+        """The name of a metric of two classes, spelt so that it scores the same one among more."""
+        classes = (self.settings.classes or [])[:2]
+        if metric not in OF_ONE_CLASS or len(classes) < 2 or len(first(self.stored).classes or ()) > 2:
+            return metric
+        return f"{metric}:{classes[Classes(classes).positive(None, self.shared.pool.predictions) or 0]}"
 
     def with_images(self, root: Path, study: Path) -> Self:
         """Kept relative to the study where it can be, so that a project's folder may move as a whole."""
@@ -104,10 +137,8 @@ class Plan:
     def groups(self, by: str) -> Any:
         """Each row's group, as the loop takes it."""
         if by == "predicted":
-            if self.settings.classes is None:
-                raise InputError(
-                    "these predictions are quantities, so group by a column, not by predicted class"
-                )
+            if not isinstance(self.shared.pool.space, Classes):
+                raise InputError("these rows have no one predicted class, so group by a column")
             return by
         names = np.asarray(self.shared.columns[find_column(self.shared.columns, by, "group by")])
         return np.where(names == "", NO_GROUP, names)
@@ -116,19 +147,19 @@ class Plan:
         """A loop that has asked for nothing yet."""
         settings = self.settings
         common: dict[str, Any] = {
-            "metric": settings.metric,
+            "metric": self.metric,
+            "seed": settings.seed,
+            "precision": settings.precision,
+            "threshold": settings.threshold,
             "level": settings.level if level is None else level,
         }
         if len(self.models) > 1:
             pools = {name: model.pool for name, model in self.models.items()}
-            return Comparison(pools, seed=settings.seed, **common)
+            return Comparison(pools, **common)
         return Evaluation(
             self.shared.pool,
-            seed=settings.seed,
             strategy=settings.strategy,
             estimator=settings.estimator,
-            precision=settings.precision,
-            threshold=settings.threshold,
             spread=settings.spread and self.groups(settings.spread),
             **common,
         )
@@ -136,7 +167,7 @@ class Plan:
     def resumed(self, store: Store, level: float | None = None) -> Evaluation | Comparison:
         """The loop, with the stored draws and the labels recorded so far."""
         loop, asked = self.loop(level), store.asked()
-        labels = {asked[name]: label for name, label in store.labels().items()}
+        labels = {asked[name]: as_told(self.settings, label) for name, label in store.labels().items()}
         for query in store.queries():
             loop.restore(query)
             if rows := [row for row in query.require_rows().tolist() if row in labels]:

@@ -1,23 +1,24 @@
 """The predictions of one or more models, brought onto the same rows and classes."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from alframe.core import Pool
+from alframe.data import Pool
 from alframe.errors import InputError
 from alframe.labelling.files import counted
-from alframe.metrics import get_metric
+from alframe.metrics import Metric, get_metric
+from alframe.metrics.answers import OfAnswers
+from alframe.metrics.base import OfClasses
 from alframe.tables import Columns, Predictions, read_predictions
 from alframe.tables.align import aligned
 from alframe.tables.table import listed, quoted
 
 MAX_MODELS = 20
-OF_ONE_CLASS = ("precision", "recall", "f1", "roc_auc", "average_precision")
 
 Models = Mapping[str, Predictions]
 
@@ -39,13 +40,22 @@ def named(sources: Any) -> dict[str, Any]:
 def read_models(sources: Mapping[str, Any], metric: str | None, columns: Columns) -> Models:
     if not 0 < len(sources) <= MAX_MODELS:
         raise InputError(f"a study takes the predictions of 1 to {MAX_MODELS} models, not {len(sources)}")
-    regression = get_metric(metric).regression if metric else None
+    found = get_metric(metric) if metric else None
+    regression, scored = None if found is None else found.regression, not isinstance(found, OfAnswers)
+    if len(sources) > 1 and not scored:
+        raise InputError(
+            f"{metric} is of the labels alone, and each model's outputs need their own: start a study of each"
+        )
+    if columns.multilabel and not scored:
+        raise InputError(f"the labels for {metric} are numbers, so leave out --multilabel")
     models = {
         name: Predictions.from_pool(source, regression)
         if isinstance(source, Pool)
-        else read_predictions(source, regression, columns)
+        else read_predictions(source, regression, columns, scored)
         for name, source in sources.items()
     }
+    if columns.multilabel and not first(models).multilabel:
+        raise InputError("a multi-label study takes a Pool that was made with multilabel=True")
     return aligned(models) if len(models) > 1 else models
 
 
@@ -69,20 +79,31 @@ def same(models: Models, others: Models) -> bool:
     )
 
 
-def understood(models: Models, metric: str) -> tuple[str, ...]:
+def understood(models: Models, metric: Metric) -> tuple[str, ...]:
     """How the predictions were read, in sentences that would show their owner a misreading."""
     shared = first(models)
-    classes, (kind, _, chosen) = shared.classes, metric.partition(":")
-    what = (
-        "quantities"
-        if classes is None
-        else f"{len(classes):,} class{'es' * (len(classes) > 1)}: {listed(classes)}"
-    )
+    pool, classes = shared.pool, shared.classes
+    what = "predictions of quantities" if pool.predicts else "no predictions to score"
+    if classes:
+        many = "any number of " * pool.multilabel
+        what = f"predictions of {many}{len(classes):,} class{'es' * (len(classes) > 1)}: {listed(classes)}"
     rivals = f" from each of {len(models)} models" if len(models) > 1 else ""
-    said = [f"Read {counted(len(shared.ids), 'row')}{rivals}, with predictions of {what}."]
-    if classes and (chosen or len(classes) == 2):
-        other = f"; for the other, say --metric {shlex.quote(f'{kind}:{classes[0]}')}" * (
-            metric in OF_ONE_CLASS
-        )
-        said.append(f"The positive class is {quoted(chosen or classes[1])}{other}.")
+    said = [f"Read {counted(len(shared.ids), 'row')}{rivals}, with {what}."]
+    if isinstance(metric, OfAnswers):
+        said.append(f"A label is {metric.space(pool)}.")
+    elif classes:
+        said += _positive(pool, classes, metric)
+    if pool.multilabel and "predictions" not in shared.outputs:
+        said.append("A class is predicted where its probability is at least a half.")
     return (*said, *dict.fromkeys(remark for model in models.values() for remark in model.remarks))
+
+
+def _positive(pool: Pool, classes: Sequence[str], metric: Metric) -> list[str]:
+    if (code := metric.positive(pool)) is None and (
+        code := pool.space.positive(None, pool.predictions)
+    ) is None:
+        return []
+    other = ""
+    if isinstance(metric, OfClasses) and metric.name == metric.kind:
+        other = f"; for the other, say --metric {shlex.quote(f'{metric.kind}:{classes[1 - code]}')}"
+    return [f"The positive class is {quoted(classes[code])}{other}."]

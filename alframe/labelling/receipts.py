@@ -14,8 +14,8 @@ class Selection:
         new: how many rows this call asked for.
         pending: every id that awaits a label, in the order of the sheet.
         labels: how many are recorded.
-        stopped: why there will be no more rows: "precision", "above", "below", "budget", or "exact"
-            once every row that matters is labelled. None if the study goes on.
+        stopped: why there will be no more rows: "precision", "above", "below", "budget", "settled" in a
+            comparison, or "exact" once every row that matters is labelled. None if the study goes on.
         notes: anything that the labellers will lack.
         awaited: how many rows wait for each named labeller.
         understood: how the predictions were read, when the study starts.

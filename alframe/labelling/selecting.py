@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from alframe.core import Draw, History
-from alframe.errors import InputError
+from alframe.errors import InputError, check_bounds
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.files import counted
 from alframe.labelling.handout.brief import Brief
@@ -46,16 +46,22 @@ def select(folder: Path, request: Request) -> Selection:
     if unknown := request.fixed.keys() - set(FIXED):
         raise TypeError(f"select() got an unexpected keyword argument {min(unknown)!r}")
     fixed = {name: value for name, value in request.fixed.items() if value is not None}
+    if "bounds" in fixed:
+        fixed["bounds"] = _finite(fixed["bounds"])
     try:
         with open_store(folder) as store:
-            metric, starting = store.settings().metric, False
+            kept = store.settings()
+        if request.columns.multilabel and not kept.multilabel:
+            raise InputError("this study is not multi-label, which cannot change: start another")
+        metric, columns, starting = kept.metric, replace(request.columns, multilabel=kept.multilabel), False
     except NoStudyError:
         if request.predictions is None:
             raise
-        metric, starting = fixed.get("metric", ""), True
+        metric, columns, starting = fixed.get("metric", "mean" * ("bounds" in fixed)), request.columns, True
+        fixed |= {"metric": metric} if metric else {}
     given, plan = None, None
     if request.predictions is not None:
-        given = read_models(named(request.predictions), metric, request.columns)
+        given = read_models(named(request.predictions), metric, columns)
     if given and starting:  # a mistake must show before there is a folder to leave behind
         plan = _adjusted(Plan.new(given, fixed), folder, request)
         plan.loop().check_budget(plan.settings.budget)
@@ -88,8 +94,14 @@ def select(folder: Path, request: Request) -> Selection:
             return Selection(0, [], labels, _stopped(loop, plan), ())
         handout.write()
     awaited = {name: len(handout.awaited[name]) for name in plan.settings.labellers}
-    read = understood(given, plan.settings.metric) if given and starting else ()
+    read = understood(plan.models, plan.metric) if starting else ()
     return Selection(len(rows), pending, labels, None, notes, awaited, read)
+
+
+def _finite(bounds: Any) -> list[float]:
+    if not np.isfinite(ends := check_bounds(bounds)).all():
+        raise InputError("a study's bounds must be finite: leave them out if the labels have none")
+    return list(ends)
 
 
 def _continued(store: Store, given: Models | None, fixed: Mapping[str, Any]) -> Plan:
@@ -144,5 +156,7 @@ def _prepare_items(folder: Path, store: Store, plan: Plan, pending: list[str]) -
 def _stopped(loop: Evaluation | Comparison, plan: Plan) -> str:
     if isinstance(loop, Evaluation) and (reason := plan.settings.stops and loop.result().stopped):
         return reason
+    if isinstance(loop, Comparison) and loop.stopping and loop.history and loop.settled():
+        return "settled"
     spent = plan.settings.budget == len(loop.history) < len(plan.shared.ids)
     return "budget" if spent else "exact"

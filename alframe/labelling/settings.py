@@ -4,7 +4,7 @@ import uuid
 from dataclasses import dataclass, field
 
 MAX_BUDGET = 100_000
-FIXED = ("metric", "level", "seed", "strategy", "estimator", "precision", "threshold", "spread")
+FIXED = ("metric", "level", "seed", "strategy", "estimator", "precision", "threshold", "spread", "bounds")
 
 
 @dataclass(frozen=True)
@@ -12,7 +12,9 @@ class Settings:
     """The settings in `FIXED` shape the draws, so they never change. See `Study.select` for each.
 
     Attributes:
-        classes: the answers that a labeller may give, or None in regression.
+        classes, multilabel, counts, bounds: what a label is, for code that runs without torch and so without
+            the `LabelSpace`. It is one of `classes` or any number of them, one number for each of `counts`,
+            or else a quantity.
         images: the folder that image paths start from, relative to the study.
         key: tells this study's answers from others', in files and in a browser's storage.
         former_labellers: those who were once among `labellers`, and may still send answers.
@@ -34,6 +36,7 @@ class Settings:
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     bounds: list[float] | None = None
     multilabel: bool = False
+    counts: list[str] | None = None
     pair: list[str] | None = None
     step: float | None = None
     name: str | None = None

@@ -51,6 +51,7 @@ class Study:
         prob_columns: Sequence[str] = (),
         confidence_column: str | None = None,
         classes: Sequence[Any] = (),
+        multilabel: bool = False,
         **fixed: Any,
     ) -> Selection:
         """Start the study or top it up, and write the rows to label. What is left out stays as it was.
@@ -72,12 +73,13 @@ class Study:
             id_column, prediction_column, prob_columns, confidence_column: the predictions' columns,
                 where they lack the usual names. A dotted name reaches into a record.
             classes: names for classes that the predictions only number, in order.
-            fixed: metric, level, seed, strategy, estimator, precision, threshold and spread, as in
+            multilabel: whether a row may have any number of classes.
+            fixed: metric, level, seed, strategy, estimator, precision, threshold, spread and bounds, as in
                 `evaluate`, but by name only. They are set at the start, for good.
         """
         from alframe.labelling.selecting import Request, select  # only now, since `record` needs no torch
 
-        columns = Columns(id_column, prediction_column, prob_columns, confidence_column, classes)
+        columns = Columns(id_column, prediction_column, prob_columns, confidence_column, classes, multilabel)
         brief = Brief(name, instructions, descriptions, labellers, overlap, step)
         return select(
             self.folder,

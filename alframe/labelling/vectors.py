@@ -8,12 +8,12 @@ from contextlib import suppress
 from alframe.errors import InputError
 from alframe.labelling.settings import Settings
 from alframe.tables.names import Names
+from alframe.tables.sets import NO_CLASS
 from alframe.tables.table import listed, quoted
 
-NO_CLASS = "(none)"  # since a blank is no answer
 COUNT = r"((?:0|[1-9]\d{0,14})(?:\.\d+)?)"
 # A spreadsheet makes a date of 3/10, and a bare comma may be a decimal mark.
-COUNTS = re.compile(rf"'?{COUNT}(?:\s*(?:of|/|;|\|)\s*|,?\s+){COUNT}", re.IGNORECASE)
+BETWEEN = r"(?:\s*(?i:of|/|;|\|)\s*|,?\s+)"
 
 
 def as_told(settings: Settings, label: str) -> str | list[float]:
@@ -21,7 +21,7 @@ def as_told(settings: Settings, label: str) -> str | list[float]:
     if settings.multilabel:
         chosen = set(label.split("|"))
         return [float(name in chosen) for name in settings.classes or ()]
-    return [float(count) for count in label.split(" of ")] if settings.metric == "ratio" else label
+    return [float(count) for count in label.replace(" of ", " ").split()] if settings.counts else label
 
 
 def check_classes(classes: Sequence[str]) -> None:
@@ -32,17 +32,25 @@ def check_classes(classes: Sequence[str]) -> None:
             )
 
 
-def read_counts(cell: str) -> str:
+def read_counts(cell: str, names: Sequence[str]) -> str:
     """
-    >>> read_counts("3/10"), read_counts("[3.0,10]")
-    ('3 of 10', '3 of 10')
+    >>> read_counts("3/10", "ab"), read_counts("[3.0,10]", "ab"), read_counts("3, 0, 1", "abc")
+    ('3 of 10', '3 of 10', '3 0 1')
     """
-    if not (found := COUNTS.fullmatch(" ".join(_entries(cell) or [cell]))):
+    counts = re.fullmatch("'?" + BETWEEN.join([COUNT] * len(names)), " ".join(_entries(cell) or [cell]))
+    if not counts:
         raise InputError(
-            f"the label {quoted(cell)} is not two counts: write them as 3 of 10, "
+            f"the label {quoted(cell)} is not {asked_counts(names)}, "
             "which a spreadsheet does not take for a date"
         )
-    return " of ".join(f"{float(count):.15g}" for count in found.groups())
+    return (" of " if len(names) == 2 else " ").join(f"{float(count):.15g}" for count in counts.groups())
+
+
+def asked_counts(names: Sequence[str]) -> str:
+    """What to type, in words."""
+    if len(names) == 2:
+        return "two counts, such as 3 of 10"
+    return f"the {', '.join(names[:-1])} and {names[-1]}, such as 3 0 1"
 
 
 class SetReader:

@@ -18,6 +18,7 @@ from alframe.metrics.base import Metric
 
 # What a scikit-learn metric calls its second argument, and whether that means probabilities.
 WANTS_PROBS = {"y_pred": False, "y2": False, "y_score": True, "y_proba": True, "y_prob": True}
+OF_QUANTITIES = r"(?<!coverage)_error$|^r2_|explained_variance|deviance|pinball|tweedie|absolute_error"
 BUILT_IN = {
     "auroc": "roc_auc",
     "averageprecision": "average_precision",
@@ -45,6 +46,7 @@ class ScikitLearnMetric(Metric):
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self._parameters = function, inspect.signature(function).parameters
         self.name = _name(function)
+        self.regression = _library(function) == "sklearn" and bool(re.search(OF_QUANTITIES, self.name))
         second = [*self._parameters, "", ""][1]
         if second not in WANTS_PROBS or "sample_weight" not in self._parameters:
             raise InputError(
@@ -62,6 +64,8 @@ class ScikitLearnMetric(Metric):
 
     def check(self, pool: Pool) -> None:
         """A trial on the model's own answers shows a function that does not fit before a label is spent."""
+        if self.regression:
+            super().check(pool)
         rows = torch.arange(len(pool))[:: -(-len(pool) // 1000)]
         labels = pool.predictions[rows]
         if isinstance(pool.space, Classes) and pool.classes is not None:
@@ -79,24 +83,31 @@ class ScikitLearnMetric(Metric):
             return math.nan
 
     def _call(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> float:
-        said, options = pool.space.decode(pool.predictions[rows]), {}
+        said, options = self._decoded(pool, pool.predictions[rows]), {}
         if self._wants_probs:
             said = pool.require_probs(self.name)[rows].numpy()
         if self._wants_probs and not pool.multilabel:
             order, positive = self._sorted(pool), self.positive(pool)
             said = said[:, order if positive is None else positive]
             if "labels" in self._parameters and self._option("labels") is None:
-                options["labels"] = pool.space.decode(torch.from_numpy(order))
+                options["labels"] = self._decoded(pool, torch.from_numpy(order))
         with warnings.catch_warnings(action="ignore"):  # of classes that a replicate happens to lack
             return float(
-                self.function(pool.space.decode(labels), said, sample_weight=weights.numpy(), **options)
+                self.function(self._decoded(pool, labels), said, sample_weight=weights.numpy(), **options)
             )
 
     def _option(self, name: str) -> Any:
         return self._parameters[name].default if name in self._parameters else None
 
     def _sorted(self, pool: Pool) -> np.ndarray:
-        return pool.space.decode(torch.arange(len(pool.classes or ()))).argsort()
+        return self._decoded(pool, torch.arange(len(pool.classes or ()))).argsort()
+
+    def _decoded(self, pool: Pool, codes: Tensor) -> np.ndarray:
+        """A file's classes "0" and "1" go as numbers, which is what the default `pos_label` names."""
+        values = self.space(pool).decode(codes)
+        spelt = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", str(name)) for name in pool.classes or ())
+        by_text = any(np.asarray(self._option(name)).dtype.kind == "U" for name in ("pos_label", "labels"))
+        return values.astype(np.int64) if values.dtype == object and spelt and not by_text else values
 
 
 def is_scikit_learn(function: Callable[..., Any]) -> bool:

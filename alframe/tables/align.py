@@ -46,6 +46,8 @@ def aligned(models: Mapping[str, Predictions]) -> dict[str, Predictions]:
 def _check_classes(leader: str, first: Predictions, name: str, model: Predictions) -> None:
     if (model.classes is None) != (first.classes is None):
         raise InputError(f"of {leader} and {name}, one predicts classes and the other quantities")
+    if model.multilabel != first.multilabel:
+        raise InputError(f"of {leader} and {name}, only one is multi-label")
     ours, theirs = first.classes or (), model.classes or ()
     # A model that always gives one class may well give another than its rival does.
     unlike = are_numbers(ours) != are_numbers(theirs) or min(len(ours), len(theirs)) > 1

@@ -71,6 +71,8 @@ def read_npz(path: Path, layout: Layout) -> Table:
             columns |= _split(name, array.reshape(size, -1), () if name == "features" else classes)
         elif array.size == size:
             columns[name] = pa.array(array.ravel())
+        elif array.ndim == 2 and array.size and name in ("predictions", "labels"):
+            columns[name] = pa.FixedSizeListArray.from_arrays(pa.array(array.ravel()), array.shape[1])
     return Table(str(path), columns, np.arange(size), "row", classes=tuple(classes))
 
 

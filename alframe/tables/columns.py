@@ -20,6 +20,7 @@ class Columns:
         prob_columns: one a class, which takes its name; or one for the second of two classes.
         confidence_column: the probability that the predicted class is right.
         classes: names for classes that the file only numbers, in order.
+        multilabel: whether a row may have any number of classes.
     """
 
     id_column: str | None = None
@@ -27,6 +28,7 @@ class Columns:
     prob_columns: Sequence[str] = ()
     confidence_column: str | None = None
     classes: Sequence[str] = ()
+    multilabel: bool = False
 
     def __post_init__(self) -> None:
         for key in ("prob_columns", "classes"):
@@ -51,9 +53,8 @@ class Columns:
         singles = (self.id_column, self.prediction_column, self.confidence_column)
         return (*filter(None, singles), *self.prob_columns)
 
-    @property
-    def layout(self) -> Layout:
-        usual = "|".join([*PREDICTION, SCORES])
+    def layout(self, scored: bool = True) -> Layout:
+        usual = "|".join([*PREDICTION, SCORES, *(() if scored else ("ids?",))])
         return Layout(
             tuple(map(re.escape, self.named)) or (usual,),
             "id, and prediction or one prob_<class> for each class",

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from tqdm import tqdm
 
 from alframe.errors import InputError
+from alframe.progress import progress
 from alframe.tables.columnar import read_frame, read_npz, read_parquet
 from alframe.tables.delimited import count_lines, read_delimited
 from alframe.tables.table import TEXT, VECTORS, Layout, Table
@@ -107,7 +107,7 @@ def _read_json_lines(path: Path, layout: Layout) -> Table:
     layout.limits.check(path, rows=(total := count_lines(path.read_bytes())))
     first = table_of_records(str(path), islice(_json_lines(path), 1), "line", layout)
     layout.limits.check(path, cells=total * len(first.columns))
-    records = tqdm(_json_lines(path), "reading", total, unit="line", delay=2, disable=None)
+    records = progress(_json_lines(path), "reading", total, unit="line")
     return table_of_records(str(path), records, "line", layout)
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,6 +30,7 @@ class Predictions:
         classes: their names, or None in regression.
         columns: the other columns, as text.
         roles, remarks: which of a file's columns these came from, and what to tell its owner about that.
+        multilabel: whether a row may have any number of classes. Predictions are then a flag for each.
     """
 
     ids: pa.Array
@@ -37,44 +39,48 @@ class Predictions:
     columns: Mapping[str, pa.Array] = field(default_factory=dict)
     roles: Roles | None = None
     remarks: tuple[str, ...] = ()
+    multilabel: bool = False
 
     @cached_property
     def pool(self) -> "Pool":
         from alframe.core import Pool  # only now, since recording labels needs no torch
 
         outputs: dict[str, Any] = dict(self.outputs)
-        if self.classes is not None and "predictions" in outputs:
+        if self.classes is not None and "predictions" in outputs and not self.multilabel:
             outputs["predictions"] = np.array(self.classes, dtype=object)[outputs["predictions"]]
-        return Pool(**outputs, classes=self.classes)
+        ids = pd.RangeIndex(len(self.ids))  # they may be all that the pool has
+        return Pool(**outputs, ids=ids, classes=self.classes, multilabel=self.multilabel)
 
     @property
     def usual_metric(self) -> str:
-        return "mae" if self.classes is None else "error"
+        return "f1_micro" if self.multilabel else "mae" if self.classes is None else "error"
 
     @classmethod
     def from_pool(cls, pool: "Pool", regression: bool | None = None) -> "Predictions":
-        names = ("probs", "helper_probs", "predictions", "confidence", "uncertainty", "features")
+        names = ["probs", "helper_probs", "confidence", "uncertainty", "features", "proxies", "clusters"]
+        names += ["predictions"] * pool.predicts
         outputs = {name: held.cpu().numpy() for name in names if (held := getattr(pool, name)) is not None}
         classes = pool.classes
-        if classes is None and regression:
+        if classes is None and regression and pool.predicts:
             outputs["predictions"] = outputs["predictions"].astype(np.float64)
         elif classes is None and pool.classifies:
             distinct, outputs["predictions"] = np.unique(outputs["predictions"], return_inverse=True)
             classes = distinct.tolist()
         ids = as_text(np.arange(len(pool)) if pool.ids is None else pool.ids.astype(str))
         check_ids(Table("the pool", {"id": ids}, np.arange(len(ids)), "row"), "id")
-        return cls(ids, outputs, None if classes is None else tuple(str(name).strip() for name in classes))
+        named = None if classes is None else tuple(str(name).strip() for name in classes)
+        return cls(ids, outputs, named, multilabel=pool.multilabel)
 
     def with_classes(self, classes: Sequence[str] | None) -> "Predictions":
         """The same predictions among `classes`, which hold the present ones in any order."""
         if self.classes is None or classes is None or tuple(classes) == self.classes:
             return self
         places = ClassNames(classes).places(self.classes)
-        outputs = dict(self.outputs)
-        if "predictions" in outputs:
+        outputs, tables = dict(self.outputs), BY_CLASS | ({"predictions": 0} if self.multilabel else {})
+        if "predictions" in outputs.keys() - tables.keys():
             outputs["predictions"] = places[outputs["predictions"]]
-        for name in BY_CLASS.keys() & outputs.keys():
-            outputs[name] = np.full((len(self.ids), len(classes)), BY_CLASS[name], outputs[name].dtype)
+        for name in tables.keys() & outputs.keys():
+            outputs[name] = np.full((len(self.ids), len(classes)), tables[name], outputs[name].dtype)
             outputs[name][:, places] = self.outputs[name]
         return replace(self, outputs=outputs, classes=tuple(classes))
 

@@ -18,6 +18,7 @@ from alframe.tables.names import ClassNames
 from alframe.tables.predictions import BY_CLASS, Predictions, check_ids
 from alframe.tables.ranked import best_of_ranked
 from alframe.tables.roles import ID, LABEL, Roles, possible_ids
+from alframe.tables.sets import read_sets
 from alframe.tables.table import Table, as_text, listed, quoted
 
 if TYPE_CHECKING:
@@ -28,14 +29,18 @@ USUAL = Columns()
 
 
 def read_predictions(
-    source: str | Path | pd.DataFrame, regression: bool | None = None, columns: Columns = USUAL
+    source: str | Path | pd.DataFrame,
+    regression: bool | None = None,
+    columns: Columns = USUAL,
+    scored: bool = True,
 ) -> Predictions:
     """Read a CSV, TSV, xlsx, Parquet, JSON Lines or npz file, or a DataFrame. True labels are left behind.
 
     Args:
         regression: whether a column of predictions holds quantities, where the file leaves that unclear.
+        scored: False if the metric reads only the labels, so that the file needs no predictions.
     """
-    return _predictions(read_table(source, columns.layout), regression, columns)
+    return _predictions(read_table(source, columns.layout(scored)), regression, columns, scored)
 
 
 def read_labelled_pool(path: str | Path, regression: bool | None = None) -> tuple["Pool", np.ndarray]:
@@ -45,7 +50,7 @@ def read_labelled_pool(path: str | Path, regression: bool | None = None) -> tupl
 
 
 def read_labelled(path: str | Path, regression: bool | None = None) -> tuple[Predictions, np.ndarray]:
-    table = read_table(path, USUAL.layout)
+    table = read_table(path, USUAL.layout())
     predictions = _predictions(table, regression, USUAL)
     if not (column := predictions.roles and predictions.roles.label):
         raise InputError(f"{path} has no true labels: it needs a column or array called label or labels")
@@ -64,34 +69,32 @@ def read_labelled(path: str | Path, regression: bool | None = None) -> tuple[Pre
     return predictions, np.array(classes)[named.class_places(table, column, classes)]
 
 
-def _predictions(table: Table, regression: bool | None, columns: Columns) -> Predictions:
+def _predictions(table: Table, regression: bool | None, columns: Columns, scored: bool = True) -> Predictions:
     if not len(table):
         raise InputError(f"{table.source} has no rows")
-    table, columns = best_of_ranked(table, columns)
-    roles = Roles.of(table, columns)
+    if not columns.multilabel:
+        table, columns = best_of_ranked(table, columns)
+    roles = Roles.of(table, columns, scored)
     ids = as_text(np.arange(len(table))) if roles.id is None else check_ids(table, roles.id)
     if (last := ids[-1].as_py()).lower().rstrip(":") in TOTALS:
         raise table.fault(
             len(ids) - 1, f"{quoted(last)} looks like a summary, not a row: remove or rename it"
         )
-    classes, roles = _classes(table, roles, regression, columns)
-    outputs = {name: _matrix(table, name, block, classes) for name, block in roles.blocks.items()}
-    for name, column in roles.singles.items():
-        if name == "predictions":
-            outputs[name] = (
-                table.numbers(column) if classes is None else named.class_places(table, column, classes)
-            )
-        elif (name == "uncertainty") == (classes is None):
-            outputs[name] = table.numbers(column)
+    classes: tuple[str, ...] | None
+    if columns.multilabel:
+        classes, outputs = _sets(table, roles, columns)
+    else:
+        classes, roles = _classes(table, roles, regression, columns)
+        outputs = _singles(table, roles, classes)
+    outputs |= {name: _matrix(table, name, block, classes) for name, block in roles.blocks.items()}
     used = {*roles.used} - {column for name, column in roles.singles.items() if name not in outputs}
     others = {
         name: table.text(name)
         for name in table.without(used).columns
         if name.lower() not in ("", *ID, *LABEL) and table.is_flat(name)
     }
-    predictions = Predictions(
-        ids, outputs, classes, others, roles, _remarks(table, roles, classes, regression)
-    )
+    remarks = _remarks(table, roles, classes, False if columns.multilabel else regression)
+    predictions = Predictions(ids, outputs, classes, others, roles, remarks, columns.multilabel)
     if classes and (given := columns.classes or table.classes):
         names = named.named_classes(classes, given, bool(columns.prob_columns), table.source)
         predictions = replace(predictions, classes=tuple(names)).with_classes(named.widened((), given))
@@ -126,6 +129,30 @@ def _classes(
             tuple(roles.blocks.get("helper_probs", ())), named.classes_in(table, column)
         ), roles
     return None, roles
+
+
+def _singles(table: Table, roles: Roles, classes: Sequence[str] | None) -> dict[str, np.ndarray]:
+    """The predictions, with the confidence in classes or the uncertainty of quantities."""
+    outputs = {}
+    for name, column in roles.singles.items():
+        if name == "predictions" and classes is not None:
+            outputs[name] = named.class_places(table, column, classes)
+        elif not roles.predicts or name != ("confidence" if classes is None else "uncertainty"):
+            outputs[name] = table.numbers(column)
+    return outputs
+
+
+def _sets(table: Table, roles: Roles, columns: Columns) -> tuple[tuple[str, ...], dict[str, np.ndarray]]:
+    """The classes of a multi-label file, and the predictions if it has a column of them."""
+    classes, outputs = named.widened((), roles.scores), {}
+    if column := roles.singles.get("predictions"):
+        given = columns.classes or table.classes
+        names = named.named_classes(classes, given, True, table.source) if classes and given else classes
+        found, outputs["predictions"] = read_sets(table, column, names or given)
+        classes = classes or found
+    if len(classes) < 2:
+        raise InputError(f"{table.source} has under two classes, so leave out --multilabel")
+    return classes, outputs
 
 
 def _matrix(table: Table, name: str, block: Mapping[str, str], classes: Sequence[str] | None) -> np.ndarray:
@@ -192,7 +219,8 @@ def _improbable(row: Table, columns: Sequence[str]) -> str:
                 "; logits go in logit_<class> columns, and per cent needs its %" if np.isfinite(value) else ""
             )
             return f"{column} is {value:g}, which is not a probability{advice}"
-    cause = (
-        "a class has no column" if values.sum() < 1 else "a column is not a class, or a row may have several"
+    cause = "a class has no column" if values.sum() < 1 else "a column is not a class"
+    return (
+        f"the probabilities in {listed(columns, 4)} add up to {values.sum():.3g}, not 1: perhaps {cause}; "
+        "if a row may have any number of classes, say --multilabel"
     )
-    return f"the probabilities in {listed(columns, 4)} add up to {values.sum():.3g}, not 1: perhaps {cause}"

@@ -37,7 +37,8 @@ class Roles:
     label: str | None
 
     @classmethod
-    def of(cls, table: Table, columns: Columns) -> Self:
+    def of(cls, table: Table, columns: Columns, scored: bool = True) -> Self:
+        """Unless they are `scored`, a file needs no predictions, and those in words are only text to show."""
         given = {
             key: _named(table, key, name)
             for key in ("id_column", "prediction_column", "confidence_column")
@@ -53,6 +54,8 @@ class Roles:
             "confidence": given.get("confidence_column", free.find("confidence")),
             "uncertainty": free.find("uncertainty"),
         }
+        if not scored and singles["predictions"] and not _all_numeric(table, singles["predictions"]):
+            del singles["predictions"]
         if chosen:
             blocks["probs"] = chosen
         if "probs" in blocks:
@@ -61,8 +64,8 @@ class Roles:
         roles = cls(
             id_column, blocks, {key: name for key, name in singles.items() if name}, free.find(*LABEL)
         )
-        if not roles.predicts:
-            blocks["probs"] = _class_columns(table.without(roles.used), roles)
+        if scored and not roles.predicts:
+            blocks["probs"] = _class_columns(table.without(roles.used), roles, columns.multilabel)
         return roles
 
     @property
@@ -119,11 +122,17 @@ def _id_column(table: Table) -> str | None:
     return next((name for name in columns if name is not None and _is_distinct(table, name)), None)
 
 
-def _class_columns(table: Table, roles: Roles) -> dict[str, str]:
-    """Columns with no known name are one a class, as on Kaggle, only if they add up to 1."""
+def _class_columns(table: Table, roles: Roles, multilabel: bool) -> dict[str, str]:
+    """Columns with no known name are one a class, as on Kaggle, only if they add up to 1.
+
+    Those of a multi-label file need not, so they must be its only numbers.
+    """
     chances = {name: values for name in table.columns if (values := _chances(table, name)) is not None}
     fractions = [name for name, values in chances.items() if (values % 1 > 0).any()]
-    if len(chances) > 1 and fractions:
+    if multilabel and len(chances) > 1 and len(fractions) in (0, len(chances)):
+        if not any(_is_numeric(table, name) for name in table.without(chances).columns):
+            return _by_class([*chances])
+    elif len(chances) > 1 and fractions:
         # Where a few rows fail, the columns are right, and the check of the pool names those rows.
         whole = np.isclose(sum(chances.values()), 1, rtol=0, atol=0.03)
         if whole.mean() > 0.5:
@@ -159,6 +168,10 @@ def _chances(table: Table, name: str) -> np.ndarray | None:
 
 def _is_distinct(table: Table, name: str) -> bool:
     return table.is_flat(name) and len({*table.text(name).unique().to_pylist()} - {""}) == len(table)
+
+
+def _all_numeric(table: Table, name: str) -> bool:
+    return table.is_flat(name) and bool(looks_numeric(table.text(name)).all())
 
 
 def _is_numeric(table: Table, name: str) -> bool:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from tqdm import tqdm
 
 from alframe.errors import InputError
+from alframe.progress import progress
 from alframe.tables.header import HEADER_WITHIN, Header, cleaned, likeliest
 from alframe.tables.table import TEXT, Layout, Table, listed
 
@@ -50,7 +50,7 @@ def _choose_sheet(sheets: list[Any], path: Path, layout: Layout) -> tuple[Any, H
 def _read_sheet(sheet: Any, header: Header, source: str, layout: Layout) -> Table:
     layout.require(source, header.names)
     width, rows = len(header.names), []
-    for cells in tqdm(islice(sheet.values, header.line, None), "reading", unit="row", delay=2, disable=None):
+    for cells in progress(islice(sheet.values, header.line, None), "reading", unit="row"):
         rows.append([_text(cell) for cell in cells[:width]])
         layout.limits.check(source, at_least=True, rows=len(rows), cells=len(rows) * width)
     columns = [pa.array(column[1:], TEXT) for column in zip_longest(header.names, *rows, fillvalue="")]

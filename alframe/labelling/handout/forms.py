@@ -8,7 +8,7 @@ from typing import Literal
 
 from alframe.labelling.preferences import SIDES
 from alframe.labelling.settings import Settings
-from alframe.labelling.vectors import NO_CLASS
+from alframe.tables.sets import NO_CLASS
 
 KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
 NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -32,7 +32,7 @@ class Form:
                 if settings.multilabel
                 else cls("class", settings.classes)
             )
-        if settings.metric == "ratio":
+        if settings.counts:
             return cls("counts")
         points = _points(settings.bounds, settings.step) if settings.bounds else []
         return cls("scale", points) if points else cls("number")

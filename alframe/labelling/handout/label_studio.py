@@ -12,6 +12,7 @@ from alframe.labelling.handout.items import Item
 from alframe.labelling.preferences import LEFT, RIGHT
 from alframe.labelling.recording.label_studio import CONTROL, ID
 from alframe.labelling.settings import Settings
+from alframe.labelling.vectors import asked_counts
 
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
@@ -48,10 +49,9 @@ def config(example: Item, settings: Settings) -> str:
 
 def _control(settings: Settings, target: str) -> Element:
     form, names = Form.of(settings), {"name": CONTROL, "toName": target}
-    if form.kind == "counts":
-        return Element(
-            "TextArea", names, rows="1", maxSubmissions="1", placeholder="Two counts, such as 3 of 10"
-        )
+    if settings.counts:
+        prompt = f"Type {asked_counts(settings.counts)}"
+        return Element("TextArea", names, rows="1", maxSubmissions="1", placeholder=prompt)
     if form.kind == "number":
         # With no step any number passes. Some versions parse a step of "any" as a number, and refuse all.
         bounds = zip(("min", "max"), map(repr, settings.bounds or ()), strict=False)

@@ -10,6 +10,7 @@ import jinja2
 from alframe.labelling.handout.forms import Form
 from alframe.labelling.handout.items import Item, as_cell
 from alframe.labelling.settings import Settings
+from alframe.labelling.vectors import asked_counts
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
@@ -40,13 +41,14 @@ class Page:
             {"name": name, "keys": keys.get(name, []), "description": settings.descriptions.get(name, "")}
             for name in form.options
         ]
+        counts = settings.counts and {"size": len(settings.counts), "asked": asked_counts(settings.counts)}
         study = {
             "key": settings.key,
             "reader": self.reader,
             "file": re.sub(r"\W+", "-", "-".join(words)).strip("-") + ".csv",
             "origin": [(column, as_cell(cell)) for column, cell in self.origin.items()],
             "instructions": settings.instructions,
-            "form": {"kind": form.kind, "options": options, "bounds": settings.bounds},
+            "form": {"kind": form.kind, "options": options, "bounds": settings.bounds, "counts": counts},
             "rows": [_row(item, recorded.get(item.id, [])) for item in (*earlier, *pending)],
         }
         title = f"{self.name}: {self.reader}" if self.reader else self.name

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -27,8 +28,8 @@ def read_labels(
         labels = _preferences(table, cells, ids, settings, faults)
     elif settings.multilabel:
         labels = _each(cells, vectors.SetReader(settings.classes or ()), faults)
-    elif settings.metric == "ratio":
-        labels = _each(cells, vectors.read_counts, faults)
+    elif settings.counts:
+        labels = _each(cells, partial(vectors.read_counts, names=settings.counts), faults)
     elif settings.classes is None:
         labels = _quantities(table, cells, settings.bounds, faults)
     else:

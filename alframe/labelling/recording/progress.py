@@ -29,7 +29,7 @@ class Progress:
     def of(cls, store: Store) -> Self:
         team, labels, settings = Team(store), store.labels(), store.settings()
         shared = [[*votes.values()] for name in store.asked() if len(votes := team.votes(name)) > 1]
-        quantities = settings.classes is None and settings.metric != "ratio"
+        quantities = settings.classes is None and not settings.counts
         responses = team.responses()
         return cls(
             Agreement.of(shared, quantities) if shared else None,

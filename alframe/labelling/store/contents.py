@@ -63,6 +63,8 @@ class Store:
         return Settings(**self.document("settings"))
 
     def put_settings(self, settings: Settings) -> None:
+        if formats.is_new_comparison(settings) and len(self.document("pool")["models"]) > 1:
+            self.upgrade()
         self.put_document("settings", formats.stored_settings(settings))
 
     def ids(self) -> pa.Array:
@@ -73,8 +75,9 @@ class Store:
         pool, ids = self.document("pool"), self.ids()
         columns = self._get_arrays(pool["columns"])
         classes = None if pool["classes"] is None else tuple(pool["classes"])
+        multilabel = self.settings().multilabel
         return {
-            name: Predictions(ids, self._get_arrays(outputs), classes, columns)
+            name: Predictions(ids, self._get_arrays(outputs), classes, columns, multilabel=multilabel)
             for name, outputs in pool["models"].items()
         }
 

@@ -17,7 +17,8 @@ SETTINGS = {
     *("metric", "budget", "classes", "show", "images", "batch_size", "level", "seed"),
     *("strategy", "estimator", "precision", "threshold", "spread", "key"),
 }
-METRICS = r"error|accuracy|cross_entropy|brier|mae|mse|top_\d+|(precision|recall|f1)(_macro|:.*)?"
+LOSSES = r"error|accuracy|cross_entropy|brier|mae|mse|top_\d+"
+METRICS = rf"{LOSSES}|(precision|recall|f1)(_macro|:.*)?"
 STRATEGIES = {None, "balanced_herding", "stratified", "importance", "random", "herding", "uncertainty"}
 ESTIMATORS = {None, "horvitz_thompson", "difference", "lure", "sequence", "mean", "quadrature"}
 POOL = {"ids", "classes", "columns", "models"}
@@ -47,6 +48,11 @@ def is_new_document(name: str, document: Any) -> bool:
     if name == "pool":
         return bool(document.keys() - POOL or set().union(*document["models"].values()) - OUTPUTS)
     return True
+
+
+def is_new_comparison(settings: Settings) -> bool:
+    """Whether these settings are new in a study of several models, though not in a study of one."""
+    return settings.stops or not re.fullmatch(LOSSES, settings.metric)
 
 
 def is_new_query(query: Mapping[str, Any]) -> bool:

@@ -110,7 +110,7 @@ function setUpOptions() {
   byId("typed").hidden = !typing && !several;
   byId("entry").hidden = !typing;
   const range = form.bounds ? `, from ${form.bounds.join(" to ")}` : "";
-  const prompts = { number: `Type the value${range}`, counts: "Type two counts, such as 3 of 10" };
+  const prompts = { number: `Type the value${range}`, counts: `Type ${form.counts?.asked}` };
   byId("entry").placeholder = prompts[form.kind] ?? `Search the ${form.options.length} classes`;
   byId("entry").oninput = () => {
     update(current, { typed: typedText() });

@@ -14,8 +14,10 @@ function readNumber(typed) {
 }
 
 function readCounts(typed) {
-  const counts = /^(\d{1,9}(?:\.\d{1,6})?)\s*(?:of|[/ ])\s*(\d{1,9}(?:\.\d{1,6})?)$/i.exec(typed.normalize("NFKC"));
-  return counts ? { label: counts.slice(1).map(Number).join(" of ") } : { fault: "Type two counts, such as 3 of 10" };
+  const counts = typed.normalize("NFKC").split(/\s*(?:of|\/|,?\s)\s*/i);
+  const fits = counts.length === form.counts.size && counts.every((count) => /^\d{1,9}(\.\d{1,6})?$/.test(count));
+  const between = counts.length === 2 ? " of " : " ";
+  return fits ? { label: counts.map(Number).join(between) } : { fault: `Type ${form.counts.asked}` };
 }
 
 // Without case or accents. Some letters, such as ø and ł, have no plain form in Unicode.

@@ -1,0 +1,80 @@
+"""A column that gives each row any number of classes."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from alframe.tables.classes import WHOLE, are_numbers, in_order, widened
+from alframe.tables.limits import Limits
+from alframe.tables.names import ClassNames
+from alframe.tables.ranked import ENTRY
+from alframe.tables.table import TEXT, Table, listed, quoted
+
+NO_CLASS = "(none)"  # since a blank is no answer
+FLAGS = {"0": False, "1": True, "false": False, "true": True}
+
+
+def read_sets(table: Table, column: str, known: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
+    """The classes, and (rows, classes) flags. A cell names its classes, or has a 0 or a 1 for each.
+
+    Args:
+        known: the classes, if the file or its owner has named them elsewhere.
+    """
+    cells = _as_text(table, column).dictionary_encode()
+    rows = np.asarray(cells.indices)
+    sets = _split(cells.dictionary.to_pylist(), ClassNames(known))
+    written = {name for names in sets for name in names}
+    if len({*map(len, sets)}) == 1 and len(sets[0]) > 1 and {*map(str.lower, written)} <= FLAGS.keys():
+        if known and len(known) != len(sets[0]):
+            raise table.fault(0, f"{column} has {len(sets[0])} entries, for {len(known)} classes")
+        flags = np.array([[FLAGS[name.lower()] for name in names] for names in sets])
+        return tuple(known or map(str, range(len(sets[0])))), flags[rows]
+    classes = tuple(known) or widened((), in_order(sorted(written)))
+    unsplit = not known and max(map(len, sets)) == 1
+    Limits().check(table.source, cells=len(table) * len(classes))
+    numbered = known and are_numbers(written) and not are_numbers(known)
+    lookup = ClassNames(map(str, range(len(classes))) if numbered else classes)
+    flags = np.zeros((len(sets), len(classes)), dtype=bool)
+    for code, names in enumerate(sets):
+        places = lookup.places(names)
+        if (places < 0).any():
+            stranger = quoted(names[int(places.argmin())])
+            raise table.fault(int((rows == code).argmax()), f"{stranger} is not one of {listed(classes)}")
+        if unsplit and " " in "".join(names):
+            raise table.fault(
+                int((rows == code).argmax()),
+                f"{quoted(names[0])} may be one class or several: name them all with --classes",
+            )
+        flags[code, places] = True
+    return classes, flags[rows]
+
+
+def _as_text(table: Table, column: str) -> pa.Array:
+    if table.is_flat(column):
+        return table.text(column)
+    return pa.array(["|".join(map(str, cell or ())) for cell in table.columns[column].to_pylist()], TEXT)
+
+
+def _split(cells: list[str], known: ClassNames) -> list[list[str]]:
+    """Each cell's names: a list as Python or JSON prints it, or joined by the column's one mark."""
+    mark = next((mark for mark in "|;," if any(mark in cell and not known.meant(cell) for cell in cells)), "")
+
+    def parts(cell: str) -> list[str]:
+        if known.meant(cell):
+            return [cell]
+        if cell.lower() in (NO_CLASS, "set()"):
+            return []
+        if cell[:1] + cell[-1:] in ("[]", "()", "{}"):
+            return list(map("".join, ENTRY.findall(cell[1:-1])))
+        if mark:
+            return cell.split(mark)
+        words = cell.split()
+        return words if are_numbers(words) or all(map(known.meant, words)) else [cell]
+
+    return [[_plain(name) for name in parts(cell) if name.strip()] for cell in cells]
+
+
+def _plain(name: str) -> str:
+    return re.sub(WHOLE, r"\1", re.sub(r"^(\d+)\.$", r"\1", name.strip()))  # NumPy prints 1.0 as 1.
