@@ -14,7 +14,7 @@ COMMANDS = {
 }
 PREDICTIONS = (
     "CSV, TSV, xlsx, Parquet, JSON Lines or npz, with id, and either one prob_<class> column a class "
-    "or prediction with an optional confidence"
+    "or prediction with an optional confidence; or a folder of lm_eval's logs"
 )
 METRICS = (
     "for classes: error, accuracy, top_5, balanced_accuracy, mcc, cross_entropy, brier, ece, precision, "
@@ -53,6 +53,10 @@ def add_columns(parser: Parser) -> None:
         help="one a class, which takes its name; or one for the second of two classes")  # fmt: skip
     add("--classes", metavar="A,B,...", default=(), help="names, in order, for classes that are numbered")
     add("--multilabel", action="store_true", help="a row may have any number of classes")
+    add("--proxy", action="append", default=[], dest="proxies", metavar="NAME",
+        help="a column of cheap scores, such as a judge's, on any scale; repeat for more")  # fmt: skip
+    add("--score", action="append", default=[], dest="scores", metavar="NAME",
+        help="which to read from lm_eval's logs, as acc_norm or exact_match,strict-match")  # fmt: skip
 
 
 def _select(parser: Parser) -> None:
@@ -109,7 +113,11 @@ def _select(parser: Parser) -> None:
 def _record(parser: Parser) -> None:
     add = parser.add_argument
     add("study", metavar="DIR", help="the study's folder")
-    add("labels", nargs="+", help="a table with the columns id and label, or a Label Studio export")
+    add(
+        "labels",
+        nargs="+",
+        help="a table with the columns id and label, a Label Studio export, or lm_eval's logs",
+    )
     add("--correct", action="store_true", help="replace earlier answers that differ, and keep them on record")
     add("--labeller", metavar="NAME", help="whose answers these are, if the file does not say")
 
@@ -136,6 +144,7 @@ def _forecast(parser: Parser) -> None:
         metavar="X",
         help="roughly what the metric will be (default: as the model claims)",
     )
+    add("--correlation", type=float, metavar="X", help="of the ratings with the best proxy (default: 0.6)")
     add(
         "--plot",
         default="forecast.png",

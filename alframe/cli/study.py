@@ -9,6 +9,7 @@ from pathlib import Path
 from alframe.errors import InputError
 from alframe.labelling import Study
 from alframe.labelling.files import counted
+from alframe.labelling.handout.samples import SAMPLES
 from alframe.labelling.handout.writing import CONFIG, DISAGREEMENTS, PAGE, SHEET, TASKS, file_of
 from alframe.labelling.receipts import Selection, tally
 from alframe.tables import Columns
@@ -35,7 +36,7 @@ def select(arguments: Namespace) -> None:
         return
     did = f"Selected {counted(selection.new, 'new row')}" if selection.new else "No new rows"
     print(f"{did}. {tally(selection.labels, len(selection.pending))}")
-    _list_files(study.folder, selection)
+    (_list_samples if selection.tasks else _list_files)(study.folder, selection)
     for note in selection.notes:
         _note(note)
 
@@ -44,8 +45,8 @@ def record(arguments: Namespace) -> None:
     for path in arguments.labels:
         receipt = Study(arguments.study).record(path, correct=arguments.correct, labeller=arguments.labeller)
         print(f"{path}: {receipt}" if len(arguments.labels) > 1 else receipt, flush=True)
-    for note in receipt.notes:
-        _note(note)
+        for note in receipt.notes:
+            _note(note)
     if receipt.progress and receipt.progress.disagreements:
         sheet = Path(arguments.study, f"{DISAGREEMENTS}.csv")
         print(
@@ -77,13 +78,14 @@ def forecast(arguments: Namespace) -> None:
     name = arguments.metric or (arguments.bounds and "mean")
     models = read_models(named(arguments.predictions), name, Columns.of(vars(arguments)))
     predictions = first(models)
-    metric = get_metric(name or predictions.usual_metric, arguments.bounds)
+    metric = get_metric(name or predictions.usual_metric, arguments.bounds or predictions.usual_bounds)
     found = evaluation.forecast(
         predictions.pool,
         arguments.budget,
         metric=metric,
         level=arguments.level,
         expected=arguments.expected,
+        correlation=arguments.correlation,
     )
     if not arguments.json:
         print(*understood(models, metric), sep="\n")
@@ -109,6 +111,14 @@ def _list_files(folder: Path, selection: Selection) -> None:
     sheets = [file_of(name, SHEET) for name, count in selection.awaited.items() if count]
     sheets = sheets or [f"{DISAGREEMENTS}.csv" if selection.awaited else SHEET]
     print(f"Next: {_command('record', folder, *(folder / name for name in sheets))}")
+
+
+def _list_samples(folder: Path, selection: Selection) -> None:
+    """The harness runs the whole of any task that its --samples lacks, so the tasks are named too."""
+    logs = folder / "logs"
+    flags = ["--tasks", ",".join(selection.tasks), "--samples", str(folder / SAMPLES), "--log_samples"]
+    print(f"Run the new model: lm_eval --model ... {shlex.join([*flags, '--output_path', str(logs)])}")
+    print(f"Next: {_command('record', folder, logs)}")
 
 
 def _command(*words: object) -> str:

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from alframe.evaluation import Result
+from alframe.evaluation import Differences, Result
+from alframe.labelling.plan import Plan
 from alframe.surrogates.proxies import on_scale
 
 
@@ -84,6 +85,16 @@ class Judge:
         )
 
 
-def ranked(judges: Sequence[Judge]) -> tuple[Judge, ...]:
-    """The most telling first. A reversed judge tells as much as any."""
+def judges_of(plan: Plan, result: Result | Differences) -> tuple[Judge, ...]:
+    """The proxies of a study of a mean, the most telling first. A reversed judge tells as much as any."""
+    if not (
+        plan.settings.proxies
+        and isinstance(result, Result)
+        and plan.metric.name == result.metric == "mean"
+        and result.labels
+    ):
+        return ()
+    ids = plan.shared.ids.take(result.indices.numpy()).to_pylist()
+    columns = zip(plan.settings.proxies, plan.shared.outputs["proxies"].T, strict=True)
+    judges = [Judge.of(name, column, ids, result, plan.metric.bounds) for name, column in columns]
     return tuple(sorted(judges, key=lambda judge: -np.nan_to_num(abs(judge.correlation))))

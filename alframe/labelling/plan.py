@@ -51,6 +51,9 @@ class Plan:
             choose_shown(shared, None, rated=isinstance(metric, OfAnswers)),
             multilabel=isinstance(space, ClassSets),
             counts=list(space.names) if isinstance(space, Counts) else None,
+            bounds=list(shared.usual_bounds or ()) or None,
+            proxies=shared.proxy_names,
+            scores=dict(shared.scores),
         )
         return cls(models, replace(settings, **fixed))
 
@@ -58,6 +61,8 @@ class Plan:
         settings = self.settings
         if settings.multilabel:
             check_classes(settings.classes or ())
+        if settings.scores and settings.labellers:
+            raise InputError("a benchmark's answers come from lm_eval's logs, so it has no labellers")
         if settings.stops and settings.metric == "mean" and not settings.bounds:
             raise InputError("stopping early needs the least and the greatest label: say --bounds LOW HIGH")
 

@@ -16,6 +16,8 @@ from alframe.metrics.answers import OfAnswers
 from alframe.metrics.base import OfClasses
 from alframe.tables import Columns, Predictions, read_predictions
 from alframe.tables.align import aligned
+from alframe.tables.benchmark import Benchmark
+from alframe.tables.harness import holds_logs
 from alframe.tables.table import listed, quoted
 
 MAX_MODELS = 20
@@ -38,6 +40,14 @@ def named(sources: Any) -> dict[str, Any]:
 
 
 def read_models(sources: Mapping[str, Any], metric: str | None, columns: Columns) -> Models:
+    if not columns.named and any(map(holds_logs, sources.values())):
+        if metric not in (None, "", "mean"):
+            raise InputError(
+                f"a benchmark's score is a mean: to choose which, say --score, not --metric {metric}"
+            )
+        return {"benchmark": Benchmark.read(sources.values(), columns.scores).predictions()}
+    if columns.scores:
+        raise InputError("--score is for the logs of lm_eval; a column of scores is a --proxy")
     if not 0 < len(sources) <= MAX_MODELS:
         raise InputError(f"a study takes the predictions of 1 to {MAX_MODELS} models, not {len(sources)}")
     found = get_metric(metric) if metric else None
@@ -46,6 +56,8 @@ def read_models(sources: Mapping[str, Any], metric: str | None, columns: Columns
         raise InputError(
             f"{metric} is of the labels alone, and each model's outputs need their own: start a study of each"
         )
+    if columns.proxies and (len(sources) > 1 or any(isinstance(one, Pool) for one in sources.values())):
+        raise InputError("proxies names columns of one file or DataFrame; a Pool takes its own proxies=")
     if columns.multilabel and not scored:
         raise InputError(f"the labels for {metric} are numbers, so leave out --multilabel")
     models = {
@@ -87,6 +99,8 @@ def understood(models: Models, metric: Metric) -> tuple[str, ...]:
     if classes:
         many = "any number of " * pool.multilabel
         what = f"predictions of {many}{len(classes):,} class{'es' * (len(classes) > 1)}: {listed(classes)}"
+    if shared.scores:
+        what = "earlier models' results"
     rivals = f" from each of {len(models)} models" if len(models) > 1 else ""
     said = [f"Read {counted(len(shared.ids), 'row')}{rivals}, with {what}."]
     if isinstance(metric, OfAnswers):

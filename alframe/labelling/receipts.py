@@ -19,6 +19,7 @@ class Selection:
         notes: anything that the labellers will lack.
         awaited: how many rows wait for each named labeller.
         understood: how the predictions were read, when the study starts.
+        tasks: in a study of a benchmark, those that have documents pending.
     """
 
     new: int
@@ -28,6 +29,7 @@ class Selection:
     notes: tuple[str, ...]
     awaited: dict[str, int] = field(default_factory=dict)
     understood: tuple[str, ...] = ()
+    tasks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Receipt:
 
     Attributes:
         progress: the agreement, and the rows that are disputed, unsure or skipped.
-        notes: any file that could not be brought up to date.
+        notes: what was left out, and any file that could not be brought up to date.
     """
 
     new: int

@@ -16,7 +16,7 @@ from alframe.labelling.files import counted
 from alframe.labelling.handout.brief import Brief
 from alframe.labelling.handout.images import copy_images
 from alframe.labelling.handout.items import image_columns, load_items
-from alframe.labelling.handout.writing import Handout
+from alframe.labelling.handout.samples import handout_for
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import Models, first, named, read_models, same, understood
 from alframe.labelling.receipts import Selection
@@ -24,6 +24,7 @@ from alframe.labelling.recording.team import Team
 from alframe.labelling.settings import FIXED
 from alframe.labelling.store import NoStudyError, Store, open_store
 from alframe.tables import Columns
+from alframe.tables.harness import samples_argument
 from alframe.tables.table import listed
 
 
@@ -59,6 +60,8 @@ def select(folder: Path, request: Request) -> Selection:
             raise
         metric, columns, starting = fixed.get("metric", "mean" * ("bounds" in fixed)), request.columns, True
         fixed |= {"metric": metric} if metric else {}
+    if request.predictions is None and (columns.proxies or columns.scores):
+        raise InputError("a study's proxies and scores are set at the start: leave them out to top it up")
     given, plan = None, None
     if request.predictions is not None:
         given = read_models(named(request.predictions), metric, columns)
@@ -84,18 +87,19 @@ def select(folder: Path, request: Request) -> Selection:
             store.add_query(loop.history.queries[-1], _in_labelling_order(loop.history, plan))
         pending, labels = store.pending(), len(store.labels())
         if pending:
-            Handout(folder, store, plan.shared).check_sheets()
+            handout_for(folder, store, plan.shared).check_sheets()
         notes = _prepare_items(folder, store, plan, pending) if pending else ()
     # Again under the lock, so that of two writers the later one's rows are on the sheet.
     with open_store(folder, write=True) as store:
-        handout = Handout(folder, store, plan.shared)
+        handout = handout_for(folder, store, plan.shared)
         if not pending:
             handout.refresh()
             return Selection(0, [], labels, _stopped(loop, plan), ())
         handout.write()
     awaited = {name: len(handout.awaited[name]) for name in plan.settings.labellers}
     read = understood(plan.models, plan.metric) if starting else ()
-    return Selection(len(rows), pending, labels, None, notes, awaited, read)
+    tasks = tuple(samples_argument(pending)) if plan.settings.scores else ()
+    return Selection(len(rows), pending, labels, None, notes, awaited, read, tasks)
 
 
 def _finite(bounds: Any) -> list[float]:
@@ -148,7 +152,7 @@ def _prepare_items(folder: Path, store: Store, plan: Plan, pending: list[str]) -
             f"{counted(len(faults), 'image')} cannot be shown, such as {faults[0]}. "
             f"Paths start from {root}: for another folder, select again with --images.",
         )
-    if not plan.settings.shown and plan.shared.columns:
+    if not (plan.settings.shown or plan.settings.scores) and plan.shared.columns:
         return (f"Labellers see only ids: --show takes any of {listed([*plan.shared.columns])}.",)
     return ()
 

@@ -15,6 +15,8 @@ class Settings:
         classes, multilabel, counts, bounds: what a label is, for code that runs without torch and so without
             the `LabelSpace`. It is one of `classes` or any number of them, one number for each of `counts`,
             or else a quantity.
+        proxies: the names of the pool's proxies.
+        scores: in a study of a benchmark, which score is read from each task's logs.
         images: the folder that image paths start from, relative to the study.
         key: tells this study's answers from others', in files and in a browser's storage.
         former_labellers: those who were once among `labellers`, and may still send answers.
@@ -37,6 +39,8 @@ class Settings:
     bounds: list[float] | None = None
     multilabel: bool = False
     counts: list[str] | None = None
+    proxies: list[str] = field(default_factory=list)
+    scores: dict[str, str] = field(default_factory=dict)
     pair: list[str] | None = None
     step: float | None = None
     name: str | None = None

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from alframe.errors import InputError
 from alframe.labelling.handout.brief import Brief
-from alframe.labelling.handout.writing import Handout
+from alframe.labelling.handout.samples import handout_for
 from alframe.labelling.receipts import Receipt, Selection
 from alframe.labelling.recording.answers import read_answers
+from alframe.labelling.recording.logs import read_logged_answers
 from alframe.labelling.recording.record import record
 from alframe.labelling.store import Answer, open_store
 from alframe.tables import Columns
+from alframe.tables.harness import holds_logs
 
 if TYPE_CHECKING:
     from alframe.labelling.report import Findings
@@ -52,13 +54,15 @@ class Study:
         confidence_column: str | None = None,
         classes: Sequence[Any] = (),
         multilabel: bool = False,
+        proxies: Sequence[str] = (),
+        scores: Sequence[str] = (),
         **fixed: Any,
     ) -> Selection:
         """Start the study or top it up, and write the rows to label. What is left out stays as it was.
 
         Args:
             predictions: a file, DataFrame or `Pool`; or a list or dict of them, to compare models.
-                Needed only to start.
+                Or the logs of lm-evaluation-harness, for a benchmark. Needed only to start.
             budget: the labels in all, 100 at first. With a precision or threshold, their cap.
             batch_size: how many rows go out at a time, with a precision or threshold.
             show: the columns that labellers see. By default, the first of images and the first of text.
@@ -74,12 +78,23 @@ class Study:
                 where they lack the usual names. A dotted name reaches into a record.
             classes: names for classes that the predictions only number, in order.
             multilabel: whether a row may have any number of classes.
+            proxies: the columns of cheap scores, such as a judge's.
+            scores: which to read from logs that have several, as "acc_norm" or "exact_match,strict-match".
             fixed: metric, level, seed, strategy, estimator, precision, threshold, spread and bounds, as in
                 `evaluate`, but by name only. They are set at the start, for good.
         """
         from alframe.labelling.selecting import Request, select  # only now, since `record` needs no torch
 
-        columns = Columns(id_column, prediction_column, prob_columns, confidence_column, classes, multilabel)
+        columns = Columns(
+            id_column,
+            prediction_column,
+            prob_columns,
+            confidence_column,
+            classes,
+            multilabel,
+            proxies,
+            scores,
+        )
         brief = Brief(name, instructions, descriptions, labellers, overlap, step)
         return select(
             self.folder,
@@ -90,19 +105,24 @@ class Study:
         """Store all of `answers`, or raise and store none. A blank answer leaves its row pending.
 
         Args:
-            answers: a file or DataFrame with ids and labels, a Label Studio export, or a dict by id.
+            answers: a file or DataFrame with ids and labels, a Label Studio export, a dict by id, or
+                the logs of lm-evaluation-harness.
             correct: let an answer replace a different earlier one, which stays in `history`.
             labeller: whose answers they are, if they do not say. Those of no labeller are final.
         """
-        table = read_answers(answers)
+        if holds_logs(answers):
+            with open_store(self.folder) as store:
+                table, notes = read_logged_answers(Path(answers), store)
+        else:
+            table, notes = read_answers(answers), ()
         with open_store(self.folder, write=True) as store:
             receipt = record(self.folder, store, table, labeller, correct)
         try:
             with open_store(self.folder, write=True) as store:
-                Handout(self.folder, store, store.shown()).refresh()
+                handout_for(self.folder, store, store.shown()).refresh()
         except InputError as error:  # the labels are safe, whatever becomes of the pages
             return replace(receipt, notes=(f"The files to label are not up to date: {error}.",))
-        return receipt
+        return replace(receipt, notes=notes)
 
     def estimate(
         self, metric: str | None = None, level: float | None = None, by: str | None = None

@@ -21,6 +21,8 @@ class Columns:
         confidence_column: the probability that the predicted class is right.
         classes: names for classes that the file only numbers, in order.
         multilabel: whether a row may have any number of classes.
+        proxies: the columns of cheap scores, such as a judge's.
+        scores: in logs of lm-evaluation-harness, which to read, as "metric" or "metric,filter".
     """
 
     id_column: str | None = None
@@ -29,6 +31,8 @@ class Columns:
     confidence_column: str | None = None
     classes: Sequence[str] = ()
     multilabel: bool = False
+    proxies: Sequence[str] = ()
+    scores: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for key in ("prob_columns", "classes"):
@@ -39,6 +43,9 @@ class Columns:
                     f"{flag(key)} takes distinct names with commas between, not {quoted(str(given))}"
                 )
             object.__setattr__(self, key, tuple(names))
+        for key in ("proxies", "scores"):
+            given = getattr(self, key) or ()
+            object.__setattr__(self, key, (given,) if isinstance(given, str) else tuple(map(str, given)))
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -51,7 +58,7 @@ class Columns:
     def named(self) -> tuple[str, ...]:
         """Every column that the file must have."""
         singles = (self.id_column, self.prediction_column, self.confidence_column)
-        return (*filter(None, singles), *self.prob_columns)
+        return (*filter(None, singles), *self.prob_columns, *self.proxies)
 
     def layout(self, scored: bool = True) -> Layout:
         usual = "|".join([*PREDICTION, SCORES, *(() if scored else ("ids?",))])

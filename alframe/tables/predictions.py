@@ -31,6 +31,7 @@ class Predictions:
         columns: the other columns, as text.
         roles, remarks: which of a file's columns these came from, and what to tell its owner about that.
         multilabel: whether a row may have any number of classes. Predictions are then a flag for each.
+        scores: where the rows are a benchmark's documents, which score was read from each task's logs.
     """
 
     ids: pa.Array
@@ -40,6 +41,7 @@ class Predictions:
     roles: Roles | None = None
     remarks: tuple[str, ...] = ()
     multilabel: bool = False
+    scores: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def pool(self) -> "Pool":
@@ -52,7 +54,25 @@ class Predictions:
         return Pool(**outputs, ids=ids, classes=self.classes, multilabel=self.multilabel)
 
     @property
+    def proxy_names(self) -> list[str]:
+        """The columns that they came from, or else numbers. A benchmark's earlier models need none."""
+        if "proxies" not in self.outputs or self.scores:
+            return []
+        numbered = (f"proxy {place}" for place in range(self.outputs["proxies"].shape[1]))
+        return list(self.roles.blocks["proxies"] if self.roles else numbered)
+
+    @property
+    def usual_bounds(self) -> tuple[float, float] | None:
+        """0 and 1, on a benchmark where every earlier result lies between them."""
+        shares = (
+            self.scores and np.nanmin(results := self.outputs["proxies"]) >= 0 and np.nanmax(results) <= 1
+        )
+        return (0.0, 1.0) if shares else None
+
+    @property
     def usual_metric(self) -> str:
+        if self.scores:
+            return "mean"
         return "f1_micro" if self.multilabel else "mae" if self.classes is None else "error"
 
     @classmethod

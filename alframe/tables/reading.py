@@ -18,6 +18,7 @@ from alframe.tables.names import ClassNames
 from alframe.tables.predictions import BY_CLASS, Predictions, check_ids
 from alframe.tables.ranked import best_of_ranked
 from alframe.tables.roles import ID, LABEL, Roles, possible_ids
+from alframe.tables.scores import read_proxies
 from alframe.tables.sets import read_sets
 from alframe.tables.table import Table, as_text, listed, quoted
 
@@ -157,7 +158,7 @@ def _sets(table: Table, roles: Roles, columns: Columns) -> tuple[tuple[str, ...]
 
 def _matrix(table: Table, name: str, block: Mapping[str, str], classes: Sequence[str] | None) -> np.ndarray:
     """The columns of a block side by side; if they are one a class, then in the order of `classes`."""
-    values = table.matrix([*block.values()])
+    values = (read_proxies if name == "proxies" else Table.matrix)(table, [*block.values()])
     if name not in BY_CLASS:
         return values
     places = ClassNames(classes or ()).places([*block]).tolist()
@@ -191,6 +192,8 @@ def _remarks(
             and all(name.lstrip("-").isdecimal() for name in classes)
         ):
             remarks.append("These whole numbers are taken as classes: for quantities, say --metric mae.")
+    if proxies := roles.blocks.get("proxies"):
+        remarks.append(f"The {'proxies are' if len(proxies) > 1 else 'proxy is'} {listed([*proxies])}.")
     if len(roles.scores) == 1:
         ((name, column),) = roles.scores.items()
         remarks.append(f"The column {quoted(column)} is for the class {quoted(name)}.")

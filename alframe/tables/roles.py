@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.tables.columns import PREDICTION, Columns, flag
+from alframe.tables.scores import proxy_columns
 from alframe.tables.table import VECTORS, Table, as_text, column_called, listed, looks_numeric, quoted
 
 ID = ("id", "ids")
@@ -45,7 +46,8 @@ class Roles:
             if (name := getattr(columns, key)) is not None
         }
         chosen = _prob_columns(table, columns)
-        free = table.without([*given.values(), *chosen.values()])
+        proxies = proxy_columns(table, columns.proxies)
+        free = table.without([*given.values(), *chosen.values(), *proxies])
         blocks = {name: found for name, prefix in VECTORS.items() if (found := free.prefixed(prefix))}
         if not all(_is_numeric(table, column) for column in blocks.get("features", {}).values()):
             del blocks["features"]  # such as feature_name
@@ -58,12 +60,19 @@ class Roles:
             del singles["predictions"]
         if chosen:
             blocks["probs"] = chosen
+        if proxies:
+            blocks["proxies"] = proxies
         if "probs" in blocks:
             blocks.pop("logits", None)
         id_column = given["id_column"] if "id_column" in given else _id_column(free)
         roles = cls(
             id_column, blocks, {key: name for key, name in singles.items() if name}, free.find(*LABEL)
         )
+        if scored and proxies and not roles.predicts:
+            raise InputError(
+                f"{table.source} has no predictions: for the mean of ratings, say --metric mean --bounds LOW "
+                "HIGH; or name them, with --prediction-column or --prob-columns"
+            )
         if scored and not roles.predicts:
             blocks["probs"] = _class_columns(table.without(roles.used), roles, columns.multilabel)
         return roles

@@ -9,6 +9,7 @@ from alframe.atomic import write_whole
 from alframe.errors import InputError
 from alframe.evaluation import Differences, Groups, Result
 from alframe.evaluation.comparison import Pair
+from alframe.labelling.judges import Judge, judges_of
 from alframe.labelling.plan import Plan
 from alframe.labelling.recording import Progress
 from alframe.labelling.report import leaderboard
@@ -27,6 +28,7 @@ class Findings:
         groups: a result for each group of the column `by`, if one was asked for; in a comparison, by pair.
         more: whether `select` has another batch to hand out.
         progress: the labellers' agreement, and the rows that are disputed, unsure or skipped.
+        judges: in a study of a mean, how each proxy stands beside the ratings, the most telling first.
     """
 
     result: Result | Differences
@@ -38,6 +40,7 @@ class Findings:
     progress: Progress
     _folder: Path
     _page: Page
+    judges: tuple[Judge, ...] = ()
 
     @classmethod
     def of(cls, folder: Path, metric: str | None, level: float | None, by: str | None) -> Self:
@@ -53,7 +56,7 @@ class Findings:
         groups = None if by is None else loop.by_group(plan.groups(by), metric)
         if isinstance(groups, Groups) and leaderboard.is_contest(groups):
             groups = leaderboard.ranked(groups)
-        return cls(result, by, groups, labels, pending, more, progress, folder, page)
+        return cls(result, by, groups, labels, pending, more, progress, folder, page, judges_of(plan, result))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold. A comparison has its first pair at the top, and all in `pairs`."""
@@ -61,6 +64,7 @@ class Findings:
         if isinstance(self.result, Differences):
             pairs = {title: one | self._by_group(groups.get(title)) for title, one in found.items()}
             found = next(iter(pairs.values())) | {"pairs": pairs, "verdict": self.result.verdict.to_dict()}
+        found |= {"judges": {judge.name: judge.to_dict() for judge in self.judges}} if self.judges else {}
         return found | self.progress.to_dict() | self._by_group(groups.get(""))
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
@@ -89,4 +93,5 @@ class Findings:
             f"By {self.by}{title and ', ' + title}:\n{found}"
             for title, found in self._titled_groups().items()
         )
-        return "\n\n".join(filter(None, (str(self.result), *groups, str(self.progress))))
+        judges = "\n".join(map(str, self.judges))
+        return "\n\n".join(filter(None, (str(self.result), judges, *groups, str(self.progress))))

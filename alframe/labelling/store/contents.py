@@ -71,6 +71,9 @@ class Store:
         """Every id of the pool."""
         return get_array(self._connection, self.document("pool")["ids"])
 
+    def column(self, name: str) -> pa.Array:
+        return get_array(self._connection, self.document("pool")["columns"][name])
+
     def models(self) -> dict[str, Predictions]:
         pool, ids = self.document("pool"), self.ids()
         columns = self._get_arrays(pool["columns"])
