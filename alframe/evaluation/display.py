@@ -36,7 +36,9 @@ class Axis:
         low, high = min(finite), max(finite)
         if low == high:
             low, high = min(low, 0), max(high, 0) or float(low == 0)
-        return cls([float(tick) for tick in MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(low, high)])
+        short = 0.05 < max(-low, high) < 1000  # more ticks fit
+        ticks = MaxNLocator(4 if short else 3, steps=[1, 2, 5, 10]).tick_values(low, high)
+        return cls([float(tick) for tick in ticks])
 
     def at(self, number: float) -> float:
         """How far along the number lies, in per cent."""

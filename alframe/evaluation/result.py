@@ -101,9 +101,7 @@ class Result:
         interval = "no interval"
         if not math.isnan(self.low):
             interval = f"{100 * self.level:.4g}% interval {self._span(self.low, self.high)}"
-        worth = ""
-        if math.isfinite(self.worth) and abs(self.worth - self.labels) > 0.5:
-            worth = f", worth about {float(f'{self.worth:.2g}'):,.0f} random ones"
+        worth = "" if self._worth is None else f", worth about {self._worth:,} random ones"
         labels = f"{self.labels:,} label{'s' * (self.labels != 1)}"
         return f"{self.subject} {self._show(self.value)}, {interval}, from {labels}{worth}{waiting}"
 
@@ -113,6 +111,12 @@ class Result:
         if self.provisional:
             lines.append(f"If they are missing at random, the interval is {self._span(*self.provisional)}.")
         return "\n".join(filter(None, lines))
+
+    @property
+    def _worth(self) -> int | None:
+        """The worth to two figures, if it is known and those tell it from the number of labels."""
+        worth, labels = (float(f"{count:.2g}") for count in (self.worth, self.labels))
+        return round(worth) if math.isfinite(worth) and abs(worth - labels) > 0.5 else None
 
     def _span(self, low: float, high: float) -> str:
         return f"{self._show(low)} to {self._show(high)}"

@@ -109,7 +109,7 @@ def _range(lead: Result, leader: Hashable, other: Hashable, metric: str, side: s
     if not 0 < lead.high - lead.low < math.inf:
         return ""
     opposite = "higher" if side == "lower" else "lower"
-    least = lead._show(abs(lead.low)).removesuffix("%") + (f" {opposite}" if lead.low < 0 else "")
+    least = f"{_amount(lead, lead.low)} {opposite}" if lead.low < 0 else lead._show(lead.low).rstrip("%")
     return (
         f"With {percent(lead.level)} confidence, the {metric} of “{leader}” is between {least} and "
         f"{_amount(lead, lead.high)} {side} than that of “{other}”."

@@ -119,3 +119,12 @@ def test_each_has_a_plot_that_names_its_classes(pets):
     for found in (result.confusion_matrix(), result.per_class(), result.roc_curve()):
         texts = found.plot().findobj(lambda artist: hasattr(artist, "get_text"))
         assert set(NAMES) <= {text.get_text().split(" ")[0] for text in texts}
+
+
+def test_a_score_that_no_label_bears_on_is_marked_as_a_guess():
+    pool = Pool(probs=[[0.9, 0.1]] * 500 + [[0.2, 0.8]] * 2)
+    result = evaluated(pool, np.zeros(502, int), 30, strategy="random")
+    assert result.indices.max() < 500
+    table = result.per_class()
+    assert any("'precision:1'" in line and "guess" in line for line in str(table).splitlines())
+    assert "guess" in table._repr_html_()

@@ -87,6 +87,7 @@ def test_results_show_as_html_in_which_names_stay_text():
 def test_a_worth_is_shown_even_when_it_is_less_than_the_labels():
     result = replace(evaluate(Pool(predictions=np.zeros(500, int)), zeros, 100), worth=61.0)
     assert "From 100 labels, worth only about 61 chosen at random." in result._repr_html_()
+    assert "worth" not in replace(result, worth=102.0)._repr_html_() + repr(replace(result, worth=102.0))
 
 
 def test_a_plot_keeps_long_names_whole_and_its_numbers_plain():

@@ -1,6 +1,7 @@
 """The report, read in headless Chromium."""
 
 import csv
+import html
 import re
 from datetime import date
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sklearn import metrics
 
 from alframe import Pool, Study
 
@@ -192,3 +194,85 @@ def test_it_fits_a_phone_and_a_printed_page(read, classifier):
         )
         assert min(sizes) >= 12
     assert not page.is_visible("a[download]")
+
+
+def opening(**options):
+    """The report's first sentence, up to the pool's size."""
+    page = Study("study").estimate(**options)._repr_html_()
+    return html.unescape(re.search(r"<h1>(.*?)<span", page, re.S)[1])
+
+
+def test_each_metric_is_named_in_words_with_its_value():
+    probs, labels = np.array([0.15, 0.45, 0.35, 0.85, 0.75]), [0, 0, 1, 1, 0]
+    labelled({"m": Pool(probs=np.stack([1 - probs, probs], axis=1))}, labels)
+    for metric, words, value in (
+        ("roc_auc", "ROC AUC for “1”", f"{metrics.roc_auc_score(labels, probs):.4g}"),
+        ("mcc", "Matthews correlation", f"{metrics.matthews_corrcoef(labels, probs > 0.5):.4g}"),
+        ("f1_macro", "macro F1 score", f"{metrics.f1_score(labels, probs > 0.5, average='macro'):.2%}"),
+        ("ece", "calibration error", "43%"),  # the mean of 0.15, 0.45, 0.65, 0.15 and 0.75
+    ):
+        assert opening(metric=metric) == f"The {words} of the model “m” is exactly {value}"
+
+
+def test_a_multilabel_report_lists_the_classes_missed_and_wrongly_given(read):
+    pool = Pool(probs=[[0.9, 0.1], [0.8, 0.7], [0.1, 0.2]], classes=["red", "big"], multilabel=True)
+    labelled(pool, ["red", "red", "red|big"], metric="f1_micro")
+    page = read()
+    assert "micro F1 score of the model is exactly 57.14%" in page.inner_text("h1")  # 4 / 7
+    assert table(page, "#errors .rows") == [["2", "red, big", "(none)"], ["1", "red", "red, big"]]
+    assert table(page, "#confusion") == [["red", "0", "0", "1", "2"], ["big", "1", "1", "1", "0"]]
+
+
+def test_a_ratio_lists_the_rows_that_add_most(read):
+    frame = pd.DataFrame({"id": range(3), "text": ["a", "b", "c"]})
+    labelled({"speech": frame}, ["1 of 10", "0 of 5", "4 of 5"], metric="ratio")
+    page = read()
+    assert page.inner_text("h1").startswith("The ratio of counts in “speech” is exactly 0.25")
+    assert table(page, "#errors .rows") == [["2", "c", "4", "5"], ["0", "a", "1", "10"]]
+
+
+def test_mean_scores_by_group_are_a_leaderboard(read):
+    system = np.repeat(["old", "new", "twin"], 200)
+    frame = pd.DataFrame({"id": range(600), "system": system, "year": np.repeat([9, 10, 11], 200)})
+    ratings = np.where(system == "old", 1, 4) + np.arange(600) % 2
+    labelled(frame, ratings, metric="mean", bounds=(1, 5), budget=120)
+    page = read(by="system")
+    *ahead, last = (row[0] for row in table(page, "#groups"))
+    assert (sorted(ahead), last) == (["new place 1 to 2", "twin place 1 to 2"], "old place 3")
+    assert "looks highest, but the labels do not set it clear of" in page.inner_text("#groups")
+    assert [row[0].split()[0] for row in table(read(by="year"), "#groups")] == ["9", "10", "11"]
+
+
+def test_a_comparison_has_a_verdict_for_each_group(read):
+    frame = pd.DataFrame({"id": range(4), "site": ["east", "east", "west", "west"]})
+    models = {"a": frame.assign(prediction=[0, 1, 1, 0]), "b": frame.assign(prediction=[1, 0, 0, 0])}
+    labelled(models, [0, 1, 0, 0])
+    assert [row[:2] for row in table(read(by="site"), "#groups")] == [
+        ["east “a” is better", "-100%"],
+        ["west “b” is better", "50%"],
+    ]
+
+
+def test_of_many_classes_the_report_says_what_it_leaves_out(read, monkeypatch):
+    monkeypatch.setattr("alframe.labelling.report.classes.MOST_ROWS_SCORED", 2 * 44)
+    labels = [*range(40), 7, 7, 30, 30]
+    labelled(Pool(predictions=labels, classes=[f"c{n}" for n in range(40)]), [f"c{n}" for n in labels])
+    page = read()
+    assert [row[0] for row in table(page, "#classes")] == ["c7", "c30"]
+    assert "2 of the 40 classes" in page.inner_text("#classes")
+    assert "too many classes for a confusion matrix" in page.inner_text("#classes")
+
+
+def test_what_labellers_skip_doubt_and_dispute_is_shown(read):
+    study = Study("study")
+    study.select(Pool(predictions=["cat", "dog", "cat"]), labellers=["one", "two"], overlap=1)
+    answers = pd.DataFrame({"id": range(3), "label": ["cat", "dog", ""], "mark": ["unsure", "", "skipped"]})
+    study.record(answers.assign(note=["blurred", "", "no image"]), labeller="one")
+    study.record({"0": "cat", "1": "cat"}, labeller="two")
+    page = read()
+    assert "2 of the 3 rows asked for have no label, and labellers skipped 1" in page.inner_text("#answer")
+    assert table(page, "#labellers") == [
+        ["1", "one dog two cat"],
+        ["0", "one", "cat", "blurred"],
+        ["2", "one", "none", "no image"],
+    ]

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TOP_CLASS = "predicted class"
 MOST_NAMED = 5
 RANKING = "A curve is an estimate with no interval, and each of its large steps rests on one label."
-RELIABILITY = "Each point is a tenth of the range of confidence, with an approximate interval."
+RELIABILITY = "Each point is a tenth of the range. Below the diagonal, the model is too sure."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +77,8 @@ def reliability(labelled: Labelled, positive: Any) -> Curves:
         axes, right = ("confidence", "accuracy"), (pool.predictions[sample.rows] == sample.labels).numpy()
         found = {TOP_CLASS: _binned(labelled, confidence(pool, torch.arange(len(pool))), right, axes)}
     points = {name: table for name, table in found.items() if len(table)}
-    return Curves("Reliability", axes, points, labelled.assumes(RELIABILITY))
+    bars = " Its bar is an approximate interval." * (len(points) == 1)
+    return Curves("Reliability", axes, points, labelled.assumes(RELIABILITY + bars))
 
 
 def _chosen(labelled: Labelled, positive: Any) -> dict[Any, int]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from alframe.data.names import listed
 from alframe.errors import InputError
 from alframe.evaluation.diagnostics.labelled import Labelled
 from alframe.evaluation.display import as_html
@@ -47,6 +48,15 @@ class ClassTable:
                 results[name] = estimate(f"{score}:{name}")
         return table
 
+    @property
+    def warnings(self) -> dict[str, list[str]]:
+        """Each warning, with the scores that it is about."""
+        found: dict[str, list[str]] = {}
+        for result in (result for results in self._columns().values() for result in results.values()):
+            for warning in result.warnings:
+                found.setdefault(warning, []).append(result.metric)
+        return found
+
     def to_frame(self) -> pd.DataFrame:
         """A line for each class, with columns such as `recall`, `recall_low` and `recall_high`."""
         columns = {
@@ -70,3 +80,7 @@ class ClassTable:
 
     def __repr__(self) -> str:
         return self.to_frame().round(3).to_string()
+
+    def __str__(self) -> str:
+        notes = (f"Warning, of {listed(tuple(of))}: {warning}" for warning, of in self.warnings.items())
+        return "\n".join([repr(self), *notes])

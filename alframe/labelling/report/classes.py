@@ -12,17 +12,18 @@ from alframe.evaluation.diagnostics.confusion import ConfusionMatrix
 from alframe.evaluation.diagnostics.curves import Curves
 from alframe.evaluation.diagnostics.per_class import ClassTable
 
-MOST_IN_MATRIX = 100
-MOST_IN_TABLE = 20  # each class takes three estimates
+MOST_IN_MATRIX = 30
+MOST_IN_TABLE = 20
+MOST_ROWS_SCORED = 2_000_000  # each class of the table takes three passes over the pool
 MOST_CURVES = 10  # that one plot can tell apart
 
 
 @dataclass(frozen=True, eq=False)
 class Classes:
-    """Of many classes, the matrix is None, the table has only some, and there are fewer curves."""
+    """With many classes or rows the table has only some classes, or is None. So may the matrix be."""
 
     matrix: ConfusionMatrix | None
-    table: ClassTable
+    table: ClassTable | None
     curves: list[Curves]
 
     @classmethod
@@ -36,12 +37,13 @@ class Classes:
         elif not pool.multilabel and (pool.probs is not None or pool.confidence is not None):
             curves.append(result.reliability_curve())
         matrix = result.confusion_matrix() if len(names) <= MOST_IN_MATRIX else None
-        return cls(matrix, result.per_class(_most_labelled(result, names)), curves)
+        scored = _most_labelled(result, names, min(MOST_IN_TABLE, MOST_ROWS_SCORED // len(pool)))
+        return cls(matrix, result.per_class(scored) if scored else None, curves)
 
 
-def _most_labelled(result: ModelResult, names: list[Any]) -> list[Any]:
+def _most_labelled(result: ModelResult, names: list[Any], count: int) -> list[Any]:
     """The classes that the labels say most about, in their own order. The metric's own class is one."""
     answers = result.answers
     seen = Counter(answers if answers.ndim == 1 else np.array(names, dtype=object)[answers.nonzero()[1]])
-    kept = sorted(names, key=lambda name: (name != result.positive, -seen[name]))[:MOST_IN_TABLE]
+    kept = sorted(names, key=lambda name: (name != result.positive, -seen[name]))[:count]
     return [name for name in names if name in kept]

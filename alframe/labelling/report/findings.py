@@ -54,8 +54,7 @@ class Findings:
             result = loop.result(metric)
             page = Page.of(folder, store, plan, loop, metric)
         groups = None if by is None else loop.by_group(plan.groups(by), metric)
-        if isinstance(groups, Groups) and leaderboard.is_contest(groups):
-            groups = leaderboard.ranked(groups)
+        groups = leaderboard.in_order(groups) if isinstance(groups, Groups) else groups
         return cls(result, by, groups, labels, pending, more, progress, folder, page, judges_of(plan, result))
 
     def to_dict(self) -> dict[str, Any]:

@@ -11,16 +11,12 @@ MOST_NAMED = 4
 
 
 def is_contest(groups: Groups) -> bool:
-    """Whether these are mean scores of named groups. Groups that are numbers keep their own order."""
-    rivals = len(groups) > 1 and any(math.isnan(as_number(name)) for name in groups)
-    return rivals and next(iter(groups.values())).metric == "mean"
+    return len(groups) > 1 and next(iter(groups.values())).metric == "mean"
 
 
-def ranked(groups: Groups) -> Groups:
-    """The highest first, and last those without a value."""
-    return Groups(
-        sorted(groups.items(), key=lambda one: math.inf if math.isnan(one[1].value) else -one[1].value)
-    )
+def in_order(groups: Groups) -> Groups:
+    """A contest of named groups by rank. Groups that are numbers, such as years, keep their own order."""
+    return _ranked(groups) if is_contest(groups) and math.isnan(sum(map(as_number, groups))) else groups
 
 
 def places(groups: Groups, name: Any) -> str:
@@ -32,8 +28,8 @@ def places(groups: Groups, name: Any) -> str:
 
 
 def lead(groups: Groups) -> str:
-    """Who is ahead among `ranked` groups, and whether that is sure."""
-    (leader, top), *rest = groups.items()
+    """Who is ahead, and whether that is sure."""
+    (leader, top), *rest = _ranked(groups).items()
     close = [name for name, other in rest if not other.high < top.low]
     if not close:
         return f"“{leader}” is highest, and clear of all the others."
@@ -41,3 +37,10 @@ def lead(groups: Groups) -> str:
     if all(groups[name].low == groups[name].high == top.low == top.high for name in close):
         return f"“{leader}” ties for highest with {rivals}."
     return f"“{leader}” looks highest, but the labels do not set it clear of {rivals}."
+
+
+def _ranked(groups: Groups) -> Groups:
+    """The highest first, and last those without a value."""
+    return Groups(
+        sorted(groups.items(), key=lambda one: math.inf if math.isnan(one[1].value) else -one[1].value)
+    )

@@ -1,7 +1,5 @@
 """The errors that the labels have found, worst first."""
 
-import csv
-import io
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
@@ -10,6 +8,7 @@ import numpy as np
 
 from alframe.evaluation.plots import plot_scatter
 from alframe.labelling.handout.items import Item, as_cell, load_items
+from alframe.labelling.handout.sheet import to_csv
 from alframe.labelling.plan import Plan
 from alframe.labelling.report.marking import Column, Marks
 from alframe.labelling.store import Store
@@ -82,6 +81,4 @@ class Mistakes:
         """Every error, in cells that a spreadsheet will not take for formulas."""
         columns = [Column("Id", self.ids), *self.shown, *(column for column, _ in self.columns())]
         rows = ([str(column.values[place]) for column in columns] for place in self.places)
-        file = io.StringIO()
-        csv.writer(file).writerows(map(as_cell, row) for row in [[column.name for column in columns], *rows])
-        return file.getvalue()
+        return to_csv((as_cell(column.name) for column in columns), rows)

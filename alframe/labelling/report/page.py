@@ -12,6 +12,7 @@ from alframe.core import Loop
 from alframe.evaluation import Differences, ModelResult, Result
 from alframe.evaluation.display import environment
 from alframe.labelling.plan import Plan
+from alframe.labelling.recording.origin import study_name
 from alframe.labelling.report import leaderboard
 from alframe.labelling.report.classes import Classes
 from alframe.labelling.report.headline import claim
@@ -40,7 +41,7 @@ class Page:
 
     @classmethod
     def of(cls, folder: Path, store: Store, plan: Plan, loop: Loop, metric: str | None) -> Self:
-        name, metric = plan.settings.name or folder.resolve().name, metric or plan.settings.metric
+        name, metric = study_name(folder, plan.settings), metric or plan.settings.metric
         return cls(name, date.today(), plan, metric, _mistakes(store, plan, loop, metric), store.answers())
 
     def html(self, result: Result | Differences, **findings: Any) -> str:
