@@ -6,7 +6,7 @@ Replicates share a loop only if all three parts do; otherwise each has its own.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -34,6 +34,10 @@ class QueryStrategy(ABC):
     @abstractmethod
     def select(self, task: Task, history: History, count: int, generator: torch.Generator) -> Query:
         """Ask for at least one and at most `count` labels, and for no row in `history`."""
+
+    def within(self, rows: Tensor) -> Self:
+        """The same strategy for `task.within(rows)`. It differs only if it holds something for each row."""
+        return self
 
 
 class Oracle(ABC):

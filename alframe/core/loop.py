@@ -29,9 +29,12 @@ class Loop:
     Attributes:
         paced: whether labels are costly. The oracle then gets small batches, with a progress bar, and a
             design that reads no label is drawn whole.
+        inherited: how many rows at the start of the history were asked for before this loop began.
+        known: how many of those no budget counts.
     """
 
     paced = False
+    inherited = known = 0
 
     @on_cpu
     def __init__(
@@ -62,7 +65,7 @@ class Loop:
     @on_cpu
     def ask(self, count: int) -> Query:
         """Have the strategy choose up to `count` more things to label."""
-        self.check_budget(len(self.history) + check_whole(count, "count"))
+        self.check_budget(self.spent + check_whole(count, "count"))
         if self._pending and (self.strategy.adaptive or not self._by_row(self._pending[0])):
             raise InputError(f"{type(self.strategy).__name__} needs the pending labels before it can go on")
         # A stream for each position, so that a resumed run draws what an unbroken one would.
@@ -101,9 +104,14 @@ class Loop:
         """The codes of a single run's labels so far, by row; a class is given by its index."""
         return {row: label for row, label in self._told.items() if label is not None}
 
+    @property
+    def spent(self) -> int:
+        """How much of a budget the rows asked for so far have taken."""
+        return len(self.history) - self.known
+
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
         """How many more to ask for now, toward `budget` labels in all."""
-        left = budget - len(self.history)
+        left = budget - self.spent
         if self.paced and not (self.strategy.adaptive or self.stopping):
             return left
         if self._pending or (self.stopping and self.history and self.settled()):
@@ -123,7 +131,8 @@ class Loop:
         (self._check_total if self.paced else self.check_budget)(budget)
         step = self._batch_size if batch_size is None else check_whole(batch_size, "batch_size")
         self._batch_size = step if self.paced else None
-        bar = progress(None, "labelling", budget, initial=len(self.labelled), disable=not self.paced or None)
+        done = len(self.labelled) - self.known
+        bar = progress(None, "labelling", budget, initial=done, disable=not self.paced or None)
         with self._keeping_labels(), bar:
             while self._pending or ((count := self.wanted(budget, step)) > 0 and self.ask(count)):
                 for query in self._calls(step):
@@ -148,9 +157,10 @@ class Loop:
         return self.stopping.reason(float(found.low), float(found.high)) is not None
 
     def check_budget(self, budget: int) -> None:
-        check_whole(budget, "budget")
-        if isinstance(self.task.domain, Pool) and budget > len(self.task.domain):
-            raise InputError(f"a budget of {budget} is more than the pool's {len(self.task.domain)} rows")
+        check_whole(budget, "budget", least=0 if self.known else 1)
+        if isinstance(self.task.domain, Pool) and budget > (left := len(self.task.domain) - self.known):
+            which = " whose labels are not known" if self.known else ""
+            raise InputError(f"a budget of {budget} is more than the pool's {left} rows{which}")
 
     def fork(self) -> Self:
         """A copy that can go on without changing this loop."""
@@ -161,12 +171,13 @@ class Loop:
     @property
     def _usual_batch(self) -> int:
         """Few enough to waste little at a failure or a stop, and enough that the calls stay few."""
-        return max(10, len(self.history) // 20)
+        return max(10, self.spent // 20)
 
     def _check_total(self, budget: int) -> None:
         self.check_budget(budget)
-        if budget < len(self.history):
-            raise InputError(f"a budget counts all labels, and {len(self.history)} are already asked for")
+        if budget < self.spent:
+            which = " but the known ones" if self.known else ""
+            raise InputError(f"a budget counts all labels{which}, and {self.spent} are already asked for")
 
     @contextmanager
     def _keeping_labels(self) -> Iterator[None]:

@@ -30,6 +30,11 @@ class Draw(StrEnum):
     """No chances are known."""
 
     @property
+    def one_by_one(self) -> bool:
+        """Whether it can be read as a series of single draws with known chances."""
+        return self in (Draw.UNIFORM, Draw.STEPWISE)
+
+    @property
     def estimator(self) -> str:
         """The name of the estimator that suits it best."""
         return {Draw.INCLUSION: "horvitz_thompson", Draw.STEPWISE: "lure"}.get(self, "mean")
@@ -110,6 +115,10 @@ class History:
     def with_labels(self, labels: Tensor) -> "History":
         return replace(self, answers=(*self.answers, labels))
 
+    def first(self, count: int) -> "History":
+        """The first `count` queries, without their labels."""
+        return History(self.queries[:count], (), self.shape, sum(map(len, self.queries[:count])))
+
     @cached_property
     def rows(self) -> Tensor:
         """(..., n) pool rows, in the order asked."""
@@ -147,9 +156,9 @@ class History:
         """(size,) chance of each pool row to be among `rows`, after any draw; None if none is known."""
         if not self.queries or self.draw is Draw.DETERMINISTIC:
             return None
-        first = self.queries[0].probabilities
-        if self.draw is Draw.STEPWISE and first is not None:
-            return self.steps(first > 0).inclusion()
+        if self.draw is Draw.STEPWISE:
+            first = self.queries[self._before_steps].probabilities
+            return self.steps(torch.ones(size, dtype=torch.bool) if first is None else first > 0).inclusion()
         return self.inclusion(size)
 
     def sample(self, size: int) -> Sample:
@@ -157,8 +166,18 @@ class History:
         return Sample(self.rows, self.labels, self.chances(size))
 
     def steps(self, matters: Tensor) -> Steps:
-        """A uniform or stepwise draw as single draws, among the rows of the mask `matters`."""
-        return Steps(((query.require_rows(), query.probabilities) for query in self.queries), matters)
+        """A uniform or stepwise draw as single draws, among the rows of the mask `matters`.
+
+        Rows that were in hand before it began count for themselves alone.
+        """
+        asked = ((query.require_rows(), query.probabilities) for query in self.queries)
+        return Steps(asked, matters, aside=len(self.first(self._before_steps)))
+
+    @property
+    def _before_steps(self) -> int:
+        """How many queries come before the last run of single draws."""
+        others = (place for place, query in enumerate(self.queries, start=1) if query.draw is Draw.INCLUSION)
+        return max(others, default=0)
 
     def _join(self, blocks: list[Tensor]) -> Tensor:
         if not blocks:

@@ -18,11 +18,15 @@ from alframe.surrogates import Surrogate
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The unlabelled domain, the metric to estimate on it, and the level of the interval."""
+    """The unlabelled domain, the metric to estimate on it, and the level of the interval.
+
+    With `population`, the interval is for the population that the pool was drawn from.
+    """
 
     domain: Pool | Sphere
     metric: Metric = field(default_factory=lambda: get_metric("error"))
     level: float = 0.95
+    population: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.domain, Pool | Sphere):
@@ -31,6 +35,8 @@ class Task:
             )
         if not isinstance(self.level, Real) or not 0 < self.level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {self.level!r}")
+        if not isinstance(self.population, bool | np.bool_):
+            raise InputError(f"population must be True or False, not {self.population!r}")
         object.__setattr__(self, "level", float(self.level))
 
     @property

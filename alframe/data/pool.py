@@ -194,6 +194,12 @@ class Pool:
         part.ids = None if self.ids is None else self.ids[rows.numpy()]
         return part
 
+    def with_columns(self, **checked: Any) -> Self:
+        """The same pool with other attributes, such as `helper_probs`, taken from a pool of the same rows."""
+        other = copy.copy(self)
+        vars(other).update(checked, _derived={})
+        return other
+
     def with_classes(self, names: Names, declared: bool = True) -> Self:
         """The same outputs among `names`, which may reorder this pool's classes and add to them."""
         found = places(names, self.classes or ())

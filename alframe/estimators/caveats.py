@@ -8,18 +8,16 @@ from alframe.metrics import Metric
 
 EXACT = "Every row is labelled, so the value is exact."
 SETTLED = "Every row that can matter is labelled, so the value is exact."
-_SCOPE = " It describes this pool, and takes the labels as true."
 SCORE_INTERVAL = (
     "The interval is approximate: it assumes that the chance of a mistake varies smoothly with the model's "
-    "confidence, but for a few mistakes that no label has met." + _SCOPE
+    "confidence, but for a few mistakes that no label has met."
 )
 SMOOTHED = (
     "The value and the interval are approximate: both rest on a curve of the chance of a mistake, fitted to "
-    "these labels." + _SCOPE
+    "these labels."
 )
 WEIGHTED_INTERVAL = (
     "The interval is approximate: it assumes that no unlabelled row has a loss far beyond those seen."
-    + _SCOPE
 )
 UNKNOWN_CHANCES = "No interval: the rows were not drawn with known chances, so the value may be far off."
 FEW_LABELS = 30

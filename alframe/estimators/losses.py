@@ -2,6 +2,7 @@
 
 import math
 
+import torch
 from torch import Tensor
 
 from alframe.core import Estimate, Task
@@ -21,40 +22,46 @@ def mean_of_losses(task: Task, sample: Sample, control: Tensor) -> Estimate:
     if surrogate.loss_std[sample.rows].count_nonzero() == surrogate.loss_std.count_nonzero():
         value = float(losses.sum()) / size  # a row of size zero has no loss, whatever its label
         return Estimate(value, value, value, SETTLED)
-    if isinstance(surrogate, EventSurrogate):
-        total = _events(surrogate, control, sample.chances, sample.rows, losses, task.level)
+    # A row that was certain to be labelled stands for no other, and may have been picked for its label.
+    free = (surrogate.loss_std[sample.rows] > 0) & (sample.weights > 1)
+    rest = (surrogate.loss_std > 0).index_fill_(0, sample.rows[~free], False)
+    rows, count = (rest.cumsum(0) - 1)[sample.rows[free]], int(rest.sum())
+    part = control[rest], sample.chances[rest], rows, losses[free], task.level
+    if not len(rows):
+        total = Total(float(control[rest].sum()), -math.inf, math.inf, 0, 0)
+    elif isinstance(surrogate, EventSurrogate):
+        total = _events(surrogate, rest, *part)
     else:
-        total = _amounts(task, control, sample.chances, sample.rows, losses)
-    value, low, high = (min(max(part / size, bounds[0]), bounds[1]) for part in total[:3])
+        total = weighted_total(surrogate.score[rest], *part, bounds)
+    sure = losses[~free]
+    value, low, high = (min(max((float(sure.sum()) + end) / size, bounds[0]), bounds[1]) for end in total[:3])
     # The labelled rows' losses are known, so only the others can take any value.
-    least, most = ((float(losses.sum()) + (size - len(losses)) * end) / size for end in bounds)
+    least, most = ((float(losses.sum()) + (count - len(rows)) * end) / size for end in bounds)
     low, high = max(low, min(least, value)), min(high, max(most, value))
     worth = math.nan
     if total.variance > 0 and total.spread > 0:
-        worth = 1 / (total.variance / size**2 / total.spread + 1 / size)
+        means = torch.cat([sure, sure.new_tensor([total.value / count, 0])])
+        counts = torch.cat([torch.ones_like(sure), sure.new_tensor([count, size - count - len(sure)])])
+        spread = (count * total.spread + float(counts @ (means - counts @ means / size) ** 2)) / size
+        worth = 1 / (total.variance / size**2 / spread + 1 / size)
     assumes = SCORE_INTERVAL if isinstance(surrogate, EventSurrogate) else WEIGHTED_INTERVAL
     return Estimate(value, low, high, assumes, worth=worth)
 
 
 def _events(
-    surrogate: EventSurrogate, control: Tensor, chances: Tensor, rows: Tensor, losses: Tensor, level: float
+    surrogate: EventSurrogate,
+    rest: Tensor,
+    control: Tensor,
+    chances: Tensor,
+    rows: Tensor,
+    losses: Tensor,
+    level: float,
 ) -> Total:
-    sign = 1 if surrogate.jump.sum() >= 0 else -1
-    extra = control - surrogate.control
+    """The total over the rows of the mask `rest`, within which all else is given."""
+    chance, jump, if_right = surrogate.chance[rest], surrogate.jump[rest], surrogate.control[rest]
+    sign, extra = 1 if jump.sum() >= 0 else -1, control - if_right
     offset = float(extra.sum() - (extra[rows] / chances[rows]).sum())
-    seen = sign * (losses - surrogate.control[rows])
-    total = event_total(surrogate.chance, sign * surrogate.jump, chances, rows, seen, level, sign * offset)
-    value, *ends = (float(surrogate.control.sum()) + sign * part for part in total[:3])
+    seen = sign * (losses - if_right[rows])
+    total = event_total(chance, sign * jump, chances, rows, seen, level, sign * offset)
+    value, *ends = (float(if_right.sum()) + sign * part for part in total[:3])
     return total._replace(value=value, low=min(ends), high=max(ends))
-
-
-def _amounts(task: Task, control: Tensor, chances: Tensor, rows: Tensor, losses: Tensor) -> Total:
-    matters = task.surrogate.loss_std > 0  # the other rows may have had no chance of being drawn
-    if not matters[rows].any():
-        return Total(0, -math.inf, math.inf, 0, 0)
-    kept, place = matters[rows], matters.cumsum(0) - 1
-    score, control, chances = task.surrogate.score[matters], control[matters], chances[matters]
-    rows, losses = place[rows[kept]], losses[kept]
-    total = weighted_total(score, control, chances, rows, losses, task.level, task.metric.bounds)
-    share, mean = float(matters.double().mean()), total.value / int(matters.sum())
-    return total._replace(spread=share * (total.spread + (1 - share) * mean**2))

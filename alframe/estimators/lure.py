@@ -31,9 +31,13 @@ class Lure(RiskEstimator):
             return estimate
 
         base, (least, most) = surrogate.control, task.metric.bounds
-        residuals = task.losses(history)[steps.kept] - base[steps.rows]
+        losses = task.losses(history)
+        residuals, known = (
+            losses[steps.kept] - base[steps.rows],
+            surrogate.mean.index_put((history.rows,), losses),
+        )
         weights = _weights(steps.sizes / steps.left, steps.size)
-        total = base.where(steps.matters, surrogate.mean).sum() + weights @ residuals
+        total = base.where(steps.matters, known).sum() + weights @ residuals
         value = min(max(float(total) / size, least), most)
         return replace(estimate, value=value, low=min(estimate.low, value), high=max(estimate.high, value))
 

@@ -14,8 +14,7 @@ from alframe.stats.recalibration import Cells, Rounds
 from alframe.stats.steps import Steps
 
 GUARANTEED = (
-    "The interval is guaranteed at every number of labels at once, so you may stop whenever you like. "
-    "It describes this pool, and takes the labels as true."
+    "The interval is guaranteed at every number of labels at once, so you may stop whenever you like."
 )
 CONTRADICTED = (
     "Earlier intervals contradict each other, so this one rests on the latest bets alone. That is rare "
@@ -57,8 +56,9 @@ class ConfidenceSequence(RiskEstimator):
     def estimate(self, task: Task, history: History) -> Estimate:
         (least, most), size = task.metric.bounds, len(task.pool)
         steps = history.steps(task.surrogate.loss_std > 0)
-        known = float(task.surrogate.mean[~steps.matters].sum())
-        losses = task.losses(history)[steps.kept]
+        losses = task.losses(history)
+        known = float(task.surrogate.mean.index_put((history.rows,), losses)[~steps.matters].sum())
+        losses = losses[steps.kept]
         if len(losses) == steps.size:
             value = (known + float(losses.sum())) / size
             return Estimate(value, value, value, EXACT)

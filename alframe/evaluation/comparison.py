@@ -13,6 +13,7 @@ from alframe.core import Loop, Stopping, Task
 from alframe.data import Classes, Pool
 from alframe.data.names import places
 from alframe.errors import InputError
+from alframe.estimators.population import scoped_estimate
 from alframe.evaluation.defaults import PEEKED, fit_together
 from alframe.evaluation.display import as_html
 from alframe.evaluation.evidence import Evidence
@@ -75,10 +76,11 @@ class Comparison(Loop):
         seed: int = 0,
         precision: float | None = None,
         threshold: float | None = None,
+        population: bool = False,
     ) -> None:
         self.pools, self._metric, self._budget = aligned(pools), get_metric(metric), math.inf
         models, stopping = list(self.pools.values()), Stopping(precision, threshold)
-        task = Task(models[0], gap(self._metric, models), level)
+        task = Task(models[0], gap(self._metric, models), level, population)
         super().__init__(task, *fit_together(None, None, task, stopping), seed, stopping=stopping)
         self._tasks = self._pairs(self._metric)
 
@@ -89,7 +91,7 @@ class Comparison(Loop):
         return super().wanted(min(budget, int(self.task.surrogate.loss_std.count_nonzero())), batch_size)
 
     def settled(self) -> bool:
-        found = (self.estimator.estimate(task, self.history) for task in self._tasks.values())
+        found = (scoped_estimate(self.estimator, task, self.history) for task in self._tasks.values())
         return all(
             one.low == one.high or self.stopping.reason(float(one.low), float(one.high)) for one in found
         )
@@ -111,9 +113,8 @@ class Comparison(Loop):
     def _pairs(self, metric: Metric) -> dict[Pair, Task]:
         pairs = list(combinations(self.pools, 2))
         each = 1 - (1 - self.task.level) / len(pairs)  # Bonferroni's correction
-        return {
-            pair: Task(self.task.pool, gap(metric, [self.pools[n] for n in pair]), each) for pair in pairs
-        }
+        gaps = {pair: gap(metric, [self.pools[name] for name in pair]) for pair in pairs}
+        return {pair: replace(self.task, metric=one, level=each) for pair, one in gaps.items()}
 
     def _tasks_for(self, metric: MetricLike | None) -> dict[Pair, Task]:
         if metric is None or (other := get_metric(metric)).name == self._metric.name:
@@ -137,7 +138,8 @@ class Comparison(Loop):
             found = replace(found, warnings=(*found.warnings, PEEKED))
         elif self.stopping and found.labels:
             spent = "budget" if found.labels >= self._budget else None
-            found = replace(found, stopped=self.stopping.reason(found.low, found.high) or spent)
+            stopped = self.stopping.reason(found.low, found.high) or spent
+            found = replace(found, stopped=stopped, threshold=self.stopping.threshold)
         if len(self._tasks) > 1 and found.low < found.high:
             jointly = f" It is widened so that all {len(self._tasks)} hold together."
             return replace(found, assumes=found.assumes + jointly)
@@ -155,6 +157,7 @@ def compare(
     precision: float | None = None,
     threshold: float | None = None,
     batch_size: int | None = None,
+    population: bool = False,
 ) -> Differences:
     """Estimate the difference in a metric between each pair of models, from at most `budget` labels.
 
@@ -165,7 +168,15 @@ def compare(
     >>> compare({"old": old, "new": new}, lambda rows: [0] * len(rows), budget=3)
     old - new  error difference 25%, 95% interval 25% to 25%, from 1 label
     """
-    steps = Comparison(pools, metric=metric, level=level, seed=seed, precision=precision, threshold=threshold)
+    steps = Comparison(
+        pools,
+        metric=metric,
+        level=level,
+        seed=seed,
+        precision=precision,
+        threshold=threshold,
+        population=population,
+    )
     return steps.run(oracle, budget, batch_size)
 
 

@@ -71,7 +71,6 @@ def environment(*packages: str) -> "jinja2.Environment":
     """The templates of `packages` and of this one. Every value that they are given stays text."""
     import jinja2
 
-    from alframe.evaluation.result import STOPS
     from alframe.evaluation.verdict import remark
 
     found = jinja2.Environment(
@@ -85,7 +84,7 @@ def environment(*packages: str) -> "jinja2.Environment":
         counted=counted, percent=percent, plain=plain, term=term, measured=measured, sentence=_sentence
     )
     found.tests["finite"] = math.isfinite
-    found.globals.update(Axis=Axis, data_uri=data_uri, embedded=embedded, remark=remark, stops=STOPS)
+    found.globals.update(Axis=Axis, data_uri=data_uri, embedded=embedded, remark=remark)
     return found
 
 

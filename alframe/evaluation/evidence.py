@@ -1,7 +1,11 @@
 """Results from what was asked and answered so far: of the whole pool or a group, with answers outstanding."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
 from typing import Any, Self
 
 import torch
@@ -11,26 +15,39 @@ from alframe.core import Estimate, History, Loop, RiskEstimator, Task
 from alframe.data import Classes, Sample
 from alframe.data.groups import group_members
 from alframe.estimators import SampleMean
+from alframe.estimators.population import in_scope
 from alframe.evaluation.defaults import by_chances
 from alframe.evaluation.result import Result
+from alframe.stats.waves import answered_chances
 
 MANY_CLASSES = 10  # more distinct whole numbers than this, with no names, may well be quantities
+UNREACHED = (
+    "No label stands for {:,} of the rows yet, so there is no estimate: more must be drawn and labelled."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What was asked for, and the (n, ...) float64 codes of its labels, with NaN for each that is pending."""
+    """What was asked for, and the (n, ...) float64 codes of its labels, with NaN for each that is pending.
+
+    Attributes:
+        answering: (N,) each row's chance of having an answer, where the pending rows are not spread evenly.
+    """
 
     task: Task
     asked: History
     codes: Tensor
+    answering: Tensor | None = None
 
     @classmethod
     def of(cls, loop: Loop, task: Task) -> Self:
         told, shape = loop.labelled, loop.task.space.shape
         waiting = torch.full(shape, math.nan).tolist()
         codes = [told.get(row, waiting) for row in loop.history.rows.tolist()]
-        return cls(task, loop.history, torch.tensor(codes, dtype=torch.float64).reshape(-1, *shape))
+        found = cls(task, loop.history, torch.tensor(codes, dtype=torch.float64).reshape(-1, *shape))
+        if loop.inherited and not found.answered.all():
+            return replace(found, answering=answered_chances(found._waves(), found.answered))
+        return found
 
     @property
     def answered(self) -> Tensor:
@@ -41,7 +58,8 @@ class Evidence:
     def sample(self) -> Sample:
         """The answered rows, as if it were pure chance which those are."""
         found = self._all_asked.where(self.answered)
-        return replace(found, labels=found.labels.to(self.task.space.dtype))
+        chances = found.chances if self.answering is None else self.answering
+        return Sample(found.rows, found.labels.to(self.task.space.dtype), chances)
 
     def result(self, estimator: RiskEstimator | None = None) -> Result:
         """What `estimator` makes of the labels; without one, the rows are weighted by their chances."""
@@ -55,12 +73,15 @@ class Evidence:
             )
         elif not len(sample):
             estimate = Estimate(math.nan, *task.metric.bounds, "There are no labels, so nothing can be said.")
+        elif (unreached := self._unreached(sample)) and (pending or not estimator.anytime):
+            estimate = Estimate(math.nan, *task.metric.bounds, UNREACHED.format(unreached))
         elif not pending:
             estimate = self._estimate(estimator, self.codes)
         else:
             hopeful = self._weighting.estimate(task, History.of(sample))
-            estimate = self._whatever_comes(estimator, hopeful)
+            estimate, hopeful = self._whatever_comes(estimator, hopeful), in_scope(task, sample, hopeful)
             provisional = None if math.isnan(hopeful.low) else (float(hopeful.low), float(hopeful.high))
+        estimate = in_scope(task, sample, estimate)
         positive = task.metric.positive(task.pool)
         side = None if positive is None else task.surrogate.side
         return Result(
@@ -79,20 +100,41 @@ class Evidence:
             assumes=estimate.assumes,
             warnings=estimate.warnings + _whole_numbers(task),
             greater_is_better=task.metric.greater_is_better,
+            population=bool(task.population),
             _percent=task.metric.is_share,
         )
 
     def by_group(self, groups: Any, notes: tuple[str, ...] = ()) -> dict[Any, Result]:
         """A result for each group, with further warnings. `groups` is as for `group_codes`."""
-        whole, results = self._all_asked, {}
-        for name, members in group_members(groups, self.task.pool).items():
-            part = whole.within(members)
-            found = Evidence(self.task.within(members), History.of(part), part.labels).result()
-            # A group's share of the labels was not chosen for it, so their worth says little.
-            results[name] = replace(found, worth=math.nan, warnings=found.warnings + notes)
-        return results
+        return {
+            name: self.of_rows(rows, notes) for name, rows in group_members(groups, self.task.pool).items()
+        }
 
-    @property
+    def of_rows(self, members: Tensor, notes: tuple[str, ...] = ()) -> Result:
+        """The result for one group, given its sorted rows."""
+        part = self._all_asked.within(members)
+        answering = None if self.answering is None else self.sample.within(members).chances
+        found = Evidence(self.task.within(members), History.of(part), part.labels, answering).result()
+        # A group's share of the labels was not chosen for it, so their worth says little.
+        return replace(found, worth=math.nan, warnings=found.warnings + notes)
+
+    def _unreached(self, sample: Sample) -> int:
+        """How many rows bear on the metric, and have had no chance of a label."""
+        if sample.chances is None or sample.chances.min() > 0:
+            return 0
+        return int(self.task.surrogate.loss_std[sample.chances == 0].count_nonzero())
+
+    def _waves(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """The rows and their chances after each query, from the last before any pending row."""
+        whole = int((~self.answered).nonzero()[0])
+        ends = list(accumulate(map(len, self.asked.queries)))
+        for count in range(max(bisect_right(ends, whole), 1), len(ends) + 1):
+            so_far = self.asked.first(count)
+            chances = so_far.chances(len(self.task.pool))
+            assert chances is not None
+            yield so_far.rows, chances
+
+    @cached_property
     def _all_asked(self) -> Sample:
         return Sample(self.asked.rows, self.codes, self.asked.chances(len(self.task.pool)))
 

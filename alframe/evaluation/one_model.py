@@ -1,19 +1,33 @@
 """Evaluate one model from few labels."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from alframe.core import Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
+import torch
+from torch import Tensor
+
+from alframe.core import Estimate, Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.data import Classes, Quantities
 from alframe.errors import InputError
+from alframe.estimators.population import scoped_estimate
 from alframe.evaluation.defaults import PEEKED, balanced, fit_together
 from alframe.evaluation.diagnostics import Diagnostics
+from alframe.evaluation.earlier import Earlier
 from alframe.evaluation.evidence import Evidence
+from alframe.evaluation.gate import Gate, judge
 from alframe.evaluation.result import Groups, Result
+from alframe.evaluation.reuse import Reuse, known_rows
 from alframe.metrics import MetricLike, get_metric
 from alframe.strategies import BalancedHerding
-from alframe.tensors import on_cpu
+from alframe.tensors import as_array, on_cpu
+
+LOOKS_LIKE_ACCURACY = (
+    "The threshold of {:g} is tested against the error rate: "
+    "for the share of right answers, use metric 'accuracy'."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,6 +41,46 @@ class ModelResult(Result, Diagnostics):
         """A new result from `budget` labels in all, of which only the new ones are asked for."""
         found = self._evaluation.fork().run(oracle, budget)
         return found if found._task is self._task else found.for_metric(self._task.metric, self.level)
+
+    def for_model(self, pool: Pool) -> "ModelResult":
+        """What the same labels say of another model. `top_up` then buys labels where that one needs them.
+
+        Rows are matched by their ids if both pools have some, and otherwise by place. A model that was
+        trained, tuned or chosen on these labels voids the interval.
+        """
+        other = self._evaluation.for_model(pool)
+        return other.result(self._task.metric, self.level)
+
+    @cached_property
+    def change(self) -> Result | None:
+        """After `for_model`, this model's metric minus the earlier one's, on the rows that both have."""
+        steps = self._evaluation
+        return None if steps.reuse.earlier is None else steps.measure(self._task, change=True)
+
+    def require(self, *requirements: str, groups: Mapping[str, Any] | None = None) -> Gate:
+        """Raise an `AssertionError` unless the intervals prove every requirement.
+
+        Args:
+            requirements: such as "accuracy>=0.9", "error[language=de]<10%" or "change(accuracy)>=-0.01".
+            groups: each row's group, for each name that they use besides "predicted".
+
+        Returns:
+            The ruling on each. The error has the same as its `gate`.
+        """
+
+        def column(name: str) -> Any:
+            if name not in {"predicted", *(groups or ())}:
+                raise InputError(f"a requirement needs each row's {name}: pass groups={{{name!r}: ...}}")
+            return (groups or {}).get(name, name)
+
+        return judge(self._evaluation, self._task, requirements, column).enforce()
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | ({} if self.change is None else {"change": self.change.to_dict()})
+
+    def __str__(self) -> str:
+        change = "" if self.change is None else f"\nChange from the earlier model: {self.change!r}"
+        return super().__str__() + change
 
     def for_metric(self, metric: MetricLike, level: float | None = None) -> "ModelResult":
         """What the same labels say of another metric, or at another level."""
@@ -45,6 +99,7 @@ class Evaluation(Loop):
 
     paced = True
 
+    @on_cpu
     def __init__(
         self,
         pool: Pool,
@@ -58,14 +113,66 @@ class Evaluation(Loop):
         threshold: float | None = None,
         spread: Any = None,
         bounds: tuple[float, float] | None = None,
+        known: Any = None,
+        known_at_random: bool = False,
+        population: bool = False,
     ) -> None:
-        task, stopping = Task(pool, get_metric(metric, bounds), level), Stopping(precision, threshold)
+        task = Task(pool, get_metric(metric, bounds), level, population)
+        stopping = Stopping(precision, threshold)
         self.precision, self.threshold, self._budget = precision, threshold, math.inf
+        self._given = strategy, estimator, seed, spread
         if spread is not None:
             if strategy not in (None, "balanced_herding") or stopping:
                 raise InputError("spread needs a fixed budget and the default strategy, balanced_herding")
             strategy = BalancedHerding(spread) if strategy else balanced(pool, spread)
-        super().__init__(task, *fit_together(strategy, estimator, task, stopping), seed, stopping=stopping)
+        parts = fit_together(strategy, estimator, task, stopping)
+        if known is None and known_at_random:
+            raise InputError("known_at_random says how the known rows were picked: pass known=(rows, labels)")
+        if known is None or isinstance(known, Reuse):  # whoever gives a Reuse tells its labels
+            self.reuse, rows, labels = known or Reuse(), torch.empty(0), None
+        else:
+            rows, labels = known_rows(known, len(pool))
+            self.reuse = Reuse.of_known(rows, len(pool), known_at_random, seed)
+        super().__init__(task, *self.reuse.parts(task, *parts), seed, stopping=stopping)
+        for query in self.reuse.queries:
+            self.restore(query)
+        self.inherited, self.known = len(self.history), self.reuse.known
+        if len(rows):
+            try:
+                self.tell(labels, rows)
+            except InputError as error:
+                raise InputError(f"known: {error}") from error
+
+    @on_cpu
+    def for_model(self, pool: Pool) -> "Evaluation":
+        """The same evaluation of another model, which starts with this one's rows and labels."""
+        earlier, pool = Earlier.matched(self.task.pool, pool)
+        strategy, estimator, seed, spread = self._given
+        other = Evaluation(
+            pool,
+            metric=self.task.metric,
+            level=self.task.level,
+            seed=seed,
+            strategy=strategy.within(earlier.places) if isinstance(strategy, QueryStrategy) else strategy,
+            estimator=estimator,
+            precision=self.precision,
+            threshold=self.threshold,
+            spread=spread if spread is None or isinstance(spread, str) else as_array(spread)[earlier.places],
+            known=self.reuse.carried(self.task, self.history, earlier),
+            population=self.task.population,
+        )
+        sample = Evidence.of(self, self.task).sample
+        rows = earlier.rows_now(len(self.task.pool))[sample.rows]
+        if (kept := rows >= 0).any():
+            other.tell(self.task.space.decode(sample.labels[kept]), rows[kept])
+        other._batch_size = self._batch_size
+        return other
+
+    @on_cpu
+    def estimate(self) -> Estimate:
+        if self.task.population and self.history and not len(self.pending):
+            return scoped_estimate(self.estimator, self.task, self.history)
+        return super().estimate()
 
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
         self._budget = budget
@@ -74,27 +181,56 @@ class Evaluation(Loop):
     @on_cpu
     def result(self, metric: MetricLike | None = None, level: float | None = None) -> ModelResult:
         """What the labels so far prove, of the metric that they were drawn for or of another."""
-        task = self._task_for(metric, level)
-        estimator: RiskEstimator | None = self.estimator
-        try:
-            self.estimator.check(task)
-        except InputError:
-            estimator = None  # weighting by the rows' chances serves every metric
-        found = Evidence.of(self, task).result(estimator)
-        if self.stopping and estimator is None:
-            found = replace(found, warnings=(*found.warnings, PEEKED))
+        task = self.task_for(metric, level)
+        found = self.measure(task)
         if self.stopping and task is self.task and found.labels:
-            spent = "budget" if found.labels >= self._budget else None
-            found = replace(found, stopped=self.stopping.reason(found.low, found.high) or spent)
+            spent = "budget" if found.labels - self.known >= self._budget else None
+            stopped = self.stopping.reason(found.low, found.high) or spent
+            found = replace(found, stopped=stopped, threshold=self.threshold)
+            if task.metric.name == "error" and (self.threshold or 0) > 0.5 > found.value:
+                found = replace(found, warnings=(*found.warnings, LOOKS_LIKE_ACCURACY.format(self.threshold)))
         return ModelResult(**vars(found), _evaluation=self.fork(), _task=task)
+
+    @on_cpu
+    def measure(self, task: Task, members: Tensor | None = None, change: bool = False) -> Result:
+        """What the labels say of `task`: on a group's sorted rows, or as a change from the last model."""
+        earlier, notes = self.reuse.earlier, (PEEKED,) if self.stopping else ()
+        if change and earlier is None:
+            raise InputError(
+                "there is no earlier model to measure a change from: use for_model, --from or --predictions"
+            )
+        about = earlier.change(task) if earlier and change else task
+        if earlier and change and earlier.added:
+            members = earlier.shared if members is None else members[earlier.places[members] >= 0]
+            if not len(members):
+                raise InputError("the earlier model has none of this group's rows, so there is no change")
+        evidence = Evidence.of(self, about)
+        if members is not None:
+            found = evidence.of_rows(members, notes)
+        elif self._serves(about):
+            found = evidence.result(self.estimator)
+        else:  # weighting by the rows' chances serves every metric
+            found = evidence.result()
+            found = replace(found, warnings=found.warnings + notes)
+        return self.reuse.noted(found, task, self.spent)
 
     @on_cpu
     def by_group(self, groups: Any, metric: MetricLike | None = None, level: float | None = None) -> Groups:
         """What the labels so far say of each group. `groups` has one name a row, or is "predicted"."""
-        evidence = Evidence.of(self, self._task_for(metric, level))
-        return Groups(evidence.by_group(groups, (PEEKED,) if self.stopping else ()))
+        task = self.task_for(metric, level)
+        found = Evidence.of(self, task).by_group(groups, (PEEKED,) if self.stopping else ())
+        return Groups({name: self.reuse.noted(one, task, self.spent) for name, one in found.items()})
 
-    def _task_for(self, metric: MetricLike | None, level: float | None) -> Task:
+    def _serves(self, task: Task) -> bool:
+        """Whether the estimator suits `task`, and the last draw, which may have been made for another."""
+        try:
+            self.estimator.check(task)
+        except InputError:
+            return False
+        return not self.history or self.estimator.anytime or self.history.draw in self.estimator.draws
+
+    def task_for(self, metric: MetricLike | None, level: float | None) -> Task:
+        """The task of another metric or level, if these labels can serve it."""
         own = self.task
         same = (
             metric is None or metric is own.metric or (isinstance(metric, str) and metric == own.metric.name)
@@ -102,7 +238,7 @@ class Evaluation(Loop):
         if same and level in (None, own.level):
             return own
         other = own.metric if same or metric is None else get_metric(metric)
-        task = Task(own.pool, other, own.level if level is None else level)
+        task = replace(own, metric=other, level=own.level if level is None else level)
         other.check(task.pool)
         # The code of a quantity, or of a class that has no name, is the label itself.
         as_given = isinstance(own.space, Quantities) or (
@@ -130,6 +266,9 @@ def evaluate(
     spread: Any = None,
     bounds: tuple[float, float] | None = None,
     batch_size: int | None = None,
+    known: Any = None,
+    known_at_random: bool = False,
+    population: bool = False,
 ) -> ModelResult:
     """Estimate a metric on `pool` from at most `budget` labels.
 
@@ -140,10 +279,13 @@ def evaluate(
         strategy, estimator: an instance or a built-in's name. By default, balanced herding with the
             Horvitz-Thompson estimate, or, to stop early, importance draws with a confidence sequence.
         precision: stop once half the interval's width is at most this.
-        threshold: stop once the interval lies wholly above or below this.
+        threshold: stop once the interval of `metric` lies wholly above or below this.
         spread: a group for each row, or "predicted". Half the budget then goes equally to each group.
         bounds: the least and the greatest answer, for metric "mean", or loss, for a function.
         batch_size: the most rows in one call to the oracle.
+        known: labels that you already have, as (rows, labels) or a dict. The budget counts only new ones.
+        known_at_random: whether their rows are a simple random sample. If not, each counts for itself alone.
+        population: give the interval for the population that the pool was drawn from, by the pool's clusters.
 
     >>> pool = Pool(probs=[[0.9, 0.1], [0.6, 0.4], [0.2, 0.8], [0.3, 0.7]])
     >>> evaluate(pool, lambda rows: [1 if row else 0 for row in rows], budget=4)
@@ -160,5 +302,8 @@ def evaluate(
         threshold=threshold,
         spread=spread,
         bounds=bounds,
+        known=known,
+        known_at_random=known_at_random,
+        population=population,
     )
     return evaluation.run(oracle, budget, batch_size)

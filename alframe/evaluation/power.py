@@ -8,6 +8,12 @@ from alframe.evaluation.result import Result
 POWER = 0.8
 
 
+def margin_for(distance: float, level: float) -> float:
+    """How far an interval may reach from its value, to exclude a threshold at `distance` with `POWER`."""
+    z = NormalDist().inv_cdf((1 + level) / 2)
+    return distance * z / (z + NormalDist().inv_cdf(POWER))
+
+
 def labels_needed(result: Result, threshold: float, rows: float) -> int | None:
     """About how many more labels would put the interval wholly on one side of `threshold`.
 
@@ -26,9 +32,7 @@ def labels_needed(result: Result, threshold: float, rows: float) -> int | None:
     margin = result.value - low if result.value > threshold else high - result.value
     if not math.isfinite(margin):
         return None
-    z = NormalDist().inv_cdf((1 + result.level) / 2)
-    error_wanted = abs(result.value - threshold) / (z + NormalDist().inv_cdf(POWER))
-    shrink = (error_wanted * z / margin) ** 2 if margin else 1
+    shrink = (margin_for(abs(result.value - threshold), result.level) / margin) ** 2 if margin else 1
     share = shrink * (1 / result.labels - 1 / rows) + 1 / rows
     if not share:
         return None

@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 K = TypeVar("K")
 STOPS = {
     "precision": "Stopped: the interval is as tight as asked.",
-    "above": "Stopped: the value is above the threshold.",
-    "below": "Stopped: the value is below the threshold.",
-    "budget": "Stopped: the budget ran out before the question was settled.",
+    "above": "Stopped: {subject} is above the threshold of {threshold}.",
+    "below": "Stopped: {subject} is below the threshold of {threshold}.",
+    "budget": "Stopped: the budget ran out before {question} was settled.",
 }
 
 
@@ -39,6 +39,8 @@ class Result:
         worth: about how many uniformly random labels would be as precise, or NaN if unknown.
         assumes: in words, what the interval rests on, or why there is none.
         stopped: given a precision or threshold, why it ended: "precision", "above", "below" or "budget".
+        threshold: the one that this metric was tested against, if any.
+        population: whether the interval is for the population that the pool was drawn from, or for the pool.
     """
 
     metric: str
@@ -57,6 +59,8 @@ class Result:
     weights: np.ndarray = field(default_factory=lambda: np.empty(0))
     positive: Any = None
     greater_is_better: bool | None = None
+    threshold: float | None = None
+    population: bool = False
     _percent: bool = field(default=False)
 
     @property
@@ -70,6 +74,14 @@ class Result:
         named = self.positive is None or ":" in self.metric
         return self.metric if named else f"{self.metric} of class {self.positive!r}"
 
+    @property
+    def stop(self) -> str:
+        """Why the labelling stopped, as a sentence; empty if it did not."""
+        threshold = "" if self.threshold is None else f"{self.threshold:.12g}"
+        question = f"whether {self.subject} is above or below {threshold}" if threshold else "the question"
+        said = STOPS.get(self.stopped or "", "")
+        return said.format(subject=self.subject, threshold=threshold, question=question)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold; None stands for NaN and infinity."""
         return {
@@ -81,6 +93,8 @@ class Result:
             "pending": self.pending,
             "provisional": self.provisional and [_finite(end) for end in self.provisional],
             "stopped": self.stopped,
+            "threshold": self.threshold,
+            "population": self.population,
             "assumes": self.assumes,
             "warnings": list(self.warnings),
             "indices": self.indices.tolist(),
@@ -106,7 +120,7 @@ class Result:
         return f"{self.subject} {self._show(self.value)}, {interval}, from {labels}{worth}{waiting}"
 
     def __str__(self) -> str:
-        lines = [repr(self), STOPS.get(self.stopped or ""), self.assumes]
+        lines = [repr(self), self.stop, self.assumes]
         lines += [f"Warning: {warning}" for warning in self.warnings]
         if self.provisional:
             lines.append(f"If they are missing at random, the interval is {self._span(*self.provisional)}.")

@@ -26,7 +26,7 @@ class Stage:
 
 
 class Steps:
-    """The n draws among the rows of the (N,) mask `matters`.
+    """The n draws among the rows of the (N,) mask `matters`, less the first `aside` that were asked for.
 
     Attributes:
         size: the number of those rows.
@@ -34,8 +34,10 @@ class Steps:
         rows, sizes, left: (n,) each draw's row, its size, and the total size in play just before.
     """
 
-    def __init__(self, asked: Asked, matters: Tensor) -> None:
+    def __init__(self, asked: Asked, matters: Tensor, aside: int = 0) -> None:
         runs, every = _runs(asked)
+        self._aside, self._stated = every[:aside], list[Tensor]()
+        matters = matters.index_fill(0, self._aside, False)
         self.matters, self.size, self.kept = matters, int(matters.count_nonzero()), matters[every]
         self.rows = every[self.kept]
         self.sizes, self.left = torch.empty(2, len(self.rows), dtype=torch.float64)
@@ -50,6 +52,10 @@ class Steps:
                 # Summed from the end, since subtracting from the total would cancel as the pool runs out.
                 self.left[start:end] = drawn.flip(0).cumsum(0).flip(0) + sizes.where(in_play, 0).sum()
                 self.stages.append(Stage(start, end, sizes))
+                stated = (
+                    torch.ones_like(self.sizes) if probabilities is None else probabilities.cpu()[self.rows]
+                )
+                self._stated.append(stated.double() * (drawn[0] / stated[start]))
                 start = end
 
     def inclusion(self) -> Tensor:
@@ -58,14 +64,18 @@ class Steps:
         The rows that do not matter are taken to be drawn at random once the others have run out.
         """
         exposure = torch.zeros(len(self.matters), dtype=torch.float64)
-        for stage in self.stages:
-            exposure += stage.sizes * self.left[stage.start : stage.end].reciprocal().sum()
-        # A row has no size once it is drawn, so the size that it had then stands for all steps.
-        exposure[self.rows] = self.sizes * self.left.reciprocal().sum()
+        of_drawn = torch.zeros_like(self.sizes)
+        for stage, stated in zip(self.stages, self._stated, strict=True):
+            duration = self.left[stage.start : stage.end].reciprocal().sum()
+            exposure += stage.sizes * duration
+            # Where a stage states no size for a row that is drawn, the size that it had then stands in.
+            of_drawn += stated.where(stated > 0, self.sizes) * duration
+        exposure[self.rows] = of_drawn
         if len(self.rows) == self.size:
             exposure.fill_(torch.inf)
-        others = (len(self.kept) - len(self.rows)) / max(len(self.matters) - self.size, 1)
-        return (-torch.expm1(-exposure)).where(self.matters, others)
+        aside = len(self._aside)
+        others = (len(self.kept) - aside - len(self.rows)) / max(len(self.matters) - aside - self.size, 1)
+        return (-torch.expm1(-exposure)).where(self.matters, others).index_fill_(0, self._aside, 1)
 
 
 def _sizes(probabilities: Tensor | None, in_play: Tensor) -> Tensor:

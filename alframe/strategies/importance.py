@@ -27,13 +27,14 @@ class Importance(QueryStrategy):
         self.power = power
 
     def select(self, task: Task, history: History, count: int, generator: torch.Generator) -> Query:
-        if history.queries:
+        if "order" in history.state:
             state, chances = history.state, history.queries[-1].probabilities
         else:
             sizes = task.surrogate.loss_std
             sizes = (sizes > 0) * sizes**self.power if sizes.any() else torch.ones_like(sizes)
             chances = sizes / sizes.sum()
-            state = {"order": _race(chances, generator)}
+            order = _race(chances, generator)
+            state = {"order": torch.cat([history.rows, order[history.unasked(len(order))[order]]])}
         return Query(state["order"][len(history) : len(history) + count], probabilities=chances, state=state)
 
 

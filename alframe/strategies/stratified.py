@@ -1,7 +1,8 @@
 """Stratified sampling along the surrogate's score."""
 
+import copy
 import math
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ from alframe.errors import InputError, check_whole, choose
 from alframe.randomness import uniform
 from alframe.stats.ranks import shuffled_argsort
 from alframe.stats.rounds import equal_mass_counts, places_between, share_out
+from alframe.tensors import as_array
 
 LEAST_ROWS = 4  # in the average stratum; with fewer, strata cannot differ in size
 
@@ -47,6 +49,12 @@ class Stratified(QueryStrategy):
         )
         chances[order[:useful]] = (expected / counts).repeat_interleave(counts)
         return Query(rows, probabilities=chances, state=state)
+
+    def within(self, rows: Tensor) -> Self:
+        part = copy.copy(self)
+        if not (self.spread is None or isinstance(self.spread, str)):
+            part.spread = as_array(self.spread)[rows.numpy()]
+        return part
 
     def arrange(self, task: Task, strata: list[Tensor], generator: torch.Generator) -> list[Tensor]:
         """Each stratum's rows in the order to draw them. Every place must be equally likely for every row."""

@@ -1,0 +1,171 @@
+"""Whether an evaluation proves what is required of a model."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from alframe.core import Task
+from alframe.data.groups import group_members
+from alframe.data.names import listed, places
+from alframe.errors import InputError
+from alframe.evaluation.power import labels_needed, margin_for
+from alframe.evaluation.requirements import EVERY, Requirement
+from alframe.evaluation.result import Result
+
+if TYPE_CHECKING:
+    from alframe.evaluation.one_model import Evaluation
+
+PROVED, DISPROVED, UNDECIDED = "proved", "disproved", "undecided"
+
+
+@dataclass(frozen=True, eq=False)
+class Ruling:
+    """What the labels say of one requirement.
+
+    Attributes:
+        status: "proved", "disproved" or "undecided".
+        labels_needed: about how many more labels would decide it; None if none would, or if that is unknown.
+        reason: what would decide it, or why nothing would.
+    """
+
+    requirement: Requirement
+    status: str
+    result: Result
+    labels_needed: int | None = 0
+    reason: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        found = self.result.to_dict()
+        return {
+            "requirement": str(self.requirement),
+            "status": self.status,
+            **{key: found[key] for key in ("value", "low", "high", "labels", "warnings")},
+            "labels_needed": self.labels_needed,
+            "reason": self.reason,
+        }
+
+    def __str__(self) -> str:
+        return f"{self.status.capitalize()}: {self.requirement} ({self.result!r}). {self.reason}".rstrip()
+
+
+class Gate(tuple[Ruling, ...]):
+    """The ruling on each requirement."""
+
+    @property
+    def status(self) -> str:
+        """The gate is "proved" if every requirement is, and "disproved" if any is."""
+        found = {ruling.status for ruling in self}
+        return next(status for status in (DISPROVED, UNDECIDED, PROVED) if status in found)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(warning for ruling in self for warning in ruling.result.warnings))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"status": self.status, "requirements": [ruling.to_dict() for ruling in self]}
+
+    def enforce(self) -> "Gate":
+        """Raise an `AssertionError`, with this gate as its `gate`, unless every requirement is proved."""
+        if self.status != PROVED:
+            error = AssertionError("\n".join([str(self), *(f"Warning: {text}" for text in self.warnings)]))
+            error.gate = self  # type: ignore[attr-defined]
+            raise error
+        return self
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self))
+
+
+def judge(evaluation: "Evaluation", task: Task, texts: Iterable[str], column: Callable[[str], Any]) -> Gate:
+    """The rulings at the level of `task`, whose metric is known by its name even if it is a function.
+
+    Args:
+        column: gives each row's group, from the name that a requirement uses.
+    """
+    requirements, rulings = [Requirement.parse(text) for text in texts], []
+    if not requirements:
+        raise InputError("give at least one requirement, such as 'accuracy>=0.9'")
+    for requirement in requirements:
+        own = requirement.metric == task.metric.name
+        about = task if own else evaluation.task_for(requirement.metric, task.level)
+        _check_bound(requirement, about)
+        rulings += [_ruling(evaluation, about, *part) for part in _parts(requirement, about, column)]
+    return Gate(rulings)
+
+
+def _check_bound(requirement: Requirement, task: Task) -> None:
+    least, most = task.metric.bounds
+    least, most = (least - most, most - least) if requirement.change else (least, most)
+    if not least <= requirement.bound <= most:
+        advice = ": for a percentage, write the % sign" * task.metric.is_share
+        raise InputError(
+            f"the requirement {requirement} lies outside the range {least:g} to {most:g}{advice}"
+        )
+
+
+def _parts(
+    requirement: Requirement, task: Task, column: Callable[[str], Any]
+) -> Iterator[tuple[Requirement, Tensor | None]]:
+    """The requirement for each group that it is about, with that group's rows."""
+    if requirement.column is None:
+        yield requirement, None
+        return
+    members = group_members(column(requirement.column), task.pool)
+    names = tuple(members)
+    if requirement.group != EVERY:
+        spelt = tuple(map(str, names))
+        if (place := places(spelt, [requirement.group])[0]) is None:
+            raise InputError(f"{requirement}: the groups of {requirement.column} are {listed(spelt)}")
+        names = (names[place],)
+    yield from ((replace(requirement, group=str(name)), members[name]) for name in names)
+
+
+def _ruling(evaluation: "Evaluation", task: Task, requirement: Requirement, members: Tensor | None) -> Ruling:
+    found = evaluation.measure(task, members, requirement.change)
+    if math.isnan(found.value) or math.isnan(found.low):
+        return Ruling(
+            requirement, UNDECIDED, found, None, found.assumes if found.labels else "It has no label."
+        )
+    if (holds := requirement.holds(found.low)) == requirement.holds(found.high):
+        return Ruling(requirement, PROVED if holds else DISPROVED, found)
+
+    bound, of_pool = requirement.bound, found
+    if task.population:  # labels shrink only the pool's part of the interval
+        of_pool = evaluation.measure(replace(task, population=False), members, requirement.change)
+        end, pool_end = (one.low if found.value > bound else one.high for one in (found, of_pool))
+        distance = abs(found.value - bound)
+        room = (
+            margin_for(distance, task.level) ** 2 - (found.value - end) ** 2 + (found.value - pool_end) ** 2
+        )
+        if room <= 0:
+            reason = "More labels are unlikely to tell: for its population, the pool itself is too small."
+            return Ruling(requirement, UNDECIDED, found, None, reason)
+        bound = found.value + math.copysign(math.sqrt(room) / margin_for(1, task.level), bound - found.value)
+    needed = _needed(of_pool, bound, len(task.pool) if members is None else len(members), evaluation)
+    if needed is None:
+        reason = "More labels are needed, and there is no telling how many."
+    elif needed <= found.pending:
+        reason = "The pending labels would probably tell."
+    else:
+        reason = (
+            f"About {needed:,} more label{'s' * (needed > 1)} would tell, if the value is as it now looks."
+        )
+    return Ruling(requirement, UNDECIDED, found, needed, reason)
+
+
+def _needed(found: Result, bound: float, rows: int, evaluation: "Evaluation") -> int | None:
+    """More labels in all, of which the `rows` in question get the share that they have had."""
+    drawn = found.indices[
+        torch.from_numpy(found.weights > 1)
+    ]  # a label that stands for no other row does not scale
+    if not len(drawn):
+        return None
+    needed = labels_needed(replace(found, indices=drawn), bound, rows - found.labels + len(drawn))
+    if not needed:
+        return None
+    in_all = float(f"{needed * len(evaluation.labelled) / found.labels:.2g}")
+    return int(min(in_all, len(evaluation.task.pool) - len(evaluation.labelled)))
