@@ -1,5 +1,6 @@
 """From users' tensors, arrays, lists and pandas objects to checked tensors."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -37,24 +38,38 @@ def as_array(values: Any) -> np.ndarray:
     return np.array(values, dtype=object) if array.dtype.kind == "U" and isinstance(values, list) else array
 
 
-def as_tensor(values: Any, name: str) -> Tensor:
-    """`values` as a tensor of numbers. It may share the caller's memory, so never write to it."""
+def as_tensor(values: Any, name: str, in_place: bool = False) -> Tensor:
+    """`values` as a tensor of numbers. It may share the caller's memory, so never write to it.
+
+    A read-only or strided array is copied, unless it is memory-mapped or wanted `in_place`.
+    """
     if isinstance(values, Tensor):
         return values.detach()
     try:
         array = np.asarray(values)
-        if array.dtype.kind not in "biuf":
+        if array.dtype.kind not in "biuf" or not array.dtype.isnative:
             array = array.astype(np.float64)
+        if (in_place or isinstance(values, np.memmap)) and _torch_can_stride(array):
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it is read-only
+                return torch.from_numpy(array)
         return torch.from_numpy(np.require(array, requirements=["C", "W"]))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of numbers: {error}") from error
 
 
+def _torch_can_stride(array: np.ndarray) -> bool:
+    return all(stride >= 0 and not stride % array.itemsize for stride in array.strides)
+
+
+def float_type(values: Tensor) -> torch.dtype:
+    """The narrower of float32 and float64 that holds `values`."""
+    return torch.float32 if values.dtype == torch.float32 or values.element_size() <= 2 else torch.float64
+
+
 def as_floats(values: Any, name: str) -> Tensor:
     """`values` as a finite float32 or float64 tensor."""
     tensor = as_tensor(values, name)
-    if tensor.dtype not in (torch.float32, torch.float64):
-        tensor = tensor.float() if tensor.element_size() <= 2 else tensor.double()
+    tensor = tensor.to(float_type(tensor))
     check_finite(tensor, name)
     return tensor
 

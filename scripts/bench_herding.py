@@ -1,15 +1,13 @@
-"""Herding's speed beside goodpoints and coreax, its cost on large pools, and its accuracy.
+"""Herding's speed on small pools beside goodpoints and coreax, and its accuracy.
 
-The parts "peers" and "rewritten" need the extra "peers". The part "scale" reads Linux's /proc.
+The part "peers" needs the extra "peers". bench_embeddings.py has large pools.
 """
 
 import argparse
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -21,10 +19,12 @@ from tqdm import trange
 
 from alframe import herd, mmd
 from alframe.kernels.discrepancy import integrate
+from alframe.kernels.gram import Gram
 from alframe.kernels.kernel import Kernel
+from alframe.kernels.means import exact_mean
 
 PICKS = 100
-SIZES = [(10_000, 30), (3_000, 784), (10_000, 784), (50_000, 64)]
+SIZES = [(10_000, 30), (3_000, 784)]
 # Of blocks from 16 rows to the whole pool, none was clearly faster than this at any size.
 COREAX_BLOCK = 64
 
@@ -43,30 +43,30 @@ def clusters(rows: int, columns: int) -> Tensor:
     return centres[members] + torch.randn(rows, columns, generator=generator)
 
 
-def timed(run: Run) -> tuple[float, Any]:
+def timed(run: Run, clock: Callable[[], float] = time.perf_counter) -> tuple[float, Any]:
     """The median of up to nine runs, as many as begin within three seconds, and the result."""
     times: list[float] = []
     while len(times) < 9 and sum(times) < 3:
-        start = time.perf_counter()
+        start = clock()
         result = run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return median(times), result
 
 
-def coreax_run(features: Tensor, bandwidth: float) -> Run:
+def coreax_run(features: Tensor, bandwidth: float, picks: int = PICKS) -> Run:
     """Compiled ahead of time, with the data already in place."""
     import coreax.solvers
     import jax
 
     kernel = coreax.SquaredExponentialKernel(bandwidth)
-    solver = coreax.solvers.KernelHerding(PICKS, kernel, block_size=COREAX_BLOCK)
+    solver = coreax.solvers.KernelHerding(picks, kernel, block_size=COREAX_BLOCK)
     data = jax.numpy.asarray(features.numpy())
     solve = jax.jit(lambda x: solver.reduce(coreax.Data(x))[0].unweighted_indices).lower(data).compile()
     return lambda: np.array(solve(data))
 
 
-def goodpoints_run(features: Tensor, bandwidth: float) -> Run:
-    """With the compiled Gaussian kernel that it ships."""
+def goodpoints_kernel(bandwidth: float) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """The compiled Gaussian kernel that goodpoints ships."""
     from goodpoints.gaussianc import gaussian_kernel
 
     def kernel(point: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -74,7 +74,11 @@ def goodpoints_run(features: Tensor, bandwidth: float) -> Run:
         gaussian_kernel(point, points, 2 * bandwidth**2, values)
         return values[0]
 
-    return goodpoints_with(kernel, features.double().numpy())
+    return kernel
+
+
+def goodpoints_run(features: Tensor, bandwidth: float) -> Run:
+    return goodpoints_with(goodpoints_kernel(bandwidth), features.double().numpy())
 
 
 def rewritten_goodpoints_run(features: Tensor, bandwidth: float) -> Run:
@@ -95,60 +99,48 @@ def alframe_run(features: Tensor, bandwidth: float) -> Run:
     return partial(herd, features, PICKS, bandwidth)
 
 
-def race(**rivals: Callable[[Tensor, float], Run]) -> None:
-    names = [f"{name}, s" for name in ("alframe", *rivals)]
-    print_row("rows x columns", *names, "faster peer / alframe", "MMD / best peer's", header=True)
+def peers(clock: Callable[[], float]) -> None:
+    rivals = {
+        "coreax": coreax_run,
+        "goodpoints": goodpoints_run,
+        "goodpoints, rewritten": rewritten_goodpoints_run,
+    }
+    print_row(
+        "rows x columns",
+        "alframe, s",
+        *(f"{name} / alframe" for name in rivals),
+        "MMD / best peer's",
+        header=True,
+    )
     for rows, columns in SIZES:
         features, bandwidth = cube(rows, columns), math.sqrt(columns / 6)  # about the median distance
         times, picks = [], []
         for make in (alframe_run, *rivals.values()):
             make(features[:500], bandwidth)()  # to warm it
-            seconds, chosen = timed(make(features, bandwidth))
+            seconds, chosen = timed(make(features, bandwidth), clock)
             times.append(seconds)
             picks.append(tuple(chosen.tolist()))
         scores = {chosen: mmd(features, chosen, bandwidth) for chosen in set(picks)}
         quality = scores[picks[0]] / min(scores[chosen] for chosen in picks[1:])
-        print_row(f"{rows:,} x {columns}", *times, f"{min(times[1:]) / times[0]:.0f}", quality)
+        print_row(f"{rows:,} x {columns}", times[0], *(f"{one / times[0]:.0f}" for one in times[1:]), quality)
 
 
-def cost(rows: int, kernel: str) -> tuple[float, float]:
-    """Seconds, and peak memory above start-up in units of the features, themselves included."""
-
-    def peak() -> int:
-        # getrusage would count the parent's peak too.
-        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-
-    start_up, features = peak(), cube(rows, 64)
-    herd(features, PICKS, kernel=kernel)
-    memory = (peak() - start_up) / features.nbytes
-    return timed(partial(herd, features, PICKS, kernel=kernel))[0], memory
-
-
-def scale() -> None:
-    features = cube(10_000, 784)
-    gram = torch.zeros(10_000, 10_000)  # allocated beforehand, so that only the product is timed
-    product = timed(partial(torch.mm, features, features.T, out=gram))[0]
-    ours = timed(partial(herd, features, PICKS))[0]
-    print_row("rows x columns", "herd, s", "torch.mm for the Gram matrix, s", "ratio", header=True)
-    print_row("10,000 x 784", ours, product, ours / product)
-
-    print()
-    print_row("kernel", "100,000 x 64, s", "1,000,000 x 64, s", "ratio", "memory / features", header=True)
-    for kernel in ("rbf", "laplacian"):
-        with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
-            (small, _), (large, memory) = fresh.map(cost, [10**5, 10**6], [kernel] * 2)
-        print_row(kernel, small, large, large / small, memory)
+def shortlist() -> None:
+    """Each cell is the squared MMD with the shortlist and with exact=True, over a random sample's."""
+    print_row("50,000 rows", "k = 30", "k = 100", "k = 500", "k = 1,000", header=True)
+    for draw, columns in [(cube, 2), (cube, 10), (cube, 64), (clusters, 64), (clusters, 384)]:
+        features = draw(50_000, columns)
+        runs = [herd(features, 1000, exact=choice) for choice in (False, True)]
+        gram = Gram(features, Kernel(), precision="double")
+        mean, cells = exact_mean(gram), []
+        for k in (30, 100, 500, 1000):
+            random = (1 - mean.mean()) * (1 / k - 1 / len(mean))
+            squares = (gram.among(rows[:k]).mean() - 2 * mean[rows[:k]].mean() + mean.mean() for rows in runs)
+            cells.append(" / ".join(f"{100 * square / random:.2g}%" for square in squares))
+        print_row(f"{draw.__name__}, {columns} columns", *cells)
 
 
 def accuracy() -> None:
-    print_row("50,000 x 64", "MMD / exact herding's, k = 100", "k = 300", "k = 1,000", header=True)
-    for draw in (cube, clusters):
-        features = draw(50_000, 64)
-        sampled, exact = (herd(features, 1000, exact=choice) for choice in (False, True))
-        ratios = (mmd(features, sampled[:k]) / mmd(features, exact[:k]) for k in (100, 300, 1000))
-        print_row(draw.__name__, *ratios)
-
-    print()
     print_row("d", "random", "herding", "quadrature", "herding / quadrature", header=True)
     for columns in (2, 10, 30):
         seeds = trange(100, desc=f"d = {columns}", leave=False, disable=None)
@@ -165,15 +157,12 @@ def norm_errors(features: Tensor) -> Tensor:
 
 
 def main() -> None:
-    parts: dict[str, Run] = {
-        "peers": partial(race, coreax=coreax_run, goodpoints=goodpoints_run),
-        "rewritten": partial(race, goodpoints=rewritten_goodpoints_run),
-        "scale": scale,
-        "accuracy": accuracy,
-    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts, default="peers")
-    parts[parser.parse_args().part]()
+    parser.add_argument("part", nargs="?", choices=["peers", "shortlist", "accuracy"], default="peers")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, as suits a busy machine")
+    args = parser.parse_args()
+    clock = time.process_time if args.cpu else time.perf_counter
+    {"peers": partial(peers, clock), "shortlist": shortlist, "accuracy": accuracy}[args.part]()
 
 
 if __name__ == "__main__":

@@ -11,12 +11,13 @@ from alframe.kernels.features import as_features, middle
 from alframe.kernels.gram import Gram
 from alframe.kernels.kernel import Kernel
 from alframe.kernels.means import exact_mean, mean_at
-from alframe.tensors import as_tensor
+from alframe.tensors import as_tensor, on_cpu
 
 # From what float64 can resolve to so much noise that the weights are equal.
 _RIDGES = [10 ** (half / 2) for half in range(-20, 5)]
 
 
+@on_cpu
 def mmd(
     features: Any,
     rows: Any,

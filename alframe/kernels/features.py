@@ -6,19 +6,31 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from alframe.errors import InputError
-from alframe.tensors import as_floats
+from alframe.errors import InputError, RowError
+from alframe.tensors import as_floats, as_tensor, float_type, row_blocks
 
 _BANDWIDTH_ROWS = 256
 _MIDDLE_ROWS = 31
 
 
+def as_table(values: Any) -> Tensor:
+    """(rows, columns) numbers, as yet unread. A vector is one column, and an image is flattened."""
+    table = as_tensor(values, "features", in_place=True)
+    if table.ndim == 0 or table.numel() == 0:
+        raise InputError(f"features need at least one row and one column, not shape {tuple(table.shape)}")
+    return table.reshape(len(table), -1)
+
+
 def as_features(values: Any) -> Tensor:
-    """Return finite floats, (rows, columns). A vector is one column, and an image is flattened."""
-    features = as_floats(values, "features")
-    if features.ndim == 0 or features.numel() == 0:
-        raise InputError(f"features need at least one row and one column, not shape {tuple(features.shape)}")
-    return features.reshape(len(features), -1)
+    """The table as finite floats."""
+    return as_floats(as_table(values), "features")
+
+
+def check_table(table: Tensor) -> None:
+    """Name the first row that is not finite, with no mask the size of the table."""
+    for rows, block in row_blocks(table.shape[1], torch.arange(len(table), device=table.device), table):
+        if len(bad := rows[~block.isfinite().all(1)]):
+            raise RowError("features", int(bad[0]), "is NaN or infinite")
 
 
 def subsample(features: Tensor, count: int) -> Tensor:
@@ -31,19 +43,24 @@ def subsample(features: Tensor, count: int) -> Tensor:
 
 def middle(features: Tensor) -> Tensor:
     """A point among the rows, which no outlier can drag away."""
-    return subsample(features, _MIDDLE_ROWS).median(0).values
+    return subsample(features, _MIDDLE_ROWS).to(float_type(features)).median(0).values
 
 
 def median_distance(features: Tensor, whitened: bool = False) -> float:
     """The median distance between unequal rows of a subsample. It is never zero."""
     sample = subsample(features, _BANDWIDTH_ROWS).double()
+    if not sample.isfinite().all():
+        check_table(features)
     scale = float(sample.abs().max()) or 1.0  # so that no square overflows
     distances = torch.pdist(sample / scale) * scale
     # Whitening can round two copies of a row differently.
     distances = distances[distances > (1e-5 if whitened else 0)]
     if len(distances):
         return float(distances.median())
-    return float((features.amax(0).double() - features.amin(0).double()).norm()) or 1.0
+    ends = torch.cat(
+        [torch.stack(block.double().aminmax(dim=0)) for (block,) in row_blocks(features.shape[1], features)]
+    )
+    return float((ends.amax(0) - ends.amin(0)).norm()) or 1.0
 
 
 def whiten(features: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 from alframe.errors import InputError
 from alframe.kernels.features import median_distance, middle, whiten
 from alframe.kernels.kernel import Kernel
-from alframe.tensors import row_blocks
+from alframe.tensors import float_type, row_blocks
 
 # torch.exp2 is three times as fast as torch.exp, so the change of base goes into the unit of length.
 _UNIT_IN_BANDWIDTHS = {"rbf": math.sqrt(math.log(2)), "laplacian": math.log(2) / math.sqrt(2)}
@@ -19,6 +19,11 @@ _UNIT_IN_BANDWIDTHS = {"rbf": math.sqrt(math.log(2)), "laplacian": math.log(2) /
 _FINE_REACH, _ROUGH_REACH = 50.0, 10_000.0
 # Up to this many entries float64 is cheap, and it settles the near ties that narrow features are full of.
 _FLOAT64_ENTRIES = 2**15
+OVERFLOW = (
+    "the {} kernel overflows on these features: rescale them, or use a wider bandwidth or a lower degree"
+)
+
+Precision = Literal["double", "fine", "rough"]
 
 
 class Gram:
@@ -29,8 +34,8 @@ class Gram:
     tile of any kernel is one matrix product and an elementwise function.
 
     Args:
-        features: Checked features, (rows, columns).
-        order: The Gram matrix's row i is the features' row order[i].
+        features: Finite numbers, (rows, columns).
+        order: The Gram matrix's row i is the features' row order[i]. It may leave rows out.
         precision: "double" is float64. The others are float32 where the features are, and where that
             changes only near ties ("fine"), or errs less than a sampled mean does ("rough").
     """
@@ -40,7 +45,7 @@ class Gram:
         features: Tensor,
         kernel: Kernel,
         order: Tensor | None = None,
-        precision: Literal["double", "fine", "rough"] = "fine",
+        precision: Precision = "fine",
     ) -> None:
         self.kernel = kernel
         if kernel.whiten:
@@ -53,7 +58,7 @@ class Gram:
 
         # The Laplacian's root magnifies rounding, and the other two kernels cannot be centred.
         single = {"double": False, "fine": kernel.name == "rbf", "rough": kernel.radial}[precision]
-        single = single and features.dtype == torch.float32 and features.numel() > _FLOAT64_ENTRIES
+        single = single and float_type(features) == torch.float32 and features.numel() > _FLOAT64_ENTRIES
         self.factor = _factor(features, order, kernel, unit, torch.float32 if single else torch.float64)
         reach = self._reach()
         if single and not reach <= (_FINE_REACH if precision == "fine" else _ROUGH_REACH):
@@ -61,10 +66,7 @@ class Gram:
             self.factor = _factor(features, order, kernel, unit, torch.float64)
             reach = self._reach()
         if not (1 + reach) ** kernel.power < 1e250:
-            raise InputError(
-                f"the {kernel.name} kernel overflows on these features: "
-                "rescale them, or use a wider bandwidth or a lower degree"
-            )
+            raise InputError(OVERFLOW.format(kernel.name))
         self._near = bool(reach <= _FINE_REACH)
 
         width = self.factor.shape[1]
@@ -73,7 +75,7 @@ class Gram:
     def __len__(self) -> int:
         return len(self.factor)
 
-    def subset(self, rows: Tensor) -> "Gram":
+    def subset(self, rows: Tensor | slice) -> "Gram":
         """The same kernel, with its bandwidth and whitening, on some of the rows."""
         part = copy.copy(self)
         part.factor = self.factor[rows]
@@ -113,13 +115,13 @@ class Gram:
 
 
 def _factor(features: Tensor, order: Tensor, kernel: Kernel, unit: float, dtype: torch.dtype) -> Tensor:
-    count, width = features.shape
+    count, width = len(order), features.shape[1]
     # Stored column by column, torch.mm multiplies it by a vector half again as fast.
     factor = features.new_empty(width + 2, count, dtype=dtype).T
     # Expanding the square cancels far from the origin, so the origin is moved among the rows first.
     centre = middle(features).to(dtype) * kernel.radial
     for rows, target in row_blocks(width, order, factor):
-        scaled = features.index_select(0, rows).to(dtype).sub_(centre).div_(unit)
+        scaled = features[rows].to(dtype).sub_(centre).div_(unit)
         target[:, :width] = scaled
         if kernel.radial:
             target[:, width] = scaled.square_().sum(1).mul_(-0.5)

@@ -2,23 +2,26 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from alframe.errors import InputError, check_whole
-from alframe.kernels.features import as_features
-from alframe.kernels.gram import Gram
+from alframe.kernels.features import as_features, as_table, median_distance, whiten
+from alframe.kernels.gram import Gram, Precision
 from alframe.kernels.kernel import Kernel
-from alframe.kernels.means import LANDMARKS, exact_mean, sampled_mean
-from alframe.kernels.moments import has_few_moments
+from alframe.kernels.means import exact_mean, weighted_sum
+from alframe.kernels.shortlist import estimated_mean, shortlist_size
 from alframe.progress import progress
 from alframe.randomness import make_generator
+from alframe.tensors import on_cpu
 
 EXACT_ROWS = 20_000
 
 
+@on_cpu
 def herd(
     features: Any,
     k: int,
@@ -45,8 +48,9 @@ def herd(
         degree: The polynomial kernel's.
         whiten: Whiten the features first, so that no invertible affine map of them changes the picks.
         repeats: Let a row be picked again, as the paper does.
-        exact: Compute mu exactly, at quadratic cost, even past 20,000 rows.
-        seed: Breaks ties, and chooses the rows from which mu is approximated.
+        exact: Pick among all rows by the exact mu, at quadratic cost. Otherwise a pool of over 20,000 rows
+            is herded among a shortlist, and read a block at a time.
+        seed: Breaks ties, and chooses the shortlist.
 
     Returns:
         The rows in the order picked, as an int64 tensor on the device of the features.
@@ -54,7 +58,7 @@ def herd(
     >>> herd([0, 1, 2, 20, 21, 22, 23, 24], 2, bandwidth=2).tolist()  # the middle of each cluster
     [5, 1]
     """
-    features = as_features(features)
+    features = as_table(features)
     if check_whole(k, "k", 0) > len(features) and not repeats:
         raise InputError(f"cannot pick {k} distinct rows from {len(features)}")
     choice = Kernel(kernel, bandwidth, degree, whiten)
@@ -71,41 +75,57 @@ def advance(
     repeats: bool = False,
     exact: bool = False,
 ) -> tuple[Tensor, dict[str, Tensor]]:
-    """The next `count` picks after `state`, which is empty at first, and the state after them."""
+    """The next `count` picks after `state`, which is empty at first, and the state after them.
+
+    The candidates are the first rows of the state's "order". Its "mean" and its "penalty", which is minus the
+    sum of k(., pick), have an entry for each, and its "picks" are places among them.
+    """
     if not state:
         # The first of equal scores wins, so one shuffle breaks every tie by chance.
-        zeros = features.new_zeros(len(features), dtype=torch.float64)
-        order = torch.randperm(len(features), generator=generator)
-        state = {"order": order, "mean": zeros, "penalty": zeros, "picked": torch.tensor(0)}
-    order, mean, penalty = (state[key].to(features.device) for key in ("order", "mean", "penalty"))
-    picked = int(state["picked"])
+        order, empty = torch.randperm(len(features), generator=generator), torch.empty(0, dtype=torch.float64)
+        state = {"order": order, "mean": empty, "penalty": empty, "picked": torch.tensor(0)}
+    order, mean = state["order"].to(features.device), state["mean"].to(features.device)
+    penalty, start = state["penalty"].to(features.device, copy=True), int(state["picked"])
+    # A state of format 1 has no picks. It needs none, since every row is already its candidate.
+    picks = [state.get("picks", order[:0]).to(features.device)]
     exact = exact or len(features) <= EXACT_ROWS
-    gram = Gram(features, kernel, order, "fine" if exact else "rough")
-    exact = exact or has_few_moments(gram)
+    precision: Precision = "fine" if exact else "rough"
+    features, kernel = _settled(as_features(features) if exact or kernel.whiten else features, kernel)
 
-    penalty = penalty.clone()  # Minus the sum of k(., pick).
-    score = torch.empty_like(penalty)
-    picks = [order[:0]]
-    for step in progress(range(picked, picked + count), desc="herding", unit="pick", leave=False):
-        sample = len(gram) if exact else _sample_size(step, len(gram))
-        if step == 0 or (not exact and sample > _sample_size(step - 1, len(gram))):
-            mean = exact_mean(gram) if sample == len(gram) else sampled_mean(gram, sample)
+    for step in progress(range(start, start + count), desc="herding", unit="pick", leave=False):
+        size = len(order) if exact else shortlist_size(step, len(order))
+        if size > len(mean):
+            gram, mean = _candidates(features, kernel, order, size, precision)
+            penalty = _penalty(gram, torch.cat(picks), repeats)
+        elif step == start:
+            gram = Gram(features, kernel, order[: len(mean)], precision)
         # The pick stays a tensor, so the host never waits for the device.
-        pick = torch.add(penalty, mean, alpha=step + 1, out=score).max(0, keepdim=True).indices
+        pick = torch.add(penalty, mean, alpha=step + 1).max(0, keepdim=True).indices
         penalty.sub_(gram.tile(slice(None), gram.partners(pick))[:, 0])
         if not repeats:
             penalty.index_fill_(0, pick, -math.inf)
         picks.append(pick)
-    state = {"order": order, "mean": mean, "penalty": penalty, "picked": torch.tensor(picked + count)}
-    return order[torch.cat(picks)], state
+    places, picked = torch.cat(picks), torch.tensor(start + count)
+    state = {"order": order, "mean": mean, "penalty": penalty, "picks": places, "picked": picked}
+    return order[places[len(picks[0]) :]], state
 
 
-def _sample_size(step: int, size: int) -> int:
-    """How many rows the kernel mean rests on: over four a pick, or its error would outweigh herding's.
+def _settled(features: Tensor, kernel: Kernel) -> tuple[Tensor, Kernel]:
+    """The features as the kernel sees them, and the kernel with nothing left to take from them."""
+    features = whiten(features) if kernel.whiten else features
+    bandwidth = kernel.bandwidth or median_distance(features, kernel.whiten)
+    return features, replace(kernel, bandwidth=bandwidth, whiten=False)
 
-    It goes by the step and not by k, so that a longer run begins with a shorter one's picks.
-    """
-    sample = LANDMARKS
-    while sample <= 4 * step:
-        sample *= 4
-    return sample if 2 * sample < size else size
+
+def _candidates(
+    features: Tensor, kernel: Kernel, order: Tensor, size: int, precision: Precision
+) -> tuple[Gram, Tensor]:
+    """The Gram matrix of the rows `order[:size]`, and the kernel mean at each."""
+    mean = estimated_mean(features, kernel, order, size) if size < len(order) else None
+    gram = Gram(features, kernel, order[:size], precision)
+    return gram, exact_mean(gram) if mean is None else mean
+
+
+def _penalty(gram: Gram, picks: Tensor, repeats: bool) -> Tensor:
+    penalty = weighted_sum(gram, picks, -torch.ones_like(picks))
+    return penalty if repeats else penalty.index_fill_(0, picks, -math.inf)

@@ -9,8 +9,6 @@ from alframe.kernels.gram import Gram
 from alframe.kernels.moments import has_few_moments, mean_from_moments
 from alframe.progress import progress
 
-LANDMARKS = 1024
-_LANDMARK_RIDGE = 1e-4
 # Smaller tiles wake the threads too often, and larger ones fall out of the cache.
 _TILE_ROWS, _TILE_COLUMNS = 1024, 512
 
@@ -36,32 +34,12 @@ def mean_at(gram: Gram, rows: Tensor) -> Tensor:
     return total / len(gram)
 
 
-def sampled_mean(gram: Gram, sample: int) -> Tensor:
-    """The mean at every row, from the first `sample` rows of a shuffled pool. The cost is linear.
-
-    The first `LANDMARKS` of them are reweighted until the mean at those rows is the pool's own. That
-    removes the sampling error within their span (Nystrom's method), where most of a kernel's mass lies.
-    """
-    rows = torch.arange(sample, device=gram.factor.device)
-    landmarks = rows[:LANDMARKS]
-    shortfall = mean_at(gram, landmarks) - mean_at(gram.subset(rows), landmarks)
-    weights = shortfall.new_full((sample,), 1 / sample)
-    weights[:LANDMARKS] += _correction(gram.among(landmarks), shortfall)
-    weights = weights.to(gram.factor.dtype)
-
-    total = gram.factor.new_zeros(len(gram), dtype=torch.float64)
+def weighted_sum(gram: Gram, rows: Tensor, weights: Tensor) -> Tensor:
+    """At every row, the sum of its kernel with a few `rows`, each times its weight."""
+    total, weights = gram.factor.new_zeros(len(gram), dtype=torch.float64), weights.to(gram.factor.dtype)
     for block, columns, tile in _tiles(gram, gram.subset(rows)):
         total[block] += tile.mul_(weights[columns]).sum(1)
     return total
-
-
-def _correction(matrix: Tensor, shortfall: Tensor) -> Tensor:
-    """The change to some rows' weights, summing to zero, that makes up the shortfall of the mean there."""
-    diagonal = matrix.diagonal()
-    diagonal += _LANDMARK_RIDGE * diagonal.mean()
-    sides = torch.stack([shortfall, torch.ones_like(shortfall)], dim=1)
-    free, pull = torch.linalg.solve(matrix, sides).unbind(1)
-    return free - pull * (free.sum() / pull.sum())
 
 
 def _tiles(gram: Gram, other: Gram, lower: bool = False) -> Iterator[tuple[slice, slice, Tensor]]:

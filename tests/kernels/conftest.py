@@ -37,13 +37,15 @@ class Operations(TorchDispatchMode):
 
     def __init__(self):
         super().__init__()
-        self.names, self.largest, self.products = [], 0, 0
+        self.names, self.largest, self.products, self.allocated = [], 0, 0, 0
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
         self.names.append(function.overloadpacket.__name__)
         sizes = [leaf.numel() for leaf in tree_leaves(result) if isinstance(leaf, torch.Tensor)]
         self.largest = max([self.largest, *sizes])
+        if not function.is_view and sizes:
+            self.allocated = max(self.allocated, *sizes)
         self.products += sizes[0] if self.names[-1] == "mm" else 0
         return result
 
