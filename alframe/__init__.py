@@ -17,8 +17,8 @@ if TYPE_CHECKING:
         Task,
     )
     from alframe.errors import InputError, OracleError
-    from alframe.evaluation import Evaluation, Result, compare, evaluate, forecast
-    from alframe.kernels import herd, mmd
+    from alframe.evaluation import Evaluation, HerdedSet, Result, compare, evaluate, forecast, herd
+    from alframe.kernels import mmd
     from alframe.labelling import Study
 
 __version__ = "0.1.0"
@@ -27,6 +27,7 @@ __all__ = [
     "Draw",
     "Estimate",
     "Evaluation",
+    "HerdedSet",
     "History",
     "InputError",
     "Loop",
@@ -50,7 +51,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Exports load on first use, so that `alframe --help` does not wait for torch.
     if name in __all__:
-        for layer in ("errors", "kernels", "core", "evaluation", "labelling"):
+        for layer in ("errors", "core", "evaluation", "kernels", "labelling"):
             module = import_module(f"alframe.{layer}")
             if hasattr(module, name):
                 globals()[name] = getattr(module, name)

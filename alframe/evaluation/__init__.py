@@ -3,6 +3,8 @@
 from alframe.evaluation.comparison import Comparison, Differences, compare
 from alframe.evaluation.defaults import default_estimator
 from alframe.evaluation.forecasting import Forecast, forecast
+from alframe.evaluation.herded_set import HerdedSet
+from alframe.evaluation.herding import herd
 from alframe.evaluation.one_model import Evaluation, ModelResult, evaluate
 from alframe.evaluation.result import Groups, Result
 
@@ -12,10 +14,12 @@ __all__ = [
     "Evaluation",
     "Forecast",
     "Groups",
+    "HerdedSet",
     "ModelResult",
     "Result",
     "compare",
     "default_estimator",
     "evaluate",
     "forecast",
+    "herd",
 ]
