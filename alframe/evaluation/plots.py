@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,12 +64,18 @@ def plot_widths(
 
 
 def plot_scatter(points: Mapping[str, tuple[Any, Any]], across: str, up: str) -> "Figure":
-    """Each name's points, beside the line on which their two coordinates are equal."""
+    """Each name's points, larger where several coincide, beside the line of equal coordinates."""
     figure, (axes,) = _canvas(SQUARE, SQUARE)
-    for (x, y), colour in zip(points.values(), _colours(len(points)), strict=False):
-        axes.plot(x, y, ".", alpha=0.6, color=colour, rasterized=len(x) > MOST_VECTOR_POINTS)
-    _annotate(figure, axes, points, (across, up), share=False)
-    axes.axline((x[0], x[0]), slope=1, color="grey", linewidth=1)
+    for pairs, colour in zip(points.values(), _colours(len(points)), strict=False):
+        (x, y), counts = np.unique(pairs, axis=1, return_counts=True)
+        sizes = 14 + (counts - 1) * min(14, 400 / counts.max())
+        axes.scatter(
+            x, y, sizes, color=colour, alpha=0.6, linewidth=0, rasterized=len(x) > MOST_VECTOR_POINTS
+        )
+    low, *_, high = sorted([*axes.get_xlim(), *axes.get_ylim()])
+    axes.set(xlim=(low, high), ylim=(low, high))
+    _annotate(figure, axes, dict(zip(points, axes.collections, strict=True)), (across, up), share=False)
+    axes.axline((low, low), slope=1, color="grey", linewidth=1)
     return figure
 
 
@@ -89,7 +95,7 @@ def plot_curves(
         if "low" in points and len(curves) == 1:
             axes.vlines(x, points["low"], points["high"], color=colour, alpha=0.35, linewidth=3)
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    _annotate(figure, axes, curves, names, share=True)
+    _annotate(figure, axes, dict(zip(curves, axes.lines, strict=True)), names, share=True)
     if diagonal:
         axes.axline((0, 0), slope=1, color="grey", linewidth=1, linestyle=":")
     axes.set_title(
@@ -156,9 +162,9 @@ def _colours(count: int) -> Iterable[Any]:
 
 
 def _annotate(
-    figure: "Figure", axes: "Axes", lines: Collection[Any], names: tuple[str, str], share: bool
+    figure: "Figure", axes: "Axes", lines: Mapping[Any, Any], names: tuple[str, str], share: bool
 ) -> None:
-    """Name the axes, and the lines so far in a legend underneath, for which the figure grows."""
+    """Name the axes, and each name's line or points in a legend underneath, for which the figure grows."""
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
         axis.set_label_text(_wrapped(name), parse_math=False)
         _number_ticks(axis, share)
@@ -166,7 +172,7 @@ def _annotate(
         texts = list(map(_wrapped, lines))
         columns = max(1, min(4, 36 // (6 + max(map(len, texts)))))
         legend = figure.legend(
-            axes.lines,
+            list(lines.values()),
             texts,
             loc="outside lower center",
             ncols=columns,

@@ -63,11 +63,6 @@ class Judge:
             }
         return cls(name, correlation, [ids[at] for at in scored.tolist()], scores, expected, ratings, **own)
 
-    def misses(self, count: int) -> list[int]:
-        """The places in `ids` of at most `count` rows where it is furthest from the rating, worst first."""
-        gaps = abs(self.expected - self.ratings)
-        return [int(at) for at in (-gaps).argsort(stable=True)[:count] if gaps[at] > 0]
-
     def to_dict(self) -> dict[str, Any]:
         figures = ("mean", "bias", "bias_low", "bias_high", "correlation", "mae")
         found = {name: getattr(self, name) for name in figures}

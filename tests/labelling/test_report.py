@@ -276,3 +276,25 @@ def test_what_labellers_skip_doubt_and_dispute_is_shown(read):
         ["0", "one", "cat", "blurred"],
         ["2", "one", "none", "no image"],
     ]
+
+
+def test_a_judge_is_set_beside_the_ratings_with_its_worst_misses(read):
+    ratings, scores = np.array([1, 2, 3, 4, 5, 3]), np.array([4, 2, 4, 4, 3, 4])
+    frame = pd.DataFrame({"id": range(6), "response": list("abcdef"), "kind": scores})
+    labelled(frame, ratings, metric="mean", bounds=(1, 5), proxies=["kind"])
+    page = read()
+    assert "On its own, “kind” gives 3.5, which is 0.5 too high." in page.inner_text("#judges")
+    correlation = f"{np.corrcoef(ratings, scores)[0, 1]:.2f}"
+    assert table(page, "#judges") == [["kind", correlation, "1.2", "3.5", "+0.5", "exact"]]
+    assert table(page, "#misses")[:2] == [["0", "a", "1", "4", "+3"], ["4", "e", "5", "3", "-2"]]
+    assert sorted(row["Id"] for row in downloaded(page)) == ["0", "2", "4", "5"]
+
+
+@pytest.mark.parametrize(
+    ("shift", "said"), [(1, "too high: "), (0, "cannot tell from the true mean"), (-50, "says nothing")]
+)
+def test_a_judges_bias_is_claimed_only_where_the_ratings_prove_it(shift, said):
+    ratings = 1 + np.arange(400) % 4
+    frame = pd.DataFrame({"id": range(400), "judge": ratings + shift})
+    study = labelled(frame, ratings, metric="mean", bounds=(1, 5), proxies=["judge"], budget=40)
+    assert said in study.estimate()._repr_html_()

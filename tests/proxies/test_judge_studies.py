@@ -51,7 +51,6 @@ def test_with_every_row_rated_a_judges_figures_are_the_pools(alframe, ratings):
         pytest.approx(gaps.mean()),
         pytest.approx(gaps.abs().mean()),
     )
-    assert [abs(gaps[int(judge.ids[at])]) for at in judge.misses(3)] == gaps.abs().nlargest(3).tolist()
     assert (loss.bias, loss.correlation) == (None, pytest.approx(table.loss.corr(pd.Series(ratings))))
     assert f"is off by {gaps.mean():+.3g}" in alframe("estimate s")
 

@@ -52,10 +52,11 @@ class Findings:
             loop, progress = plan.resumed(store, level), Progress.of(store)
             more = loop.wanted(settings.budget, settings.batch_size) > 0  # the result then knows the budget
             result = loop.result(metric)
-            page = Page.of(folder, store, plan, loop, metric)
+            judges = judges_of(plan, result)
+            page = Page.of(folder, store, plan, loop, metric, judges)
         groups = None if by is None else loop.by_group(plan.groups(by), metric)
         groups = leaderboard.in_order(groups) if isinstance(groups, Groups) else groups
-        return cls(result, by, groups, labels, pending, more, progress, folder, page, judges_of(plan, result))
+        return cls(result, by, groups, labels, pending, more, progress, folder, page, judges)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold. A comparison has its first pair at the top, and all in `pairs`."""

@@ -1,11 +1,11 @@
 """The answer to a study's question, in one plain sentence."""
 
 import math
-from collections.abc import Sequence
 
 from alframe.evaluation import Result
 from alframe.evaluation.glossary import measured
-from alframe.wording import percent, plain
+from alframe.labelling.settings import Settings
+from alframe.wording import joined, percent, plain
 
 _PLAINLY = {
     "error": "{model} is wrong {value} of the time",
@@ -15,12 +15,14 @@ _PLAINLY = {
 _OF_A_FILE = ("mean", "ratio", "entity_f1")  # the rows may be those of several models, or of none
 
 
-def claim(result: Result, name: str | None, threshold: float | None, pair: Sequence[str] | None) -> str:
-    """What the labels say of the model called `name`, or of a `pair` of responses, without a full stop."""
+def claim(result: Result, name: str | None, threshold: float | None, settings: Settings) -> str:
+    """What the labels say of the model called `name`, or of a pair of responses, without a full stop."""
     model, title = f"the model “{name}”" if name else "the model", measured(result).title
     measure, usual = f"the {title} of {model}", _PLAINLY.get(result.metric, "{measure} is {value}")
-    if pair:
+    if pair := settings.pair:
         measure = f"the win rate of “{pair[0]}” over “{pair[1]}”"
+    elif tasks := settings.scores:
+        measure = f"the score of {model} on {joined(tasks) if len(tasks) <= 3 else f'{len(tasks)} tasks'}"
     elif result.metric in _OF_A_FILE:
         measure = f"the {title} in “{name}”" if name else f"the {title}"
     if math.isnan(result.value):

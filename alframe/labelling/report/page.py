@@ -11,9 +11,10 @@ from alframe import __version__
 from alframe.core import Loop
 from alframe.evaluation import Differences, ModelResult, Result
 from alframe.evaluation.display import environment
+from alframe.labelling.judges import Judge
 from alframe.labelling.plan import Plan
 from alframe.labelling.recording.origin import study_name
-from alframe.labelling.report import leaderboard
+from alframe.labelling.report import judging, leaderboard
 from alframe.labelling.report.classes import Classes
 from alframe.labelling.report.headline import claim
 from alframe.labelling.report.marking import mark
@@ -23,8 +24,8 @@ from alframe.labelling.store import Answer, Store
 from alframe.metrics import get_metric
 from alframe.metrics.classification import TopK
 
-SUMMARY = ("answer", "groups")
-PARTS = (*SUMMARY, "classes", "errors", "pending", "labellers", "corrections", "method")
+SUMMARY = ("answer", "judges", "groups")
+PARTS = (*SUMMARY, "classes", "errors", "misses", "pending", "labellers", "corrections", "method")
 UNNAMED = "model 1"
 
 
@@ -37,12 +38,17 @@ class Page:
     plan: Plan
     metric: str
     mistakes: Mistakes | None
+    misses: Mistakes | None
     answers: list[Answer]
 
     @classmethod
-    def of(cls, folder: Path, store: Store, plan: Plan, loop: Loop, metric: str | None) -> Self:
+    def of(
+        cls, folder: Path, store: Store, plan: Plan, loop: Loop, metric: str | None, judges: tuple[Judge, ...]
+    ) -> Self:
         name, metric = study_name(folder, plan.settings), metric or plan.settings.metric
-        return cls(name, date.today(), plan, metric, _mistakes(store, plan, loop, metric), store.answers())
+        mistakes = _mistakes(store, plan, loop, metric)
+        misses = judging.misses(store, plan, judges[0]) if judges else None
+        return cls(name, date.today(), plan, metric, mistakes, misses, store.answers())
 
     def html(self, result: Result | Differences, **findings: Any) -> str:
         """The whole page, given the fields of `Findings`."""
@@ -71,7 +77,11 @@ class Page:
 
     def claim(self, result: Result) -> str:
         (name,) = self.plan.models
-        return claim(result, None if name == UNNAMED else name, self.threshold, self.settings.pair)
+        if (
+            self.settings.scores
+        ):  # the pool is of earlier models, and the answers come from the new one's folder
+            name = self.answers[-1].source if self.answers else UNNAMED
+        return claim(result, None if name == UNNAMED else name, self.threshold, self.settings)
 
     def classes(self, result: Result | Differences) -> Classes | None:
         """A classifier's tables and curves. They are of its first choice, so a top-k study has none."""
@@ -100,6 +110,7 @@ class Page:
             "page": self,
             "parts": parts,
             "day": _day,
+            "judging": judging,
             "leaderboard": leaderboard,
             "version": __version__,
         }

@@ -1,0 +1,47 @@
+"""What the report says of an automatic judge: how far off its mean is, and where it misses most."""
+
+import math
+
+import numpy as np
+
+from alframe.evaluation import Result
+from alframe.labelling.judges import Judge
+from alframe.labelling.plan import Plan
+from alframe.labelling.report.marking import Column, Marks, quantity, signed
+from alframe.labelling.report.mistakes import Mistakes
+from alframe.labelling.store import Store
+from alframe.wording import percent, plain
+
+
+def bias(judge: Judge, result: Result) -> str:
+    """A judge's own mean beside the corrected one, in a sentence or two."""
+    if judge.mean is None:
+        return f"“{judge.name}” is not known to be on the ratings' scale, so its own mean says nothing."
+    own = f"On its own, “{judge.name}” gives {result._show(judge.mean)}"
+    gap = result._show(abs(judge.mean - result.value))
+    side = "high" if judge.mean > result.value else "low"
+    if result.low == result.high:
+        return (
+            f"{own}, which is {'right' if math.isclose(judge.mean, result.value) else f'{gap} too {side}'}."
+        )
+    if not (judge.mean < result.low or judge.mean > result.high):
+        return f"{own}, which the ratings cannot tell from the true mean."
+    least, most = sorted(abs(judge.mean - end) for end in (result.low, result.high))
+    return (
+        f"{own}, which is about {gap} too {side}: {result._span(least, most)}, "
+        f"with {percent(result.level)} confidence."
+    )
+
+
+def misses(store: Store, plan: Plan, judge: Judge) -> Mistakes | None:
+    """The rated rows on which it is furthest out; None if its scores cannot be set beside the ratings."""
+    said, note = [Column(judge.name, judge.scores, quantity)], "A miss is the judge's score minus the rating."
+    if judge.mean is None:
+        if math.isnan(judge.correlation):
+            return None
+        said.insert(0, Column("Implied rating", judge.expected, plain))
+        note = "A miss is the rating that the judge's score implies, by a fitted line, minus the true rating."
+    gaps = np.where(np.isclose(judge.expected, judge.ratings), 0, judge.expected - judge.ratings)
+    said.append(Column("Miss", gaps, signed))
+    marks, asked = Marks(abs(gaps), [Column("Rating", judge.ratings, quantity)], said, note), store.asked()
+    return Mistakes.of(store, plan, np.array([asked[name] for name in judge.ids]), {judge.name: marks})
