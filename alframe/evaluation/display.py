@@ -71,7 +71,7 @@ def environment(*packages: str) -> "jinja2.Environment":
     """The templates of `packages` and of this one. Every value that they are given stays text."""
     import jinja2
 
-    from alframe.evaluation.verdict import remark
+    from alframe.evaluation.verdict import progress_of, remark
 
     found = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (*packages, __package__)]),
@@ -84,7 +84,9 @@ def environment(*packages: str) -> "jinja2.Environment":
         counted=counted, percent=percent, plain=plain, term=term, measured=measured, sentence=_sentence
     )
     found.tests["finite"] = math.isfinite
-    found.globals.update(Axis=Axis, data_uri=data_uri, embedded=embedded, remark=remark)
+    found.globals.update(
+        Axis=Axis, data_uri=data_uri, embedded=embedded, progress_of=progress_of, remark=remark
+    )
     return found
 
 

@@ -12,6 +12,7 @@ from alframe.core import Task
 from alframe.data.groups import group_members
 from alframe.data.names import listed, places
 from alframe.errors import InputError
+from alframe.evaluation.display import as_html
 from alframe.evaluation.power import labels_needed, margin_for
 from alframe.evaluation.requirements import EVERY, Requirement
 from alframe.evaluation.result import Result
@@ -75,6 +76,9 @@ class Gate(tuple[Ruling, ...]):
             error.gate = self  # type: ignore[attr-defined]
             raise error
         return self
+
+    def _repr_html_(self) -> str:
+        return as_html("gate", self)
 
     def __repr__(self) -> str:
         return "\n".join(map(str, self))

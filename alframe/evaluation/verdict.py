@@ -21,7 +21,8 @@ class Verdict:
         claim: the answer, as a sentence without its full stop.
         detail: the sentences that back it.
         best: the name of the model that is proved better than every other, or None.
-        labels_needed: about how many more labels would tell; 0 once settled, and None if unknown.
+        labels_needed: about how many more labels would tell; 0 once settled, and None if unknown, as it
+            is for a population.
     """
 
     claim: str
@@ -50,11 +51,24 @@ def remark(pair: tuple[Hashable, Hashable], difference: Result) -> str:
     return "equal" if lead.low == lead.high else "the labels cannot tell"
 
 
+def progress_of(change: Result) -> str:
+    """In a sentence, what is proved of a model against the earlier one, from its `change`."""
+    lead, metric = _lead(change), measured(change).title
+    better, worse = ("higher", "lower") if lead.greater_is_better is None else ("better", "worse")
+    if lead.low > 0 or lead.high < 0:
+        return (
+            f"It is {better if lead.low > 0 else worse} than the earlier model by {_gap(lead)} in {metric}."
+        )
+    if lead.low == lead.high:
+        return f"It has exactly the same {metric} as the earlier model."
+    return f"The labels cannot tell whether it is {better} or {worse} than the earlier model in {metric}."
+
+
 def _overall(leads: Pairs, rows: int) -> Verdict:
     names = list(dict.fromkeys(name for pair in leads for name in pair))
     first = next(iter(leads.values()))
     metric, greater_is_better = measured(first).title, first.greater_is_better
-    if not rows:
+    if not rows and not first.population:
         same = "They agree on every row, so there is no need for labels."
         return Verdict(f"{joined(names)} have exactly the same {metric}", same)
     for one in (lead for lead in leads.values() if math.isnan(lead.value)):
@@ -69,7 +83,7 @@ def _overall(leads: Pairs, rows: int) -> Verdict:
     lead, among = over[nearest], f"the {best} of the {len(names)} models in {metric}"
     side = "lower" if greater_is_better is False else "higher"
     if not rivals:
-        gap = f"{'exactly' if lead.low == lead.high else 'about'} {_amount(lead, lead.value)}"
+        gap = _gap(lead)
         if len(names) == 2:
             claim = f"“{leader}” is {better} than “{nearest}” by {gap} in {metric}"
         else:
@@ -81,8 +95,10 @@ def _overall(leads: Pairs, rows: int) -> Verdict:
         return Verdict(tied, "" if close == names else f"They are {among}.")
     needs = [labels_needed(lead, 0, rows) for lead in rivals.values()]
     needed = None if None in needs else max(need or 0 for need in needs)
+    remedy = _remedy(needed, lead, rows)
+    needed = None if lead.population else needed
     which = f"{better} in {metric}" if len(names) == 2 else among
-    detail = f"{_remedy(needed, lead, rows)} {_range(lead, leader, nearest, metric, side)}".strip()
+    detail = f"{remedy} {_range(lead, leader, nearest, metric, side)}".strip()
     return Verdict(f"The labels cannot tell which of {joined(close)} is {which}", detail, None, needed)
 
 
@@ -98,6 +114,10 @@ def _lead(difference: Result) -> Result:
 def _negated(result: Result) -> Result:
     provisional = result.provisional and (-result.provisional[1], -result.provisional[0])
     return replace(result, value=-result.value, low=-result.high, high=-result.low, provisional=provisional)
+
+
+def _gap(lead: Result) -> str:
+    return f"{'exactly' if lead.low == lead.high else 'about'} {_amount(lead, lead.value)}"
 
 
 def _amount(result: Result, number: float) -> str:
@@ -119,6 +139,9 @@ def _range(lead: Result, leader: Hashable, other: Hashable, metric: str, side: s
 def _remedy(needed: int | None, lead: Result, rows: int) -> str:
     if needed is None:
         return "There is no interval to go by."
+    if lead.population:  # no label shrinks the pool's own sampling error
+        least = f"It would take at least {counted(needed, 'more label')}, and perhaps a larger pool."
+        return least if needed else "Every row that bears on it is labelled, so it would take a larger pool."
     if needed <= lead.pending:
         return f"Labelling the {counted(lead.pending, 'pending row')} would probably tell."
     if needed >= rows - lead.labels:

@@ -98,3 +98,30 @@ def test_a_plot_keeps_long_names_whole_and_its_numbers_plain():
         f"{name} (1)" for name in names
     ]
     assert "20,000,000" in [text.get_text() for text in axes.get_xticklabels()]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "said"),
+    [
+        (range(100), "It is better than the earlier model by exactly 20 percentage points in error rate."),
+        (range(400), "It is worse than the earlier model by exactly 10 percentage points in error rate."),
+        (range(300), "It has exactly the same error rate as the earlier model."),
+    ],
+)
+def test_the_next_model_shows_its_change(wrong, said):
+    old, new = models(range(300), wrong).values()
+    assert said in evaluate(old, zeros, 1000).for_model(new)._repr_html_()
+
+
+def test_a_gate_shows_each_ruling():
+    gate = evaluate(models(range(300))["a"], zeros, 100).require("error<0.6", "accuracy>=0.2")
+    assert gate._repr_html_().count(">Proved<") == 2
+    assert "error &lt; 0.6" in gate._repr_html_()
+
+
+@pytest.mark.parametrize("wrong", [range(30), range(3, 32)])
+def test_a_pool_in_which_models_tie_or_nearly_does_not_settle_it_for_the_population(wrong):
+    verdict = compare(models(range(30), wrong), zeros, population=True).verdict
+    assert (verdict.best, verdict.labels_needed) == (None, None)
+    assert verdict.claim.startswith("The labels cannot tell")
+    assert "it would take a larger pool" in verdict.detail

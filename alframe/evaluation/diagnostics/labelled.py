@@ -26,6 +26,7 @@ class Labelled:
     level: float
     pending: int
     positive: int | None
+    population: bool
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
@@ -35,7 +36,9 @@ class Labelled:
         positive = task.metric.positive(pool)
         if positive is None:
             positive = pool.space.positive(None, pool.predictions)
-        return cls(pool, sample, task.level, len(evidence.codes) - len(sample), positive)
+        return cls(
+            pool, sample, task.level, len(evidence.codes) - len(sample), positive, bool(task.population)
+        )
 
     def classes(self) -> dict[Any, int]:
         """Each class's code, by name. Plain numbers are those that occur."""
@@ -69,8 +72,9 @@ class Labelled:
 
     def assumes(self, otherwise: str) -> str:
         """What a figure rests on, given what it does after an ordinary draw."""
+        scope = " It describes this pool alone, not its population." * self.population
         if len(self.sample) == len(self.pool):
-            return "Every row is labelled, so this is exact."
+            return "Every row is labelled, so this is exact." + scope
         if self.sample.chances is None:
             return "The rows were not drawn with known chances, so this may be far off."
-        return otherwise + " It takes the pending rows to be missing at random." * bool(self.pending)
+        return otherwise + " It takes the pending rows to be missing at random." * bool(self.pending) + scope

@@ -3,6 +3,7 @@
 import math
 
 from alframe.evaluation import Result
+from alframe.evaluation.gate import DISPROVED, PROVED, Gate
 from alframe.evaluation.glossary import measured
 from alframe.labelling.settings import Settings
 from alframe.wording import joined, percent, plain
@@ -17,7 +18,7 @@ _OF_A_FILE = ("mean", "ratio", "entity_f1")  # the rows may be those of several 
 
 def claim(result: Result, name: str | None, threshold: float | None, settings: Settings) -> str:
     """What the labels say of the model called `name`, or of a pair of responses, without a full stop."""
-    model, title = f"the model “{name}”" if name else "the model", measured(result).title
+    model, title = _model(name), measured(result).title
     measure, usual = f"the {title} of {model}", _PLAINLY.get(result.metric, "{measure} is {value}")
     if pair := settings.pair:
         measure = f"the win rate of “{pair[0]}” over “{pair[1]}”"
@@ -41,3 +42,18 @@ def claim(result: Result, name: str | None, threshold: float | None, settings: S
     if result.low == result.high:
         return f"{measure} is {value}, which is the threshold"
     return f"the labels cannot tell whether {measure} is above or below {bound}"
+
+
+def ruling(gate: Gate, name: str | None) -> str:
+    """Whether the model called `name` meets its requirements, without a full stop."""
+    count = sum(one.status == gate.status for one in gate)
+    which = f"{count:,} of its {len(gate):,} requirements" if gate.status != PROVED else "every requirement"
+    if len(gate) == 1:
+        which = f"the requirement {gate[0].requirement}"
+    if gate.status in (PROVED, DISPROVED):
+        return f"{_model(name)} {'meets' if gate.status == PROVED else 'fails'} {which}"
+    return f"the labels cannot tell whether {_model(name)} meets {which}"
+
+
+def _model(name: str | None) -> str:
+    return f"the model “{name}”" if name else "the model"

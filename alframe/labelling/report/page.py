@@ -11,12 +11,13 @@ from alframe import __version__
 from alframe.core import Loop
 from alframe.evaluation import Differences, ModelResult, Result
 from alframe.evaluation.display import environment
+from alframe.evaluation.gate import Gate
 from alframe.labelling.judges import Judge
 from alframe.labelling.plan import Plan
 from alframe.labelling.recording.origin import study_name
 from alframe.labelling.report import judging, leaderboard
 from alframe.labelling.report.classes import Classes
-from alframe.labelling.report.headline import claim
+from alframe.labelling.report.headline import claim, ruling
 from alframe.labelling.report.marking import mark
 from alframe.labelling.report.mistakes import Mistakes
 from alframe.labelling.settings import Settings
@@ -24,7 +25,7 @@ from alframe.labelling.store import Answer, Store
 from alframe.metrics import get_metric
 from alframe.metrics.classification import TopK
 
-SUMMARY = ("answer", "judges", "groups")
+SUMMARY = ("answer", "change", "judges", "groups")
 PARTS = (*SUMMARY, "classes", "errors", "misses", "pending", "labellers", "corrections", "method")
 UNNAMED = "model 1"
 
@@ -75,13 +76,19 @@ class Page:
         """The study's threshold, unless the page is about another metric."""
         return self.settings.threshold if self.metric == self.settings.metric else None
 
+    @property
+    def model(self) -> str | None:
+        """The name of the study's one model, if it has one."""
+        if self.settings.scores:  # the pool is of earlier models; answers come from the new one's folder
+            return self.answers[-1].source if self.answers else None
+        name = next(iter(self.plan.models))
+        return None if name == UNNAMED else name
+
     def claim(self, result: Result) -> str:
-        (name,) = self.plan.models
-        if (
-            self.settings.scores
-        ):  # the pool is of earlier models, and the answers come from the new one's folder
-            name = self.answers[-1].source if self.answers else UNNAMED
-        return claim(result, None if name == UNNAMED else name, self.threshold, self.settings)
+        return claim(result, self.model, self.threshold, self.settings)
+
+    def ruling(self, gate: Gate) -> str:
+        return ruling(gate, self.model)
 
     def classes(self, result: Result | Differences) -> Classes | None:
         """A classifier's tables and curves. They are of its first choice, so a top-k study has none."""
