@@ -28,6 +28,8 @@ def pool_arguments(
 ) -> dict[str, Any]:
     """The keyword arguments of the `Pool` that `model` makes of `data`. See `Pool.from_model`."""
     check_outputs(outputs)
+    if outputs == {} and layer is None:
+        raise InputError("outputs={} keeps nothing of the model's output, so it needs layer=")
     classes = listed(classes) if isinstance(classes, Mapping) else classes
     kind = outputs if isinstance(outputs, str) else None
     if isinstance(model, torch.export.ExportedProgram):

@@ -64,8 +64,6 @@ def _from_dict(batch: Mapping[Any, Any], parameters: list[Parameter]) -> Iterato
                 f"the batch has {given[0]!r} and the model takes {taken[0]!r}: give them one name"
             )
         yield (), named
-        if list(named) == names[: len(named)]:  # an exported model takes them as it was exported with them
-            yield tuple(named.values()), {}
         if len(names) > 1:
             return
     tensors = [part for part in inputs.values() if isinstance(part, Tensor)] or list(inputs.values())

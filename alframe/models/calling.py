@@ -22,7 +22,7 @@ def call(model: nn.Module, batch: Any, labelled: bool = True) -> Any:
         # A copy, since a model may work in place on what is the caller's data.
         return tensor.to(like.device, like.dtype if tensor.is_floating_point() else None, copy=True)
 
-    for args, kwargs in _with_floats(bindings(batch, parameters_of(model), labelled)):
+    for args, kwargs in _with_floats(_as_exported(model, bindings(batch, parameters_of(model), labelled))):
         args, kwargs = nested_map(place, (args, kwargs))
         # Such as a batch of graphs, which moves itself.
         args = tuple(part.to(like.device) if hasattr(part, "to") else part for part in args)
@@ -44,6 +44,20 @@ def call(model: nn.Module, batch: Any, labelled: bool = True) -> Any:
     raise InputError(
         f"the model, which takes ({takes}), failed on ({given}): {type(cause).__name__}: {what}.{hint}"
     ) from cause
+
+
+def _as_exported(model: nn.Module, ways: Iterator[Arguments]) -> Iterator[Arguments]:
+    """An exported model takes by keyword just those arguments that its example gave by keyword."""
+    names = [parameter.name for parameter in parameters_of(model)]
+    for args, kwargs in ways:
+        yield args, kwargs
+        given = dict(zip(names, args, strict=False)) | kwargs
+        if isinstance(model, torch.fx.GraphModule) and given.keys() == set(names):
+            for count in range(len(names) + 1):
+                yield (
+                    tuple(given[name] for name in names[:count]),
+                    {name: given[name] for name in names[count:]},
+                )
 
 
 def _with_floats(ways: Iterator[Arguments]) -> Iterator[Arguments]:

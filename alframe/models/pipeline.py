@@ -4,14 +4,17 @@ from collections import defaultdict
 from contextlib import ExitStack
 from typing import Any
 
+import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
-from alframe.errors import InputError, check_whole
+from alframe.errors import InputError, RowError, check_whole
 from alframe.models.borrowing import borrowed
+from alframe.models.calling import MISFITS
 from alframe.models.layers import tapped
 from alframe.models.names import listed
+from alframe.models.nested import is_text
 from alframe.models.outputs import scores_of
 from alframe.models.torch_module import joined
 from alframe.progress import progress
@@ -50,8 +53,8 @@ def run_pipeline(
             )
             stack.enter_context(hook)
         for start in progress(range(0, len(items), batch_size), desc="predicting", unit="batch"):
-            batch = [_input(items[row]) for row in range(start, min(start + batch_size, len(items)))]
-            answers += pipeline(batch, **options)
+            batch = [_input(items[row], row) for row in range(start, min(start + batch_size, len(items)))]
+            answers += _answers(pipeline, batch, start, options)
     if zero_shot and answers:
         columns["scores"] = [_by_name(answer, options["candidate_labels"]) for answer in answers]
     found = joined({name: parts for name, parts in columns.items() if parts}, len(items))
@@ -60,8 +63,22 @@ def run_pipeline(
     return found, not zero_shot
 
 
-def _input(item: Any) -> Any:
+def _answers(pipeline: Any, batch: list[Any], start: int, options: dict[str, Any]) -> list[Any]:
+    try:
+        return pipeline(batch, **options)
+    except (InputError, torch.OutOfMemoryError):
+        raise
+    except MISFITS as error:
+        hint = " If a text is too long, make it with pipeline(..., truncation=True)." * is_text(batch)
+        what = f"{type(error).__name__}: {' '.join(str(error).split())[:300].rstrip('.')}"
+        rows = f"rows {start} to {start + len(batch) - 1}"
+        raise InputError(f"the pipeline failed on {rows}: {what}.{hint}") from error
+
+
+def _input(item: Any, row: int) -> Any:
     item = item[0] if isinstance(item, tuple) else item
+    if item is None or item is pd.NA or isinstance(item, float):
+        raise RowError("data", row, "is missing")
     return str(item) if isinstance(item, str) else item
 
 

@@ -84,7 +84,8 @@ def _entry(output: Any, key: Any, rows: int | None, flat: bool) -> Tensor:
     if not flat and math.prod(values.shape[1:]) != max(values.shape[1:], default=1):
         raise InputError(
             f"the model's output has shape {tuple(values.shape)}, but a pool needs one row of scores for "
-            "each item, not one for each token or pixel"
+            "each item, not one for each token or pixel. For an encoder's features alone, give layer= and "
+            "outputs={}"
         )
     squeezed = rows == 1 and values.ndim == 1
     return values.reshape(1 if squeezed else len(values), -1).to("cpu", copy=True)

@@ -146,6 +146,13 @@ def test_autocast_does_not_lower_the_precision(cube):
     assert torch.equal(picks, herd(features, 60))
 
 
+def test_a_default_device_changes_nothing(cube):
+    features = cube(100, 3)
+    with torch.device("meta"):
+        picks = herd(features, 5)
+    assert torch.equal(picks, herd(features, 5))
+
+
 def test_a_seed_gives_the_same_picks_in_another_process():
     code = "import alframe; print(alframe.herd([row % 3 for row in range(60)], 12, seed=7).tolist())"
     output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout

@@ -151,9 +151,10 @@ class Scaled(nn.Module):
     [
         lambda model, example: torch.jit.freeze(torch.jit.trace(model, example, strict=False)),
         lambda model, example: torch.export.export(model, example),
+        lambda model, example: torch.export.export(model, example[:1], {"scale": example[1]}),
         lambda model, example: torch.compile(model, backend="eager"),
     ],
-    ids=["traced", "exported", "compiled"],
+    ids=["traced", "exported", "exported with a keyword", "compiled"],
 )
 def test_a_converted_model_gives_the_originals_outputs(convert):
     model, scale = Scaled().eval(), INPUTS[:, :1]
@@ -198,3 +199,21 @@ def test_a_pipeline_gives_every_class_in_the_models_order():
     torch.testing.assert_close(pool.probs, PROBS)
     with pytest.raises(InputError, match="like a sigmoid's"):
         Pool.from_model(Pipeline(nn.Sigmoid()), texts)
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [(None, "row 3 is missing"), (np.nan, "row 3 is missing"), ("99", "rows 2 to 3: Index")],
+)
+def test_a_pipelines_failure_names_its_rows(bad, message):
+    with pytest.raises(InputError, match=message):
+        Pool.from_model(Pipeline(nn.Softmax(1)), ["0", "1", "2", bad], batch_size=2)
+
+
+def test_an_encoder_gives_features_alone():
+    encoder, steps = nn.Sequential(nn.Linear(2, 5)), INPUTS.view(11, 3, 2)
+    with pytest.raises(InputError, match="give layer= and outputs="):
+        Pool.from_model(encoder, steps, layer="0")
+    pool = Pool.from_model(encoder, steps, layer="0", outputs={})
+    assert not pool.predicts
+    torch.testing.assert_close(pool.features, encoder(steps).mean(1).detach())
