@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return experiment.main(arguments)
     try:
-        _run_command(first, arguments[1:])
+        return _run_command(first, arguments[1:])
     except InputError as error:
         print(f"alframe: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return MISTAKE
@@ -58,10 +58,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except SystemExit as stop:  # after --help
         return int(stop.code or 0)
-    return 0
 
 
-def _run_command(command: str, arguments: list[str]) -> None:
+def _run_command(command: str, arguments: list[str]) -> int:
     if command not in COMMANDS:
         close = difflib.get_close_matches(command.lower(), COMMANDS, n=1)
         hint = f"did you mean {close[0]!r}?" if close else f"use {', '.join(COMMANDS)}, or KEY=VALUE"
@@ -69,4 +68,4 @@ def _run_command(command: str, arguments: list[str]) -> None:
     options = parse(command, arguments)
     from alframe.cli import study
 
-    getattr(study, command)(options)
+    return getattr(study, command)(options) or 0

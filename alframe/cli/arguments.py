@@ -29,6 +29,9 @@ BOUNDS: dict[str, Any] = {
     "help": "the least and the greatest label, for the metric mean",
 }
 
+POPULATION = "describe the population that the rows were drawn from, and not just these rows"
+CLUSTERS = "the same, where rows that share this column, such as a patient, were drawn together"
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -66,6 +69,12 @@ def _select(parser: Parser) -> None:
     add("--budget", type=int, metavar="N", help="labels in all (100 at first); a larger one tops up")
     add("--batch-size", type=int, metavar="N", help="rows at a time, with --precision or --threshold")
     add_columns(parser)
+
+    add = parser.add_argument_group("labels that are already paid for").add_argument
+    add("--known", metavar="FILE", help="a table of ids and labels; the budget counts only new ones")
+    add("--known-at-random", action="store_true", help="the known rows are a simple random sample")
+    add("--from", dest="from_study", metavar="OLD",
+        help="take over an earlier model's study; the budget counts its labels too")  # fmt: skip
 
     add = parser.add_argument_group("what labellers see").add_argument
     add(
@@ -106,6 +115,8 @@ def _select(parser: Parser) -> None:
         metavar="COLUMN",
         help="give small groups enough labels; 'predicted' groups by predicted class",
     )
+    add("--population", action="store_true", default=None, help=POPULATION)
+    add("--clusters", metavar="COLUMN", help=CLUSTERS)
     add("--strategy", help="balanced_herding (default), stratified, importance, random or herding")
     add("--estimator", help="'sequence' for a guaranteed interval (default: the one that fits the strategy)")
 
@@ -129,6 +140,13 @@ def _estimate(parser: Parser) -> None:
     add("--metric", help="another metric, from the same labels")
     add("--level", type=float, help="another level for the interval")
     add("--by", metavar="COLUMN", help="also estimate for each group; 'predicted' groups by predicted class")
+    add("--population", action="store_true", help=POPULATION)
+    add("--clusters", metavar="COLUMN", help=CLUSTERS)
+    add("--require", action="append", default=[], metavar="TEST",
+        help="as 'accuracy>=0.9', 'error[language=de]<0.1' or 'change(accuracy)>=-0.01'; repeat for more. "
+        "Exits 0 if all are proved, 1 if one is disproved, and otherwise 3")  # fmt: skip
+    add("--predictions", metavar="FILE", help="score another model on the same rows, from the same labels")
+    add_columns(parser)
 
 
 def _forecast(parser: Parser) -> None:

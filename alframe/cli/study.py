@@ -22,6 +22,7 @@ STOPPED = {
     "budget": "the budget is spent, and a larger --budget tops it up",
     "exact": "every row that matters is labelled, so the result is exact",
 }
+GATE_STATUS = {"proved": 0, "disproved": 1, "undecided": 3}
 
 
 def select(arguments: Namespace) -> None:
@@ -56,8 +57,9 @@ def record(arguments: Namespace) -> None:
         print(f"Next: {_command('estimate', arguments.study)}")
 
 
-def estimate(arguments: Namespace) -> None:
-    findings = Study(arguments.study).estimate(arguments.metric, arguments.level, arguments.by)
+def estimate(arguments: Namespace) -> int:
+    options = {name: value for name, value in vars(arguments).items() if name not in ("study", "json")}
+    findings = Study(arguments.study).estimate(**options)
     print(json.dumps(findings.to_dict()) if arguments.json else findings, flush=True)
     try:
         report = findings.report()
@@ -68,6 +70,7 @@ def estimate(arguments: Namespace) -> None:
             print(f"Report: {report}")
     if findings.more and not arguments.json:
         print(f"Not settled yet. Next: {_command('select', '--study', arguments.study)}")
+    return GATE_STATUS[findings.gate.status] if findings.gate else 0
 
 
 def forecast(arguments: Namespace) -> None:

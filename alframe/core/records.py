@@ -4,7 +4,7 @@ Shapes: `...` stands for the replicate axis. It is absent unless a part declares
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -105,6 +105,12 @@ class History:
             cls().with_query(Query(sample.rows, None, sample.chances, draw=draw)).with_labels(sample.labels)
         )
 
+    @classmethod
+    def asking(cls, queries: Iterable[Query]) -> "History":
+        """A single run's queries, with no labels yet."""
+        asked = tuple(queries)
+        return cls(asked, _count=sum(map(len, asked)))
+
     def __len__(self) -> int:
         """How many labels have been asked for."""
         return self._count
@@ -116,8 +122,8 @@ class History:
         return replace(self, answers=(*self.answers, labels))
 
     def first(self, count: int) -> "History":
-        """The first `count` queries, without their labels."""
-        return History(self.queries[:count], (), self.shape, sum(map(len, self.queries[:count])))
+        """The first `count` queries of a single run, without their labels."""
+        return self.asking(self.queries[:count])
 
     @cached_property
     def rows(self) -> Tensor:

@@ -19,7 +19,7 @@ from alframe.evaluation.earlier import Earlier
 from alframe.evaluation.evidence import Evidence
 from alframe.evaluation.gate import Gate, judge
 from alframe.evaluation.result import Groups, Result
-from alframe.evaluation.reuse import Reuse, known_rows
+from alframe.evaluation.reuse import Reuse, check_carries, known_rows
 from alframe.metrics import MetricLike, get_metric
 from alframe.strategies import BalancedHerding
 from alframe.tensors import as_array, on_cpu
@@ -146,6 +146,7 @@ class Evaluation(Loop):
     @on_cpu
     def for_model(self, pool: Pool) -> "Evaluation":
         """The same evaluation of another model, which starts with this one's rows and labels."""
+        check_carries(self.task.metric, self.history)
         earlier, pool = Earlier.matched(self.task.pool, pool)
         strategy, estimator, seed, spread = self._given
         other = Evaluation(
@@ -158,7 +159,7 @@ class Evaluation(Loop):
             precision=self.precision,
             threshold=self.threshold,
             spread=spread if spread is None or isinstance(spread, str) else as_array(spread)[earlier.places],
-            known=self.reuse.carried(self.task, self.history, earlier),
+            known=self.reuse.carried(self.history, len(self.task.pool), earlier),
             population=self.task.population,
         )
         sample = Evidence.of(self, self.task).sample

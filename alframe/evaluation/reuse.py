@@ -70,18 +70,14 @@ class Reuse:
         chances = torch.zeros(size, dtype=torch.float64).index_fill_(0, rows, 1)
         return cls((Query(rows, probabilities=chances, draw=Draw.INCLUSION),), len(rows))
 
-    def carried(self, task: Task, history: History, earlier: Earlier) -> Self:
-        """What the next model starts with, after `history` on the `earlier` one's `task`."""
-        _check_carries(task.metric, history)
-        known = int((earlier.rows_now(len(task.pool))[history.rows[: self.known]] >= 0).sum())
-        return replace(self, queries=earlier.queries(history, len(task.pool)), known=known, earlier=earlier)
+    def carried(self, history: History, size: int, earlier: Earlier) -> Self:
+        """What the next model starts with, after `history` on the `earlier` one's pool of `size`."""
+        known = int((earlier.rows_now(size)[history.rows[: self.known]] >= 0).sum())
+        return replace(self, queries=earlier.queries(history, size), known=known, earlier=earlier)
 
     @property
     def history(self) -> History:
-        history = History()
-        for query in self.queries:
-            history = history.with_query(query)
-        return history
+        return History.asking(self.queries)
 
     def parts(
         self, task: Task, design: QueryStrategy, estimator: RiskEstimator
@@ -150,7 +146,8 @@ def _look_random(task: Task, rows: Tensor) -> bool:
     return float(ranks[rows].sum()) ** 2 <= SUSPECT**2 * variance + 1e-9
 
 
-def _check_carries(metric: Metric, history: History) -> None:
+def check_carries(metric: Metric, history: History) -> None:
+    """Refuse labels that cannot score another model."""
     if isinstance(metric, OfAnswers):
         raise InputError(
             f"the labels of metric {metric.name!r} score the old model's own outputs, so they say nothing of "

@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+import torch
 
-from alframe.data import Classes, ClassSets, Counts, LabelSpace
+from alframe.data import Classes, ClassSets, Counts, LabelSpace, Pool
 from alframe.errors import InputError, check_bounds, check_whole
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.handout.items import choose_shown, find_column
+from alframe.labelling.inheritance import Inheritance
 from alframe.labelling.predictions import Models, first
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import Store
@@ -21,17 +24,19 @@ from alframe.metrics import Metric, get_metric
 from alframe.metrics.answers import OfAnswers
 from alframe.tables import Predictions
 from alframe.tables.classes import widened
+from alframe.tables.table import quoted
 
 NO_GROUP = "(blank)"
 ONE_MODEL = ("strategy", "estimator", "spread")
 OF_ONE_CLASS = ("precision", "recall", "f1", "roc_auc", "average_precision")
-BY_NAME = ("metric", "strategy", "estimator", "spread")
+BY_NAME = ("metric", "strategy", "estimator", "spread", "clusters")
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     stored: Models
     settings: Settings
+    inheritance: Inheritance = field(default_factory=Inheritance)
 
     @classmethod
     def new(cls, models: Models, fixed: Mapping[str, Any]) -> Self:
@@ -68,7 +73,8 @@ class Plan:
 
     @classmethod
     def load(cls, store: Store) -> Self:
-        return cls(store.models(), store.settings())
+        models = store.models()
+        return cls(models, store.settings(), Inheritance.load(store, first(models).ids))
 
     @cached_property
     def models(self) -> Models:
@@ -109,7 +115,7 @@ class Plan:
         """The same plan with new values for those settings that may change."""
         changes: dict[str, Any] = {}
         if budget is not None:
-            changes["budget"] = check_whole(budget, "budget")
+            changes["budget"] = check_whole(budget, "budget", least=0)  # the loop knows if 0 will do
             if budget > MAX_BUDGET:
                 raise InputError(f"the budget is {budget:,}, and a study's limit is {MAX_BUDGET:,}")
         if batch_size is not None:
@@ -149,7 +155,7 @@ class Plan:
         return np.where(names == "", NO_GROUP, names)
 
     def loop(self, level: float | None = None) -> Evaluation | Comparison:
-        """A loop that has asked for nothing yet."""
+        """A loop that has asked for nothing yet but the inherited rows, and has no labels."""
         settings = self.settings
         common: dict[str, Any] = {
             "metric": self.metric,
@@ -157,12 +163,15 @@ class Plan:
             "precision": settings.precision,
             "threshold": settings.threshold,
             "level": settings.level if level is None else level,
+            "population": settings.population or settings.clusters is not None,
         }
         if len(self.models) > 1:
-            pools = {name: model.pool for name, model in self.models.items()}
+            pools = {name: self._pool(model) for name, model in self.models.items()}
             return Comparison(pools, **common)
+        pool, reuse = self._pool(self.shared), self.inheritance.reuse(settings.classes)
         return Evaluation(
-            self.shared.pool,
+            pool if reuse.earlier is None else reuse.earlier.helping(pool),
+            known=reuse,
             strategy=settings.strategy,
             estimator=settings.estimator,
             spread=settings.spread and self.groups(settings.spread),
@@ -173,8 +182,24 @@ class Plan:
         """The loop, with the stored draws and the labels recorded so far."""
         loop, asked = self.loop(level), store.asked()
         labels = {asked[name]: as_told(self.settings, label) for name, label in store.labels().items()}
-        for query in store.queries():
-            loop.restore(query)
+        for place, query in enumerate(store.queries()):
+            if place >= len(self.inheritance.queries):
+                loop.restore(query)
             if rows := [row for row in query.require_rows().tolist() if row in labels]:
                 loop.tell([labels[row] for row in rows], rows)
         return loop
+
+    def _pool(self, model: Predictions) -> Pool:
+        """A model's pool, with the study's own ids and clusters."""
+        pool = model.pool.with_columns(ids=pd.Index(pd.arrays.ArrowExtensionArray(model.ids)))
+        if self.settings.clusters is None:
+            return pool
+        column = find_column(model.columns, self.settings.clusters, "take clusters from")
+        cells = model.columns[column].dictionary_encode()
+        codes, blank = np.array(cells.indices, dtype=np.int64), cells.dictionary.index("").as_py()
+        if blank >= 0:
+            name = model.ids[int((codes == blank).argmax())].as_py()
+            raise InputError(
+                f"the id {quoted(name)} has no {column}: give a row on its own a cluster of its own"
+            )
+        return pool.with_columns(clusters=torch.from_numpy(codes))

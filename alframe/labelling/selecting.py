@@ -21,6 +21,7 @@ from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import Models, first, named, read_models, same, understood
 from alframe.labelling.receipts import Selection
 from alframe.labelling.recording.team import Team
+from alframe.labelling.reusing import Owned, remarks
 from alframe.labelling.settings import FIXED
 from alframe.labelling.store import NoStudyError, Store, open_store
 from alframe.tables import Columns
@@ -41,6 +42,7 @@ class Request:
     fixed: Mapping[str, Any]
     brief: Brief
     columns: Columns
+    owned: Owned
 
 
 def select(folder: Path, request: Request) -> Selection:
@@ -60,17 +62,25 @@ def select(folder: Path, request: Request) -> Selection:
             raise
         metric, columns, starting = fixed.get("metric", "mean" * ("bounds" in fixed)), request.columns, True
         fixed |= {"metric": metric} if metric else {}
+        if old := request.owned.old:
+            metric, columns = metric or old.plan.settings.metric, old.reading(columns)
     if request.predictions is None and (columns.proxies or columns.scores):
         raise InputError("a study's proxies and scores are set at the start: leave them out to top it up")
-    given, plan = None, None
+    given, plan, source = None, None, next(iter(named(request.predictions).values()), None)
     if request.predictions is not None:
         given = read_models(named(request.predictions), metric, columns)
     if given and starting:  # a mistake must show before there is a folder to leave behind
-        plan = _adjusted(Plan.new(given, fixed), folder, request)
+        plan = old.succeeded(given, fixed, folder) if (old := request.owned.old) else Plan.new(given, fixed)
+        plan = request.owned.added(_adjusted(plan, folder, request), source, columns, request.budget)
         plan.loop().check_budget(plan.settings.budget)
 
     with open_store(folder, write=True, create=starting) as store:
-        if plan and store.is_empty():
+        if plan and store.is_empty() and plan.inheritance.origin:
+            store.put_models(plan.stored)
+            plan.inheritance.put(store, plan.shared.ids)
+            loop = plan.resumed(store)
+            rows = loop.advance(plan.settings.budget, plan.settings.batch_size)
+        elif plan and store.is_empty():
             loop = plan.loop()
             with ThreadPoolExecutor(1) as meanwhile:  # a large pool takes a while to store
                 drawing = meanwhile.submit(loop.advance, plan.settings.budget, plan.settings.batch_size)
@@ -78,6 +88,7 @@ def select(folder: Path, request: Request) -> Selection:
             rows = drawing.result()
         else:
             plan = _adjusted(_continued(store, given, fixed), folder, request)
+            request.owned.check_unchanged(plan, source, columns)
             store.put_settings(plan.settings)
             Team(store).settle("select")  # a smaller overlap may leave some rows with answers enough
             loop = plan.resumed(store)
@@ -89,17 +100,26 @@ def select(folder: Path, request: Request) -> Selection:
         if pending:
             handout_for(folder, store, plan.shared).check_sheets()
         notes = _prepare_items(folder, store, plan, pending) if pending else ()
+    read = (*understood(plan.models, plan.metric), *remarks(plan, source)) if starting else ()
+    read += _tested(plan)
     # Again under the lock, so that of two writers the later one's rows are on the sheet.
     with open_store(folder, write=True) as store:
         handout = handout_for(folder, store, plan.shared)
         if not pending:
             handout.refresh()
-            return Selection(0, [], labels, _stopped(loop, plan), ())
+            return Selection(0, [], labels, _stopped(loop, plan), (), {}, read)
         handout.write()
     awaited = {name: len(handout.awaited[name]) for name in plan.settings.labellers}
-    read = understood(plan.models, plan.metric) if starting else ()
     tasks = tuple(samples_argument(pending)) if plan.settings.scores else ()
     return Selection(len(rows), pending, labels, None, notes, awaited, read, tasks)
+
+
+def _tested(plan: Plan) -> tuple[str, ...]:
+    if (threshold := plan.settings.threshold) is None:
+        return ()
+    subject = plan.metric.name if len(plan.models) == 1 else f"each difference in {plan.metric.name}"
+    other = ", the share of wrong answers; for right ones, start with --metric accuracy"
+    return (f"The threshold of {threshold:.12g} is tested against {subject}{other * (subject == 'error')}.",)
 
 
 def _finite(bounds: Any) -> list[float]:
@@ -162,5 +182,5 @@ def _stopped(loop: Evaluation | Comparison, plan: Plan) -> str:
         return reason
     if isinstance(loop, Comparison) and loop.stopping and loop.history and loop.settled():
         return "settled"
-    spent = plan.settings.budget == len(loop.history) < len(plan.shared.ids)
+    spent = plan.settings.budget == loop.spent and len(loop.history) < len(plan.shared.ids)
     return "budget" if spent else "exact"

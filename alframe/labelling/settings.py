@@ -4,7 +4,18 @@ import uuid
 from dataclasses import dataclass, field
 
 MAX_BUDGET = 100_000
-FIXED = ("metric", "level", "seed", "strategy", "estimator", "precision", "threshold", "spread", "bounds")
+FIXED: tuple[str, ...] = (
+    "metric",
+    "level",
+    "seed",
+    "strategy",
+    "estimator",
+    "precision",
+    "threshold",
+    "spread",
+    "bounds",
+)
+FIXED += ("population", "clusters")
 
 
 @dataclass(frozen=True)
@@ -49,6 +60,8 @@ class Settings:
     labellers: list[str] = field(default_factory=list)
     former_labellers: list[str] = field(default_factory=list)
     overlap: float = 0.0
+    population: bool = False
+    clusters: str | None = None
 
     @property
     def shown(self) -> list[str]:

@@ -56,6 +56,9 @@ class Study:
         multilabel: bool = False,
         proxies: Sequence[str] = (),
         scores: Sequence[str] = (),
+        known: Any = None,
+        known_at_random: bool = False,
+        from_study: "Study | str | PathLike[str] | None" = None,
         **fixed: Any,
     ) -> Selection:
         """Start the study or top it up, and write the rows to label. What is left out stays as it was.
@@ -80,10 +83,17 @@ class Study:
             multilabel: whether a row may have any number of classes.
             proxies: the columns of cheap scores, such as a judge's.
             scores: which to read from logs that have several, as "acc_norm" or "exact_match,strict-match".
-            fixed: metric, level, seed, strategy, estimator, precision, threshold, spread and bounds, as in
-                `evaluate`, but by name only. They are set at the start, for good.
+            known: labels that you already have, as `record` takes them, or the predictions themselves if
+                they have a label column. The budget counts only new ones.
+            known_at_random: whether their rows are a simple random sample.
+            from_study: an earlier model's study, whose labels and settings this one starts with. It stays
+                as it is. The budget counts its labels too.
+            fixed: metric, level, seed, strategy, estimator, precision, threshold, spread, bounds and
+                population, as in `evaluate`, but by name only; and clusters, a column, which implies
+                population. They are set at the start, for good.
         """
-        from alframe.labelling.selecting import Request, select  # only now, since `record` needs no torch
+        from alframe.labelling.reusing import Owned  # only now, since `record` needs no torch
+        from alframe.labelling.selecting import Request, select
 
         columns = Columns(
             id_column,
@@ -96,9 +106,11 @@ class Study:
             scores,
         )
         brief = Brief(name, instructions, descriptions, labellers, overlap, step)
+        old = from_study.folder if isinstance(from_study, Study) else from_study
+        owned = Owned(known, known_at_random, None if old is None else Path(old))
         return select(
             self.folder,
-            Request(predictions, budget, batch_size, show, images, add_classes, fixed, brief, columns),
+            Request(predictions, budget, batch_size, show, images, add_classes, fixed, brief, columns, owned),
         )
 
     def record(self, answers: Any, *, correct: bool = False, labeller: str | None = None) -> Receipt:
@@ -125,17 +137,35 @@ class Study:
         return replace(receipt, notes=notes)
 
     def estimate(
-        self, metric: str | None = None, level: float | None = None, by: str | None = None
+        self,
+        metric: str | None = None,
+        level: float | None = None,
+        by: str | None = None,
+        *,
+        predictions: Any = None,
+        population: bool = False,
+        clusters: str | None = None,
+        require: str | Sequence[str] = (),
+        **columns: Any,
     ) -> "Findings":
         """What the labels so far prove, allowing for those still pending.
 
         Args:
             metric, level: others than the study's own, from the same labels.
             by: also estimate for each group of this column, or of "predicted" for the predicted class.
+            predictions: another model's on the same rows, to be scored in place of the study's own.
+            population, clusters: describe the population that the rows, or a column's clusters, come from.
+            require: requirements such as "accuracy>=0.9". The rulings are the findings' `gate`.
+            columns: how to read `predictions`, as in `select`.
         """
+        from alframe.labelling.question import Question
         from alframe.labelling.report import Findings
 
-        return Findings.of(self.folder, metric, level, by)
+        required = [require] if isinstance(require, str) else require
+        question = Question(
+            metric, level, by, predictions, Columns(**columns), population, clusters, required
+        )
+        return Findings.of(self.folder, question)
 
     @property
     def pending(self) -> list[str]:

@@ -27,7 +27,7 @@ def aligned(models: Mapping[str, Predictions]) -> dict[str, Predictions]:
     leader, first = next(iter(models.items()))
     classes, columns, placed = first.classes, dict(first.columns), {}
     for name, model in models.items():
-        _check_classes(leader, first, name, model)
+        check_alike(leader, first, name, model)
         if not model.ids.equals(first.ids):
             for has, lacks in ((leader, name), (name, leader)):
                 if len(extra := models[has].ids.filter(rows_of(models[has].ids, models[lacks].ids) < 0)):
@@ -43,7 +43,7 @@ def aligned(models: Mapping[str, Predictions]) -> dict[str, Predictions]:
     return {name: replace(model.with_classes(classes), columns=columns) for name, model in placed.items()}
 
 
-def _check_classes(leader: str, first: Predictions, name: str, model: Predictions) -> None:
+def check_alike(leader: str, first: Predictions, name: str, model: Predictions) -> None:
     if (model.classes is None) != (first.classes is None):
         raise InputError(f"of {leader} and {name}, one predicts classes and the other quantities")
     if model.multilabel != first.multilabel:

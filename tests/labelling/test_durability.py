@@ -19,7 +19,7 @@ from alframe import Pool
 from alframe.cli import main
 from alframe.evaluation import evaluate
 from alframe.labelling import Study
-from alframe.labelling.store import open_store
+from alframe.labelling.store import Store, open_store
 
 resource = pytest.importorskip("resource", reason="needs fork and file size limits")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -135,6 +135,48 @@ def test_writers_at_once_all_have_their_turn(alframe, pets, sheet):
     assert Study("study").labels == {name: pets.truth[name] for name in answered}
     assert len(Study("study").pending) == 30
     assert set(Study("study").pending) <= {row["id"] for row in sheet()}
+
+
+@pytest.fixture(params=["--known own.csv --budget 20", "--from old --budget 60"])
+def inheriting(request, alframe, pets):
+    """A command that starts a study with 40 labels and asks for 20 more, and those labels."""
+    alframe("select pets.csv --study old --budget 40")
+    owned = {name: pets.truth[name] for name in pets.answer(path="own.csv", study="old")}
+    alframe("record old own.csv")
+    return f"select pets.csv --study study {request.param}", owned
+
+
+def test_a_killed_start_has_all_of_its_inherited_labels_or_is_no_study(alframe, inheriting, snapshot):
+    (line, owned), before = inheriting, snapshot("old")
+    alframe(line)
+    expected = Study("study").pending
+
+    def dying_after(name):
+        def prepare():
+            write = getattr(Store, name)
+            setattr(Store, name, lambda *given: (write(*given), os.kill(os.getpid(), signal.SIGKILL)))
+
+        return prepare
+
+    for name in ("put_models", "add_query", "add_answers", "put_settings", "responses"):
+        shutil.rmtree("study")
+        assert Process(line, dying_after(name)).wait() == -signal.SIGKILL
+        assert "no study" in alframe.refuses("estimate study")
+        alframe(line)
+        assert (Study("study").labels, Study("study").pending) == (owned, expected)
+    assert snapshot("old") == before
+
+
+def test_two_starts_at_once_inherit_once(inheriting):
+    line, owned = inheriting
+    starts = [Process(line) for _ in range(2)]
+    assert [process.wait() for process in starts] == [0, 0]
+    assert sorted("Selected 20" in process.said for process in starts) == [False, True]
+    assert (Study("study").labels, len(Study("study").history), len(Study("study").pending)) == (
+        owned,
+        40,
+        20,
+    )
 
 
 def test_of_two_rival_answers_exactly_one_is_acknowledged_and_kept(alframe, pets):

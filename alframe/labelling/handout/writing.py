@@ -44,7 +44,7 @@ class Handout:
 
     def write(self) -> None:
         """Write all the files. A sheet that lists all of its labeller's rows stays as it is."""
-        example = self._items(list(self._store.asked())[:1])[0]
+        example = self._items((self._store.pending() or [*self._store.asked()])[:1])[0]
         write_whole(self._folder / CONFIG, label_studio.config(example, self._settings))
         described = [f"{name}: {text}" for name, text in self._settings.descriptions.items()]
         text = "\n\n".join(filter(None, [self._settings.instructions, "\n".join(described)]))
@@ -105,7 +105,7 @@ class Handout:
         """Every label that is or was on record from a labeller, by id, as they gave it."""
         said = [one for one in self._store.responses() if one.labeller == labeller] if labeller else None
         recorded = defaultdict(list)
-        for one in self._store.answers() if said is None else said:
+        for one in self._store.own_answers() if said is None else said:
             if one.label:
                 recorded[one.id].append(as_answered(self._settings, one.id, one.label))
         return {

@@ -52,20 +52,20 @@ class Answers:
             raise self.table.fault(first, f"{self.faults[first]}{more}; nothing was stored")
 
 
-def read_answers(source: Any) -> Table:
+def read_answers(source: Any, layout: Layout = LAYOUT) -> Table:
     """A file or DataFrame with ids and labels, a Label Studio export, or a mapping from id to label."""
     if isinstance(source, Mapping | pd.Series):
         records = [{"id": _cell(name), "label": _cell(label)} for name, label in source.items()]
         return table_of_records("the labels", enumerate(records, start=1), "item")
     if not isinstance(source, str | PathLike):
-        return read_table(source, LAYOUT)
-    with reading(path := Path(source), LAYOUT):
+        return read_table(source, layout)
+    with reading(path := Path(source), layout):
         if path.stat().st_size < 10 and path.read_bytes().strip(b'\xef\xbb\xbf[]" \r\n') == b"":
             raise InputError(f"{path} is empty: a Label Studio export has only the submitted tasks")
         if path.suffix.lower() != ".json":
-            return read_table(path, LAYOUT)
+            return read_table(path, layout)
         tasks = label_studio.flat_records(read_json_list(path), str(path))
-        return LAYOUT.checked(table_of_records(str(path), tasks, "item"))
+        return layout.checked(table_of_records(str(path), tasks, "item"))
 
 
 def match(table: Table, store: Store, labeller: str | None = None) -> Answers:
@@ -89,14 +89,14 @@ def match(table: Table, store: Store, labeller: str | None = None) -> Answers:
         if labels[row] or row in answers.faults:
             answers.faults[row] = fault
     marks = _marks(table)
-    _gather(
+    gather(
         answers,
         {row: Response(name, labellers[row], labels[row], *marks[row]) for row, name in answers.ids.items()},
     )
     return answers
 
 
-def _gather(answers: Answers, given: Mapping[int, Response]) -> None:
+def gather(answers: Answers, given: Mapping[int, Response]) -> None:
     """Keep one response for each id and labeller, and find fault with a second label that differs."""
     first: dict[tuple[str, str], int] = {}
     for row, response in sorted(given.items(), key=lambda entry: not entry[1].label):

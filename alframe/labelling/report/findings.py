@@ -1,16 +1,17 @@
 """What a study's labels prove, as text, as JSON and as a report."""
 
+import re
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
 from alframe.atomic import write_whole
-from alframe.errors import InputError
-from alframe.evaluation import Differences, Groups, Result
+from alframe.evaluation import Differences, Groups, ModelResult, Result
 from alframe.evaluation.comparison import Pair
+from alframe.evaluation.gate import Gate
 from alframe.labelling.judges import Judge, judges_of
-from alframe.labelling.plan import Plan
+from alframe.labelling.question import Question
 from alframe.labelling.recording import Progress
 from alframe.labelling.report import leaderboard
 from alframe.labelling.report.page import Page
@@ -29,6 +30,8 @@ class Findings:
         more: whether `select` has another batch to hand out.
         progress: the labellers' agreement, and the rows that are disputed, unsure or skipped.
         judges: in a study of a mean, how each proxy stands beside the ratings, the most telling first.
+        gate: the ruling on each requirement, if any was given.
+        change: this model's metric minus that of the earlier one, whose labels it has taken over.
     """
 
     result: Result | Differences
@@ -41,14 +44,16 @@ class Findings:
     _folder: Path
     _page: Page
     judges: tuple[Judge, ...] = ()
+    gate: Gate | None = None
+    change: Result | None = None
+    _file: str = REPORT
 
     @classmethod
-    def of(cls, folder: Path, metric: str | None, level: float | None, by: str | None) -> Self:
+    def of(cls, folder: Path, question: Question) -> Self:
+        metric, level, by = question.metric, question.level, question.by
         with open_store(folder) as store:
-            plan, labels, pending = Plan.load(store), len(store.labels()), store.pending()
+            plan, labels, pending = question.plan(folder, store), len(store.labels()), store.pending()
             settings, by = plan.settings, plan.settings.spread if by is None else by
-            if settings.stops and level not in (None, settings.level):
-                raise InputError(f"this study stops by its level of {settings.level}, so it has no other")
             loop, progress = plan.resumed(store, level), Progress.of(store)
             more = loop.wanted(settings.budget, settings.batch_size) > 0  # the result then knows the budget
             result = loop.result(metric)
@@ -56,7 +61,13 @@ class Findings:
             page = Page.of(folder, store, plan, loop, metric, judges)
         groups = None if by is None else loop.by_group(plan.groups(by), metric)
         groups = leaderboard.in_order(groups) if isinstance(groups, Groups) else groups
-        return cls(result, by, groups, labels, pending, more, progress, folder, page, judges)
+        gate = question.gate(plan, loop)
+        change, file = result.change if isinstance(result, ModelResult) else None, REPORT
+        if question.predictions is not None:  # the study's own report and next batch are not this model's
+            more, file = False, re.sub(r"[^-\w.]+", "_", f"report-{next(iter(plan.models))}.html")
+        return cls(
+            result, by, groups, labels, pending, more, progress, folder, page, judges, gate, change, file
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold. A comparison has its first pair at the top, and all in `pairs`."""
@@ -65,11 +76,12 @@ class Findings:
             pairs = {title: one | self._by_group(groups.get(title)) for title, one in found.items()}
             found = next(iter(pairs.values())) | {"pairs": pairs, "verdict": self.result.verdict.to_dict()}
         found |= {"judges": {judge.name: judge.to_dict() for judge in self.judges}} if self.judges else {}
+        found |= {"gate": self.gate.to_dict()} if self.gate else {}
         return found | self.progress.to_dict() | self._by_group(groups.get(""))
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write a self-contained HTML page, by default into the study's folder, and return its path."""
-        written = self._folder / REPORT if path is None else Path(path)
+        written = self._folder / self._file if path is None else Path(path)
         write_whole(written, self._page.html(**vars(self)))
         return written
 
@@ -94,4 +106,6 @@ class Findings:
             for title, found in self._titled_groups().items()
         )
         judges = "\n".join(map(str, self.judges))
-        return "\n\n".join(filter(None, (str(self.result), judges, *groups, str(self.progress))))
+        return "\n\n".join(
+            filter(None, (str(self.result), judges, *groups, str(self.progress), str(self.gate or "")))
+        )

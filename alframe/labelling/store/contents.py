@@ -19,6 +19,8 @@ from alframe.tables import Predictions
 if TYPE_CHECKING:
     from alframe.core import Query
 
+INHERITED = "inherited"  # the document of labelling/inheritance.py
+
 
 class Answer(NamedTuple):
     id: str
@@ -76,11 +78,11 @@ class Store:
 
     def models(self) -> dict[str, Predictions]:
         pool, ids = self.document("pool"), self.ids()
-        columns = self._get_arrays(pool["columns"])
+        columns = self.get_arrays(pool["columns"])
         classes = None if pool["classes"] is None else tuple(pool["classes"])
         multilabel = self.settings().multilabel
         return {
-            name: Predictions(ids, self._get_arrays(outputs), classes, columns, multilabel=multilabel)
+            name: Predictions(ids, self.get_arrays(outputs), classes, columns, multilabel=multilabel)
             for name, outputs in pool["models"].items()
         }
 
@@ -88,7 +90,7 @@ class Store:
         """The ids and the columns that labellers see, without the time that the models take to read."""
         columns = self.document("pool")["columns"]
         wanted = {name: columns[name] for name in self.settings().shown if name in columns}
-        return Predictions(self.ids(), {}, None, self._get_arrays(wanted))
+        return Predictions(self.ids(), {}, None, self.get_arrays(wanted))
 
     def put_models(self, models: Mapping[str, Predictions]) -> None:
         """Store predictions that share their ids, classes and other columns."""
@@ -96,8 +98,8 @@ class Store:
         pool = {
             "ids": put_array(self._connection, first.ids),
             "classes": first.classes,
-            "columns": self._put_arrays(first.columns),
-            "models": {name: self._put_arrays(model.outputs) for name, model in models.items()},
+            "columns": self.put_arrays(first.columns),
+            "models": {name: self.put_arrays(model.outputs) for name, model in models.items()},
         }
         self.put_document("pool", pool)
 
@@ -125,8 +127,8 @@ class Store:
         """Store a draw, and its rows by id in the order that labellers are to see them."""
         tensors = {"rows": query.rows, "probabilities": query.probabilities}
         stored = {
-            **self._put_arrays({key: held.numpy() for key, held in tensors.items() if held is not None}),
-            "state": self._put_arrays({key: held.numpy() for key, held in query.state.items()}),
+            **self.put_arrays({key: held.numpy() for key, held in tensors.items() if held is not None}),
+            "state": self.put_arrays({key: held.numpy() for key, held in query.state.items()}),
             "draw": query.draw,
         }
         if formats.is_new_query(stored):
@@ -146,6 +148,10 @@ class Store:
         return list(
             map(Answer._make, self._all("SELECT id, label, source, time FROM answers ORDER BY number"))
         )
+
+    def own_answers(self) -> list[Answer]:
+        """The answers without those that the study started with."""
+        return self.answers()[self.document(INHERITED, {"answers": 0})["answers"] :]
 
     def labels(self) -> dict[str, str]:
         latest = dict(self._all("SELECT id, label FROM answers ORDER BY number"))
@@ -172,8 +178,8 @@ class Store:
     def _all(self, statement: str) -> list[Any]:
         return self._connection.execute(statement).fetchall()
 
-    def _get_arrays(self, names: Mapping[str, str]) -> dict[str, Any]:
+    def get_arrays(self, names: Mapping[str, str]) -> dict[str, Any]:
         return {key: get_array(self._connection, name) for key, name in names.items()}
 
-    def _put_arrays(self, arrays: Mapping[str, Any]) -> dict[str, str]:
+    def put_arrays(self, arrays: Mapping[str, Any]) -> dict[str, str]:
         return {key: put_array(self._connection, array) for key, array in arrays.items()}

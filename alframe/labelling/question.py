@@ -1,0 +1,57 @@
+"""What `estimate` is asked, beyond what a study was set up for. It changes nothing in the study."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from alframe.errors import InputError
+from alframe.evaluation import Comparison, Evaluation
+from alframe.evaluation.gate import Gate, judge
+from alframe.labelling.plan import Plan
+from alframe.labelling.predictions import named, read_models
+from alframe.labelling.store import Store
+from alframe.labelling.succession import OldStudy
+from alframe.tables import Columns
+
+
+@dataclass(frozen=True)
+class Question:
+    """The arguments of `Study.estimate`."""
+
+    metric: str | None
+    level: float | None
+    by: str | None
+    predictions: Any
+    columns: Columns
+    population: bool
+    clusters: str | None
+    require: Sequence[str]
+
+    def plan(self, folder: Path, store: Store) -> Plan:
+        """The study's plan, with the model and the scope that are asked about."""
+        plan = Plan.load(store)
+        if plan.settings.stops and self.level not in (None, plan.settings.level):
+            raise InputError(f"this study stops by its level of {plan.settings.level}, so it has no other")
+        if self.predictions is not None:
+            old = OldStudy.of(folder, store, plan)
+            plan = old.rescored(
+                read_models(named(self.predictions), plan.settings.metric, old.reading(self.columns))
+            )
+        elif self.columns != Columns():
+            raise InputError("the column flags say how to read --predictions, so give that too")
+        population, clusters = (
+            self.population or plan.settings.population,
+            self.clusters or plan.settings.clusters,
+        )
+        return replace(plan, settings=replace(plan.settings, population=population, clusters=clusters))
+
+    def gate(self, plan: Plan, loop: Evaluation | Comparison) -> Gate | None:
+        if not self.require:
+            return None
+        if isinstance(loop, Comparison):
+            raise InputError(
+                "--require is for a study of one model: for a change, start the new model's with --from, "
+                "and say --require 'change(accuracy)>0'"
+            )
+        return judge(loop, loop.task, self.require, plan.groups)
