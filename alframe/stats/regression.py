@@ -104,9 +104,12 @@ def calibrate(features: np.ndarray, values: np.ndarray, weights: np.ndarray, tar
     adjusted = weights + root * (basis @ (posterior @ gain * (basis.T @ (design @ (target - centre)))))
     misses = (response - (shrink * explained) @ basis.T) / root
     freedom = np.maximum(1 - weights - shrink @ basis.T**2, 1e-12)
-    residuals = np.sign(posterior @ misses) * np.sqrt(posterior @ (misses**2 / freedom))
+    # The variance is the mean of two. The model's own, of noise and imbalance, is too small where the ridge
+    # has fitted noise. That of leave-one-out residuals is too large, as it gives no credit for balance.
+    squares = posterior @ (misses**2 * (1 / freedom + 1 / freedom**2)) / 2
     missed = target - adjusted @ features
-    return Fit(adjusted, residuals, float(posterior @ (SIGNALS * noise) * (missed @ missed)))
+    imbalance = float(posterior @ (SIGNALS * noise) * (missed @ missed)) / 2
+    return Fit(adjusted, np.sign(posterior @ misses) * np.sqrt(squares), imbalance)
 
 
 def _left_singular(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
