@@ -17,7 +17,7 @@ from alframe.evaluation.display import as_html
 from alframe.evaluation.one_model import Evaluation
 from alframe.evaluation.plots import plot_widths
 from alframe.metrics import MetricLike, get_metric
-from alframe.metrics.answers import Mean
+from alframe.metrics.answers import Mean, OfAnswers
 from alframe.oracles import StoredLabels
 from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator, uniform
@@ -46,6 +46,7 @@ class Forecast:
     budgets: tuple[int, ...]
     widths: tuple[float, ...]
     correlation: float | None = None
+    extreme: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         widths = [width if math.isfinite(width) else None for width in self.widths]
@@ -66,6 +67,8 @@ class Forecast:
         given = f"{self.metric} is about {self.expected:.3g}"
         if self.correlation is not None:
             given += f", and the answers vary as a proxy does, with a correlation of {self.correlation:.2g}"
+        if self.extreme:
+            given += ", and at worst: rows count equally, and each scores all or nothing"
         return f"Forecast of the {100 * self.level:.4g}% interval, if {given}"
 
 
@@ -101,6 +104,8 @@ def forecast(
         raise InputError("correlation is for metric 'mean', on a pool with proxies")
     elif pool.classifies and not task.metric.regression:
         imagine = _imagined_classes(pool, generator)
+    elif isinstance(task.metric, OfAnswers):
+        imagine = _imagined_extremes(pool, task.metric, generator)
     elif task.space.shape or not pool.predicts:
         raise InputError(f"the pool says nothing of how the answers for {task.metric.name} will vary")
     elif expected is None and pool.uncertainty is None:
@@ -127,7 +132,8 @@ def forecast(
         results = (evaluation.run(oracle, budget, batch_size=budget) for budget in steps)
         runs.append([result.high - result.low for result in results])
     widths = tuple(map(fmean, zip(*runs, strict=True)))
-    return Forecast(task.metric.name, level, value(shift), steps, widths, correlation)
+    extreme = isinstance(task.metric, OfAnswers) and correlation is None
+    return Forecast(task.metric.name, level, value(shift), steps, widths, correlation, extreme)
 
 
 def _checked_budgets(budgets: Iterable[int] | None, size: int) -> tuple[int, ...]:
@@ -156,6 +162,17 @@ def _imagined_classes(pool: Pool, generator: torch.Generator) -> Callable[[float
         blocks = row_blocks(pool.probs.shape[1], pool.probs, predictions[:, None])
         rivals = torch.cat([rival_odds(*block).multinomial(1, generator=generator)[:, 0] for block in blocks])
     return lambda shift: torch.where(luck < log_odds + shift, rivals, predictions)
+
+
+def _imagined_extremes(
+    pool: Pool, metric: OfAnswers, generator: torch.Generator
+) -> Callable[[float], Tensor]:
+    """Labels that vary as much as any can, as a function of the log-odds of the greatest."""
+    extremes = torch.tensor(metric.extremes, dtype=torch.float64)
+    if not extremes.isfinite().all():
+        raise InputError("nothing says how the answers will vary: give their bounds, or a proxy")
+    luck = ((torch.randperm(len(pool), generator=generator) + 0.5) / len(pool)).logit()
+    return lambda shift: extremes[(luck < shift).long()]
 
 
 def _imagined_quantities(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:

@@ -107,6 +107,8 @@ def understood(models: Models, metric: Metric) -> tuple[str, ...]:
         said.append(f"A label is {metric.space(pool)}.")
     elif classes:
         said += _positive(pool, classes, metric)
+    if classes and len(classes) == 1 and not isinstance(metric, OfAnswers):
+        said.append("Labellers can give only that class: allow the others with --add-class.")
     if pool.multilabel and "predictions" not in shared.outputs:
         said.append("A class is predicted where its probability is at least a half.")
     return (*said, *dict.fromkeys(remark for model in models.values() for remark in model.remarks))

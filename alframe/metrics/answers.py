@@ -1,6 +1,7 @@
 """Metrics of the oracle's answers alone, where the oracle itself scores each row."""
 
 import math
+from typing import Any
 
 from torch import Tensor
 
@@ -13,9 +14,14 @@ from alframe.surrogates.proxies import of_proxies
 
 
 class OfAnswers(Metric):
-    """It reads nothing of the pool, so it suits any."""
+    """It reads nothing of the pool, so it suits any.
+
+    Attributes:
+        extremes: two labels, of a row that scores least and of one that scores most.
+    """
 
     regression = True
+    extremes: tuple[Any, Any]
 
     def check(self, pool: Pool) -> None:
         pass
@@ -30,7 +36,7 @@ class Mean(OfAnswers, Loss):
     name = "mean"
 
     def __init__(self, bounds: tuple[float, float] = UNBOUNDED) -> None:
-        self.bounds = check_bounds(bounds)
+        self.bounds = self.extremes = check_bounds(bounds)
 
     def space(self, pool: Pool) -> LabelSpace:
         return Quantities(self.bounds)
@@ -43,6 +49,7 @@ class CountRatio(OfAnswers, OfMeans):
     """The sum of each row's first count over the sum of its second, such as a corpus's word error rate."""
 
     name, bounds = "ratio", (0.0, math.inf)
+    extremes: tuple[Any, Any] = ((0, 1), (1, 1))
 
     def space(self, pool: Pool) -> LabelSpace:
         return Counts(("numerator", "denominator"))
@@ -58,6 +65,7 @@ class EntityF1(CountRatio):
     """Micro F1, from each row's counts of entities."""
 
     name, bounds, greater_is_better = "entity_f1", (0.0, 1.0), True
+    extremes = ((0, 1, 1), (1, 0, 0))
 
     def space(self, pool: Pool) -> LabelSpace:
         return Counts(("true positives", "false positives", "false negatives"))

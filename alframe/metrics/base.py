@@ -176,6 +176,10 @@ class OfClasses(Metric):
         found = pool.space.positive(self._positive, pool.predictions)
         if found is None and self._positive is not None:
             raise InputError(f"{self.name}: {self._positive!r} is not one of the classes")
+        if found is None and len(pool.classes or ()) == 1:
+            raise InputError(
+                f"{self.kind} needs two classes, and only one is predicted: name all the classes"
+            )
         if found is None:
             first = pool.classes[0] if pool.classes else 2
             raise InputError(f"use '{self.kind}_macro', or name the positive class: '{self.kind}:{first}'")

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.classes import are_numbers, in_order, widened
 from alframe.tables.predictions import Predictions
+from alframe.tables.roles import ID
 from alframe.tables.table import listed, quoted
 
 
@@ -30,6 +31,7 @@ def aligned(models: Mapping[str, Predictions]) -> dict[str, Predictions]:
         check_alike(leader, first, name, model)
         if not model.ids.equals(first.ids):
             for has, lacks in ((leader, name), (name, leader)):
+                _check_named(has, models[has], lacks, models[lacks])
                 if len(extra := models[has].ids.filter(rows_of(models[has].ids, models[lacks].ids) < 0)):
                     raise InputError(
                         f"models must predict the same rows, but {lacks} lacks {len(extra):,} of the ids "
@@ -41,6 +43,17 @@ def aligned(models: Mapping[str, Predictions]) -> dict[str, Predictions]:
     if classes and classes != first.classes:
         classes = tuple(in_order(classes))
     return {name: replace(model.with_classes(classes), columns=columns) for name, model in placed.items()}
+
+
+def _check_named(has: str, named: Predictions, lacks: str, other: Predictions) -> None:
+    """A shuffled frame's index looks like row numbers, but need not be those of a file that has none."""
+    if not (named.roles and other.roles) or named.roles.id is None or other.roles.id is not None:
+        return
+    if named.roles.id.lower() not in ID or (rows_of(named.ids, other.ids) < 0).all():
+        raise InputError(
+            f"{has} names its rows and {lacks} does not: give both a column of ids, "
+            "or neither if their rows are in one order"
+        )
 
 
 def check_alike(leader: str, first: Predictions, name: str, model: Predictions) -> None:

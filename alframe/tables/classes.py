@@ -3,7 +3,7 @@
 import re
 import shlex
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -16,6 +16,8 @@ from alframe.tables.table import Table, listed, looks_numeric, quoted
 MAX_CLASSES = 10_000
 FEW = 20  # distinct numbers that are more likely classes than quantities
 WHOLE = r"^([+-]?\d+)(?:[.,]0+)?$"
+LIST = r"(?s)^\[([-+\d\s.,e]*|\s*['\"].*)\]$"
+OPPOSITES = {"yes": "no", "y": "n", "positive": "negative", "pos": "neg", "present": "absent"}
 NAMES_NO_CLASS = r"(?i)(y_?)?(p|probs?|proba|probability|scores?|pred|predictions?|predicted|target|output|y)"
 
 
@@ -33,9 +35,32 @@ def are_numbers(names: Iterable[str]) -> bool:
 
 
 def in_order(names: Iterable[str]) -> list[str]:
-    """By value if all are numbers, so that 1 is the second of 0 and 1; otherwise as given."""
+    """As given, but by value if all are numbers, and with the negative first of two such as no and yes.
+
+    >>> in_order(["10", "9"]), in_order(["Yes", "No"]), in_order(["toxic", "non-toxic"]), in_order("ba")
+    (['9', '10'], ['No', 'Yes'], ['non-toxic', 'toxic'], ['b', 'a'])
+    """
     names = list(names)
+    if len(names) == 2:
+        first, second = map(str.lower, names)
+        if second == OPPOSITES.get(first) or re.fullmatch(f"(not?|non)[ _-]?{re.escape(first)}", second):
+            return names[::-1]
     return sorted(names, key=class_meaning) if are_numbers(names) else names
+
+
+def refuse_nested(table: Table, column: str) -> None:
+    """A list or a record in each cell is no class, though as text it would pass for one."""
+    if inside := [*table.prefixed(f"{column.lower()}.").values()]:
+        if table.is_flat(column) and np.any(pc.starts_with(table.text(column), "{")):
+            raise InputError(
+                f"{table.source}: {column} holds records, so name a part with --prediction-column or "
+                f"--prob-columns: it has {listed(inside)}"
+            )
+    elif not table.is_flat(column) or np.all(pc.match_substring_regex(table.text(column).unique(), LIST)):
+        raise InputError(
+            f"{table.source}: {column} holds lists; say --multilabel if they are sets of classes, "
+            f"or {shlex.join(['--prob-columns', column])} if they are probabilities"
+        )
 
 
 def classes_in(table: Table, column: str) -> list[str]:
@@ -44,14 +69,18 @@ def classes_in(table: Table, column: str) -> list[str]:
     table.require(pc.not_equal(cells, ""), column, "is empty")
     written = pc.replace_substring_regex(cells.unique(), WHOLE, r"\1").to_pylist()
     names = sorted({unicodedata.normalize("NFC", name) for name in written})
+    for name, other in spelt_twice(names):
+        table.require(pc.not_equal(cells, name), column, f"is also spelt {quoted(other)}: use one way")
+    return in_order(names)
+
+
+def spelt_twice(names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """a and A are two classes of handwriting, but cat, CAT and cat. are a slip."""
     known = ClassNames(names)
-    for name in names:  # a and A are two classes of handwriting, but cat, CAT and cat. are a slip
+    for name in names:
         others = [other for other in known.alike(name.rstrip(".\0")) if other != name]
         if others and len(name) > 1 and re.search("[a-df-z]", name.lower()):
-            table.require(
-                pc.not_equal(cells, name), column, f"is also spelt {quoted(others[-1])}: use one way"
-            )
-    return in_order(names)
+            yield name, others[-1]
 
 
 def class_places(table: Table, column: str, classes: Sequence[str]) -> np.ndarray:

@@ -25,6 +25,8 @@ def read_delimited(path: Path, layout: Layout) -> Table:
     data, source = path.read_bytes(), str(path)
     if not data.isascii():
         data.decode()
+    if data.startswith(b"```"):  # a table that was copied from Markdown
+        data = data.rstrip().removesuffix(b"```")
     candidates = list(_candidates(_with_newlines(data[:HEADER_BYTES]).decode("utf-8-sig", "ignore")))
     header = likeliest(candidates, layout)
     layout.require(source, header.names)
@@ -174,7 +176,8 @@ def _check_width(cells: pa.Table, header: Header, lines: np.ndarray, source: str
     filled = np.array([pc.not_equal(as_text(column), "") for column in cells.columns[width:]])
     if filled.any():
         row = filled.any(0).argmax()
+        unnamed = ", or if the first is the row's name, give it a heading" * bool(filled[0].all())
         raise InputError(
             f"{source}, line {lines[row]}: {width + np.flatnonzero(filled[:, row])[-1] + 1} cells under "
-            f"{width} columns; put quotes around a cell that holds {header.delimiter!r}"
+            f"{width} columns; put quotes around a cell that holds {header.delimiter!r}{unnamed}"
         )

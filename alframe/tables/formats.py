@@ -1,6 +1,7 @@
 """From a file in any supported format to a `Table`, within the size limits."""
 
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -23,6 +24,7 @@ from alframe.tables.table import TEXT, VECTORS, Layout, Table
 from alframe.tables.workbook import read_workbook
 
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+OTHER_FILES = r"\.(npy|feather|arrow|pkl|pickle|joblib|pt|pth|h5|hdf5|mat|rds|gz|bz2|xz|zst|zip)"
 ANY = Layout((), "")
 # Numbers are left as written, so that the id 1e5 stays "1e5".
 parse_json = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
@@ -51,6 +53,10 @@ def reading(path: Path, layout: Layout) -> Iterator[None]:
     except InputError:
         raise
     except UnicodeError as error:
+        if re.fullmatch(OTHER_FILES, path.suffix.lower()):
+            raise InputError(
+                f"{path}: {path.suffix} files are not read; unpack it, or save it as CSV, Parquet or npz"
+            ) from error
         raise InputError(f'{path} is not UTF-8 text: save it as "CSV UTF-8", or convert it') from error
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg})") from error
@@ -100,6 +106,9 @@ def _flat(
 
 
 def _read_json(path: Path, layout: Layout) -> Table:
+    with path.open(encoding="utf-8-sig") as file:
+        if re.match(r"\s*\{.*\}\s*\n\s*\{", file.readline() + file.readline()):  # as `Dataset.to_json` writes
+            return _read_json_lines(path, layout)
     return table_of_records(str(path), enumerate(read_json_list(path), start=1), "item", layout)
 
 

@@ -4,11 +4,9 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from alframe.errors import InputError, RowError
 from alframe.tables import classes as named
@@ -21,9 +19,6 @@ from alframe.tables.roles import ID, LABEL, Roles, possible_ids
 from alframe.tables.scores import read_proxies
 from alframe.tables.sets import read_sets
 from alframe.tables.table import Table, as_text, listed, quoted
-
-if TYPE_CHECKING:
-    from alframe.core import Pool
 
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 USUAL = Columns()
@@ -41,36 +36,12 @@ def read_predictions(
         regression: whether a column of predictions holds quantities, where the file leaves that unclear.
         scored: False if the metric reads only the labels, so that the file needs no predictions.
     """
-    return _predictions(read_table(source, columns.layout(scored)), regression, columns, scored)
+    return predictions_in(read_table(source, columns.layout(scored)), regression, columns, scored)
 
 
-def read_labelled_pool(path: str | Path, regression: bool | None = None) -> tuple["Pool", np.ndarray]:
-    """The pool in a predictions file, and apart from it the true labels: class names, or quantities."""
-    predictions, labels = read_labelled(path, regression)
-    return predictions.pool, labels
-
-
-def read_labelled(path: str | Path, regression: bool | None = None) -> tuple[Predictions, np.ndarray]:
-    table = read_table(path, USUAL.layout())
-    predictions = _predictions(table, regression, USUAL)
-    if not (column := predictions.roles and predictions.roles.label):
-        raise InputError(f"{path} has no true labels: it needs a column or array called label or labels")
-    if (classes := predictions.classes) is None:
-        return predictions, table.numbers(column)
-    found, known = named.classes_in(table, column), ClassNames(classes)
-    for missing in filter(known.is_missing, found):
-        good = pc.not_equal(pc.replace_substring_regex(table.text(column), named.WHOLE, r"\1"), missing)
-        table.require(good, column, "marks a missing label, and an experiment needs them all")
-    if table.classes and named.are_numbers(found) and not named.are_numbers(classes):
-        return predictions, np.array(classes)[
-            named.class_places(table, column, [*map(str, range(len(classes)))])
-        ]
-    if not predictions.outputs.keys() & BY_CLASS.keys() and (known.places(found) >= 0).any():
-        predictions = predictions.with_classes(classes := named.widened(classes, found))
-    return predictions, np.array(classes)[named.class_places(table, column, classes)]
-
-
-def _predictions(table: Table, regression: bool | None, columns: Columns, scored: bool = True) -> Predictions:
+def predictions_in(
+    table: Table, regression: bool | None, columns: Columns, scored: bool = True
+) -> Predictions:
     if not len(table):
         raise InputError(f"{table.source} has no rows")
     if not columns.multilabel:
@@ -125,6 +96,7 @@ def _classes(
         return named.widened((), roles.scores) or None, roles
     if regression is None and "uncertainty" in roles.singles and "confidence" not in roles.singles:
         regression = True
+    named.refuse_nested(table, column)
     if given or not named.holds_quantities(table, column, "confidence" in roles.singles, regression):
         return named.widened(
             tuple(roles.blocks.get("helper_probs", ())), named.classes_in(table, column)
@@ -190,10 +162,13 @@ def _remarks(
             classes
             and "confidence" not in roles.singles
             and all(name.lstrip("-").isdecimal() for name in classes)
+            and not {*classes} <= {"-1", "0", "1"}
         ):
             remarks.append("These whole numbers are taken as classes: for quantities, say --metric mae.")
     if proxies := roles.blocks.get("proxies"):
         remarks.append(f"The {'proxies are' if len(proxies) > 1 else 'proxy is'} {listed([*proxies])}.")
+    if classes and any("|" in name for name in classes):
+        remarks.append("If | joins a row's several classes, say --multilabel.")
     if len(roles.scores) == 1:
         ((name, column),) = roles.scores.items()
         remarks.append(f"The column {quoted(column)} is for the class {quoted(name)}.")
@@ -223,6 +198,8 @@ def _improbable(row: Table, columns: Sequence[str]) -> str:
             )
             return f"{column} is {value:g}, which is not a probability{advice}"
     cause = "a class has no column" if values.sum() < 1 else "a column is not a class"
+    if np.allclose(values, values.round(1)) and abs(values.sum() - 1) < 0.05 * len(values):
+        cause = f"one decimal is too few, or {cause}"
     return (
         f"the probabilities in {listed(columns, 4)} add up to {values.sum():.3g}, not 1: perhaps {cause}; "
         "if a row may have any number of classes, say --multilabel"

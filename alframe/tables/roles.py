@@ -18,6 +18,7 @@ ID = ("id", "ids")
 ROW_NAMES = ("index", "idx", "", "unnamed: 0")  # of GLUE, of Hugging Face's data sets, of R and of pandas
 LABEL = ("label", "labels")
 LIKE_A_PREDICTION = "pred|guess|hat|class|output|answer|label|target"
+LIKE_A_CONFIDENCE = "score|conf"
 GLANCE = 100  # rows
 
 
@@ -40,6 +41,7 @@ class Roles:
     @classmethod
     def of(cls, table: Table, columns: Columns, scored: bool = True) -> Self:
         """Unless they are `scored`, a file needs no predictions, and those in words are only text to show."""
+        _require_header(table, scored)
         given = {
             key: _named(table, key, name)
             for key in ("id_column", "prediction_column", "confidence_column")
@@ -58,6 +60,8 @@ class Roles:
         }
         if not scored and singles["predictions"] and not _all_numeric(table, singles["predictions"]):
             del singles["predictions"]
+        if not (scored or columns.confidence_column or _all_chances(table, singles["confidence"])):
+            del singles["confidence"]  # a log-probability, say
         if chosen:
             blocks["probs"] = chosen
         if proxies:
@@ -98,6 +102,14 @@ def possible_ids(table: Table) -> Iterator[str]:
         first = as_text(table.columns[name][:GLANCE])
         if not np.any(pc.match_substring_regex(first, r"\s|^$|^-?\d*[.,]\d+$")) and _is_distinct(table, name):
             yield name
+
+
+def _require_header(table: Table, scored: bool) -> None:
+    """Whole numbers may name classes. Any other row of numbers is data, and would be lost as a header."""
+    names = as_text([*table.columns])
+    classes = scored and all(map(str.isdecimal, table.columns))
+    if table.unit == "line" and looks_numeric(names).all() and not classes:
+        raise InputError(f"{table.source} begins with numbers: put a row of the columns' names above them")
 
 
 def _named(table: Table, key: str, name: str) -> str:
@@ -143,7 +155,8 @@ def _class_columns(table: Table, roles: Roles, multilabel: bool) -> dict[str, st
             return _by_class([*chances])
     elif len(chances) > 1 and fractions:
         # Where a few rows fail, the columns are right, and the check of the pool names those rows.
-        whole = np.isclose(sum(chances.values()), 1, rtol=0, atol=0.03)
+        # Rounding to two decimals moves a sum by about 0.003 times the root of its terms.
+        whole = np.isclose(sum(chances.values()), 1, rtol=0, atol=max(0.03, 0.01 * len(chances) ** 0.5))
         if whole.mean() > 0.5:
             return _by_class([*chances])
     flags = []
@@ -157,6 +170,8 @@ def _class_columns(table: Table, roles: Roles, multilabel: bool) -> dict[str, st
         other = "--prediction-column takes a column of classes or quantities"
     else:
         flags += ["--prediction-column", (likely or rest or ["NAME"])[0]]
+        if len(fractions) == 1 and re.search(LIKE_A_CONFIDENCE, fractions[0], re.IGNORECASE):
+            flags += ["--confidence-column", fractions[0]]
         other = "--prob-columns takes probabilities, and --confidence-column that of the predicted class"
     found = listed([*filter(None, roles.used), *table.columns])
     raise InputError(
@@ -177,6 +192,10 @@ def _chances(table: Table, name: str) -> np.ndarray | None:
 
 def _is_distinct(table: Table, name: str) -> bool:
     return table.is_flat(name) and len({*table.text(name).unique().to_pylist()} - {""}) == len(table)
+
+
+def _all_chances(table: Table, name: str | None) -> bool:
+    return name is not None and (values := _chances(table, name)) is not None and not np.isnan(values).any()
 
 
 def _all_numeric(table: Table, name: str) -> bool:

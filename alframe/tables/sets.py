@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from alframe.tables.classes import WHOLE, are_numbers, in_order, widened
+from alframe.errors import InputError
+from alframe.tables.classes import WHOLE, are_numbers, in_order, spelt_twice, widened
 from alframe.tables.limits import Limits
 from alframe.tables.names import ClassNames
 from alframe.tables.ranked import ENTRY
@@ -32,6 +33,8 @@ def read_sets(table: Table, column: str, known: Sequence[str]) -> tuple[tuple[st
         flags = np.array([[FLAGS[name.lower()] for name in names] for names in sets])
         return tuple(known or map(str, range(len(sets[0])))), flags[rows]
     classes = tuple(known) or widened((), in_order(sorted(written)))
+    for name, other in spelt_twice(classes):
+        raise InputError(f"{table.source}: {quoted(name)} is also spelt {quoted(other)}: use one way")
     unsplit = not known and max(map(len, sets)) == 1
     Limits().check(table.source, cells=len(table) * len(classes))
     numbered = known and are_numbers(written) and not are_numbers(known)

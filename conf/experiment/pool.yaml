@@ -8,5 +8,7 @@ problem:
   _target_: alframe.experiments.problems.predictions.PredictionsFile
   path: ???
   helper: null  # another model's file on the same rows
+  multilabel: false
+  counts: []  # the columns of true counts, for ratio or entity_f1
   metric: ${metric}
   device: ${device}

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn import metrics as sk
 
 from alframe import InputError, Pool, Study, evaluate
@@ -177,6 +178,7 @@ def test_predicted_sets_as_tools_write_them(cells, classes):
         ({"prediction": ["haze road", "road"]}, "'haze road' may be one class or several"),
         ({"prediction": ["a|c"], "prob_a": [0.9], "prob_b": [0.8]}, "'c' is not one of 'a', 'b'"),
         ({"a": [0.9, 0.1], "b": [0.8, 0.3], "male": [0, 1]}, "--prob-columns a,b"),
+        ({"prediction": ["cat|dog", "Dog"]}, "'Dog' is also spelt 'dog'"),
         ({"prob_a": [0.9]}, "leave out --multilabel"),
     ],
 )
@@ -205,6 +207,17 @@ def test_metrics_of_the_labels_alone_need_no_predictions(alframe, sheet, columns
     assert ("prediction" in sheet("s")[0]) == ("prediction" in columns)
     found = census(alframe, ["/".join(map(str, row[:width])) for row in COUNTS], flags)
     assert found.result.value == pytest.approx(score(*COUNTS.sum(0)))
+
+
+@pytest.mark.parametrize(
+    ("flags", "scale"), [("--bounds 1 5", 4), ("--metric ratio", 1), ("--metric entity_f1", 1)]
+)
+def test_a_forecast_with_nothing_to_go_by_is_of_the_worst_case(alframe, flags, scale):
+    Path("p.csv").write_text("id\n" + "\n".join(map(str, range(5000))))
+    found = alframe.json(f"forecast p.csv --budget 100 {flags}")
+    wilson = binomtest(50, 100).proportion_ci(method="wilson")
+    assert found["extreme"]
+    assert found["widths"][0] == pytest.approx(scale * (wilson.high - wilson.low), rel=0.15)
 
 
 def test_a_bounded_mean_can_stop_early(alframe):

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from alframe import InputError
+from alframe import InputError, Pool
+from alframe.experiments.problems.predictions import PredictionsFile
 from alframe.tables import Columns, read_labelled_pool, read_predictions
 from alframe.tables.align import aligned
 from alframe.tables.formats import read_table
@@ -43,6 +44,7 @@ def said(found):
         ('"","id","prediction"\n"1",7,"yes"\n"2",8,"no"\n', {}, {"7": "yes", "8": "no"}),
         (",prediction\n0,yes\n0,no\n", {}, {"0": "yes", "1": "no"}),
         ("id,cat,dog,owl,size\na,.2,.7,.1,3\nb,.5,0,.5,4\n", {}, {"a": "dog", "b": "cat"}),
+        ("```csv\nprediction\ncat\n```\n", {}, {"0": "cat"}),
         ("id,Prob cat,Prob dog\na,.2,.8\n", {}, {"a": "dog"}),
         ('"",".pred_cat",".pred_dog"\n"1",0.2,0.8\n', {}, {"1": "dog"}),
         ("Run 3\nid;cat;dog\na;0,2;0,8\nb;0,9;0,1\n", {}, {"a": "dog", "b": "cat"}),
@@ -177,6 +179,11 @@ AGES = "id,prediction\n" + "".join(f"{row},{18 + row % 60}\n" for row in range(6
     [
         (AGES, {}, "60 whole numbers, .* --metric mae"),
         ("prediction\n.25\n.5\n", {"regression": False}, "say --prob-columns prediction"),
+        ("0.1,0.9\n0.8,0.2\n0.3,0.7\n", {}, "begins with numbers: put a row of the columns' names"),
+        ("prob_a,prob_b,prob_c\n.3,.3,.3\n", {}, "one decimal is too few"),
+        ('prediction\n"[0.2, 0.8]"\n"[0.9, 0.1]"\n', {}, "holds lists; say --multilabel"),
+        ("prediction\n['a']\n[]\n", {}, "holds lists; say --multilabel"),
+        ('"id"\t"prediction"\n"1"\t7\t"a"\n', {}, "if the first is the row's name, give it a heading"),
         ("prediction\ncat\ncat.\n", {}, "line 3: prediction 'cat.' is also spelt 'cat'"),
         ("id,cat,dog\na,.2,.8\nb,n/a,.5\nc,1,0\n", {}, "line 3: cat 'n/a' is not a number"),
         ("id,cat,dog\na,.2,.8\nb,.1,.5\nc,1,0\n", {}, "line 3: the probabilities .* add up to 0.6"),
@@ -193,6 +200,54 @@ AGES = "id,prediction\n" + "".join(f"{row},{18 + row % 60}\n" for row in range(6
 def test_what_could_be_misread_is_refused(text, options, words):
     with pytest.raises(InputError, match=words):
         read(text, **options)
+
+
+def test_a_record_is_no_class_and_json_lines_may_be_called_json():
+    Path("p.json").write_text('{"prediction": {"label": "a", "score": 0.9}}\n' * 2)
+    with pytest.raises(InputError, match=r"holds records.*'prediction\.label'"):
+        read_predictions("p.json")
+    assert read_predictions("p.json", None, Columns(prediction_column="prediction.label")).classes == ("a",)
+
+
+@pytest.mark.parametrize("pair", [("yes", "no"), ("POSITIVE", "NEGATIVE"), ("entailment", "not_entailment")])
+def test_the_class_that_says_no_is_not_the_positive_one(pair):
+    found = read_predictions(pd.DataFrame([[0.75, 0.25]], columns=pair))
+    assert (found.classes, found.pool.probs.tolist()) == (pair[::-1], [[0.25, 0.75]])
+
+
+def test_many_rounded_columns_are_still_one_a_class():
+    probs = np.random.default_rng(0).dirichlet(np.ones(100), 30).round(2)
+    assert read_predictions(pd.DataFrame(probs).add_prefix("c")).pool.predictions.tolist() == [
+        *probs.argmax(1)
+    ]
+
+
+def test_a_shuffled_index_is_not_matched_to_a_file_without_one():
+    frame = pd.DataFrame({"prediction": [*"abc"]}, index=[2, 0, 1])
+    models = {"old": read_predictions(frame), "new": read_predictions(frame.reset_index(drop=True))}
+    with pytest.raises(InputError, match="old names its rows and new does not"):
+        aligned(models)
+
+
+def test_an_experiment_matches_its_helper_by_id_and_by_class_name():
+    Path("p.csv").write_text("id,prob_a,prob_b,label\nx,.5,.5,a\ny,.5,.5,b\n")
+    Path("h.csv").write_text("id,prob_b,prob_a\ny,1,0\nx,.25,.75\n")
+    pool = PredictionsFile("p.csv", "h.csv", None, "cpu").instance(Pool, None).task.pool
+    assert pool.helper_probs.tolist() == [[0.75, 0.25], [0, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "truth"),
+    [
+        ('prob_1,prob_0,label\n.9,.8,"[1, 0]"\n.9,.1,"[1, 0]"\n', {"multilabel": True}, 4 / 5),
+        ("prob_a,prob_b,label\n.9,.8,a|b\n.9,.1,\n", {"multilabel": True}, 4 / 5),
+        ("words,errors\n10,1\n30,9\n", {"metric": "ratio", "counts": ["errors", "words"]}, 1 / 4),
+    ],
+)
+def test_an_experiment_reads_sets_and_counts(text, options, truth):
+    Path("p.csv").write_text(text)
+    problem = PredictionsFile("p.csv", **{"helper": None, "metric": None, "device": "cpu"} | options)
+    assert problem.instance(Pool, None).truth == pytest.approx(truth)
 
 
 def test_true_labels_meet_the_classes_that_they_mean():

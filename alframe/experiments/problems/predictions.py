@@ -1,13 +1,18 @@
 """A user's own file of predictions and true labels."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import torch
 
-from alframe.core import Pool
 from alframe.errors import InputError
 from alframe.experiments.problems.base import Instance
 from alframe.experiments.problems.evaluation import EvaluationProblem
 from alframe.metrics import get_metric
-from alframe.tables import read_labelled_pool, read_predictions
+from alframe.metrics.answers import OfAnswers
+from alframe.tables import Columns, Predictions, read_predictions
+from alframe.tables.align import aligned
+from alframe.tables.labelled import read_answered, read_labelled
 
 
 class PredictionsFile(EvaluationProblem):
@@ -15,23 +20,45 @@ class PredictionsFile(EvaluationProblem):
 
     Args:
         helper: a file of another model's probabilities for the same rows and classes.
-        metric: by default, "error" for classes and "mae" for quantities.
+        metric: by default, "error" for classes, "f1_micro" for sets of them and "mae" for quantities.
+        multilabel: whether a row may have any number of classes.
+        counts: for "ratio" or "entity_f1", the columns of true counts, in order.
     """
 
-    def __init__(self, path: str, helper: str | None, metric: str | None, device: str) -> None:
-        regression = None if metric is None else get_metric(metric).regression
-        pool, labels = read_labelled_pool(str(path), regression)
-        super().__init__(len(pool), metric or ("error" if pool.classifies else "mae"), device)
-        if helper is not None:
-            pool.helper_probs = _helper_probs(str(helper), pool)
+    def __init__(
+        self,
+        path: str,
+        helper: str | None,
+        metric: str | None,
+        device: str,
+        multilabel: bool = False,
+        counts: Sequence[str] = (),
+    ) -> None:
+        found = None if metric is None else get_metric(metric)
+        if isinstance(found, OfAnswers):
+            model, labels = read_answered(str(path), counts)
+            if labels.shape[1:] != (space := found.space(model.pool)).shape:
+                raise InputError(f"a label is {space}: name a column for each, as in problem.counts=[a,b]")
+        elif counts:
+            raise InputError("problem.counts is for metric=ratio or metric=entity_f1")
+        else:
+            model, labels = read_labelled(str(path), None if found is None else found.regression, multilabel)
+        super().__init__(len(model.ids), metric or model.usual_metric, device)
+        pool = (model if helper is None else _helped(model, str(path), str(helper))).pool
         self._instance = self.labelled(pool, labels)
 
     def instance(self, domain: type, generator: torch.Generator) -> Instance:
         return self._instance
 
 
-def _helper_probs(path: str, pool: Pool) -> torch.Tensor:
-    helper = read_predictions(path).pool
-    if helper.probs is None or (len(helper), helper.classes) != (len(pool), pool.classes):
-        raise InputError(f"{path} must hold probabilities for the rows and classes of {pool}, in that order")
-    return helper.probs
+def _helped(model: Predictions, source: str, path: str) -> Predictions:
+    """Rows are matched by id, or by place if a file has no ids, and classes by name."""
+    helper = read_predictions(path, None, Columns(multilabel=model.multilabel))
+    if len(helper.ids) == len(model.ids) and any(
+        one.roles and one.roles.id is None for one in (model, helper)
+    ):
+        helper = replace(helper, ids=model.ids)
+    helper = aligned({source: model, path: helper})[path]
+    if helper.pool.probs is None or len(helper.classes or ()) != len(model.classes or ()):
+        raise InputError(f"{path} must hold probabilities for the rows and classes of {model.pool}")
+    return replace(model, outputs={**model.outputs, "helper_probs": helper.pool.probs.numpy()})

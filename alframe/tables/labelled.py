@@ -1,0 +1,75 @@
+"""Files that hold the true labels beside the predictions, for experiments."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow.compute as pc
+
+from alframe.errors import InputError
+from alframe.tables import classes as named
+from alframe.tables.columns import Columns
+from alframe.tables.formats import read_table
+from alframe.tables.names import ClassNames
+from alframe.tables.predictions import BY_CLASS, Predictions
+from alframe.tables.reading import predictions_in
+from alframe.tables.roles import LABEL
+from alframe.tables.sets import read_sets
+from alframe.tables.table import Table, column_called, listed, quoted
+
+if TYPE_CHECKING:
+    from alframe.core import Pool
+
+
+def read_labelled_pool(path: str | Path, regression: bool | None = None) -> tuple["Pool", np.ndarray]:
+    """The pool in a predictions file, and apart from it the true labels: class names, or quantities."""
+    predictions, labels = read_labelled(path, regression)
+    return predictions.pool, labels
+
+
+def read_labelled(
+    path: str | Path, regression: bool | None = None, multilabel: bool = False
+) -> tuple[Predictions, np.ndarray]:
+    """With `multilabel`, the labels are a flag for each class."""
+    columns = Columns(multilabel=multilabel)
+    table = read_table(path, columns.layout())
+    predictions = predictions_in(table, regression, columns)
+    if not (column := predictions.roles and predictions.roles.label):
+        raise InputError(f"{path} has no true labels: it needs a column or array called label or labels")
+    if predictions.classes is None:
+        return predictions, table.numbers(column)
+    if multilabel:
+        # Flags follow the file's own columns, which the pool may have put in order.
+        own = named.widened((), predictions.roles.scores if predictions.roles else ()) or predictions.classes
+        flags = read_sets(table, column, own)[1]
+        return predictions, flags[:, ClassNames(own).places(predictions.classes)]
+    return _with_classes(table, column, predictions, predictions.classes)
+
+
+def read_answered(path: str | Path, names: Sequence[str]) -> tuple[Predictions, np.ndarray]:
+    """For a metric of the labels alone: what the file says of its rows, and its columns of true numbers."""
+    table = read_table(path, Columns().layout(scored=False))
+    found = [column_called(table.columns, name) for name in names] or [table.find(*LABEL)]
+    if None in found:
+        missing = quoted([*names, "label"][found.index(None)])
+        raise InputError(f"{path} has no column {missing} of true labels: it has {listed([*table.columns])}")
+    answers = [*filter(None, found)]
+    labels = table.matrix(answers)
+    predictions = predictions_in(table.without(answers), True, Columns(), scored=False)
+    return predictions, labels[:, 0] if len(answers) == 1 else labels
+
+
+def _with_classes(
+    table: Table, column: str, predictions: Predictions, classes: Sequence[str]
+) -> tuple[Predictions, np.ndarray]:
+    found, known = named.classes_in(table, column), ClassNames(classes)
+    for missing in filter(known.is_missing, found):
+        good = pc.not_equal(pc.replace_substring_regex(table.text(column), named.WHOLE, r"\1"), missing)
+        table.require(good, column, "marks a missing label, and an experiment needs them all")
+    spelt = classes
+    if table.classes and named.are_numbers(found) and not named.are_numbers(classes):
+        spelt = [*map(str, range(len(classes)))]
+    elif not predictions.outputs.keys() & BY_CLASS.keys() and (known.places(found) >= 0).any():
+        predictions = predictions.with_classes(spelt := (classes := named.widened(classes, found)))
+    return predictions, np.array(classes)[named.class_places(table, column, spelt)]
