@@ -108,7 +108,7 @@ def _require_header(table: Table, scored: bool) -> None:
     """Whole numbers may name classes. Any other row of numbers is data, and would be lost as a header."""
     names = as_text([*table.columns])
     classes = scored and all(map(str.isdecimal, table.columns))
-    if table.unit == "line" and looks_numeric(names).all() and not classes:
+    if table.unit == "line" and len(names) and looks_numeric(names).all() and not classes:
         raise InputError(f"{table.source} begins with numbers: put a row of the columns' names above them")
 
 
