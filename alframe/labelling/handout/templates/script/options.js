@@ -49,12 +49,14 @@ function enter() {
 
 // A key picks an option at once, unless a longer number starts with it. Returns whether the key had a use.
 function press(key) {
-  const text = spelt() + key.toLowerCase();
+  const text = spelt() + key.toLowerCase().replace(",", ".");
   const begun = form.options.filter(({ keys }) => keys.some((one) => one.startsWith(text)));
   const whole = begun.find(({ keys }) => keys.includes(text));
-  if (!begun.length && !spelt()) return false;
+  // In 4.5, on a scale that lacks it, the 5 must not go to the next row.
+  const fraction = form.kind === "scale" && text.endsWith(".");
+  if (!begun.length && !spelt() && !fraction) return false;
   if (whole && begun.length === 1) pick(whole.name);
-  else spell(begun.length ? text : "");
+  else spell(begun.length || fraction ? text : "");
   if (!begun.length) say(`${text} is not one of the answers`);
   return true;
 }

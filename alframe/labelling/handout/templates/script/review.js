@@ -8,7 +8,7 @@ function listEntry(row) {
     byId("list").close();
     go(row);
   };
-  const preview = [element("span", { className: "soft" }, isolated(row.id)), " ", isolated(text)];
+  const preview = [element("div", { className: "soft" }, isolated(row.id)), element("div", { dir: "auto" }, text)];
   const remark = unsure && note ? [element("div", { className: "soft", dir: "auto" }, note)] : [];
   return element(
     "button",
