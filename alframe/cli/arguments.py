@@ -101,6 +101,8 @@ def _select(parser: Parser) -> None:
     add = parser.add_argument_group("set at the start, for good").add_argument
     add("--metric", help=METRICS)
     add("--bounds", **BOUNDS)
+    add("--pair", nargs=2, metavar=("A", "B"),
+        help="two columns of responses, shown on random sides; the metric is A's win rate")  # fmt: skip
     add("--level", type=float, help="of the interval (default: 0.95)")
     add("--seed", type=int, help="(default: 0)")
     add("--precision", type=float, metavar="X", help="label in batches until the interval is within +-X")

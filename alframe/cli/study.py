@@ -10,7 +10,7 @@ from alframe.errors import InputError
 from alframe.labelling import Study
 from alframe.labelling.files import counted
 from alframe.labelling.handout.samples import SAMPLES
-from alframe.labelling.handout.writing import CONFIG, DISAGREEMENTS, PAGE, SHEET, TASKS, file_of
+from alframe.labelling.handout.writing import CONFIG, DISAGREEMENTS, INSTRUCTIONS, PAGE, SHEET, TASKS, file_of
 from alframe.labelling.receipts import Selection, tally
 from alframe.tables import Columns
 
@@ -102,12 +102,13 @@ def forecast(arguments: Namespace) -> None:
 
 
 def _list_files(folder: Path, selection: Selection) -> None:
+    beside = f", with {INSTRUCTIONS}" if (folder / INSTRUCTIONS).exists() else ""
     for labeller, count in (selection.awaited or {"": len(selection.pending)}).items():
         if labeller:
             print(f"For {labeller}, {counted(count, 'row')}")
         if count:
             print(
-                f"  in a spreadsheet  {folder / file_of(labeller, SHEET)}\n"
+                f"  in a spreadsheet  {folder / file_of(labeller, SHEET)}{beside}\n"
                 f"  in a browser      {folder / file_of(labeller, PAGE)}\n"
                 f"  in Label Studio   {folder / file_of(labeller, TASKS)}, with {CONFIG}"
             )

@@ -17,6 +17,7 @@ from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.handout.items import choose_shown, find_column
 from alframe.labelling.inheritance import Inheritance
 from alframe.labelling.predictions import Models, first
+from alframe.labelling.preferences import LEFT, RIGHT
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import Store
 from alframe.labelling.vectors import as_told, check_classes
@@ -60,7 +61,8 @@ class Plan:
             proxies=shared.proxy_names,
             scores=dict(shared.scores),
         )
-        return cls(models, replace(settings, **fixed))
+        pair = [find_column(shared.columns, name, "compare") for name in fixed.get("pair", ())]
+        return cls(models, replace(settings, **{**fixed, "pair": pair or None}))
 
     def __post_init__(self) -> None:
         settings = self.settings
@@ -68,6 +70,8 @@ class Plan:
             check_classes(settings.classes or ())
         if settings.scores and settings.labellers:
             raise InputError("a benchmark's answers come from lm_eval's logs, so it has no labellers")
+        if settings.pair and {*map(str.lower, settings.show)} & {LEFT, RIGHT}:
+            raise InputError(f"a pair is shown as {LEFT} and {RIGHT}, so rename the column to show beside it")
         if settings.stops and settings.metric == "mean" and not settings.bounds:
             raise InputError("stopping early needs the least and the greatest label: say --bounds LOW HIGH")
 
@@ -98,6 +102,9 @@ class Plan:
     def check_unchanged(self, fixed: Mapping[str, Any]) -> None:
         if self.settings.metric == self._with_positive(fixed.get("metric")):
             fixed = {**fixed, "metric": self.settings.metric}  # it began so, before a class was added
+        if "pair" in fixed:
+            columns = self.shared.columns
+            fixed = {**fixed, "pair": [find_column(columns, name, "compare") for name in fixed["pair"]]}
         for name in FIXED:
             if name in fixed and fixed[name] != (kept := getattr(self.settings, name)):
                 had = f"no {name}" if kept is None else f"{name} {kept}"

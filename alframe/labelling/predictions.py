@@ -91,7 +91,7 @@ def same(models: Models, others: Models) -> bool:
     )
 
 
-def understood(models: Models, metric: Metric) -> tuple[str, ...]:
+def understood(models: Models, metric: Metric, pair: Sequence[str] | None = None) -> tuple[str, ...]:
     """How the predictions were read, in sentences that would show their owner a misreading."""
     shared = first(models)
     pool, classes = shared.pool, shared.classes
@@ -103,7 +103,9 @@ def understood(models: Models, metric: Metric) -> tuple[str, ...]:
         what = "earlier models' results"
     rivals = f" from each of {len(models)} models" if len(models) > 1 else ""
     said = [f"Read {counted(len(shared.ids), 'row')}{rivals}, with {what}."]
-    if isinstance(metric, OfAnswers):
+    if pair:
+        said.append(f"The estimate is the win rate of {' over '.join(map(quoted, pair))}; a tie counts half.")
+    elif isinstance(metric, OfAnswers):
         said.append(f"A label is {metric.space(pool)}.")
     elif classes:
         said += _positive(pool, classes, metric)

@@ -7,6 +7,8 @@ import hashlib
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from alframe.errors import InputError
 from alframe.labelling.settings import Settings
 
@@ -19,7 +21,11 @@ def implied(fixed: Mapping[str, Any]) -> dict[str, Any]:
         return dict(fixed)
     if isinstance(pair, str) or len({name.lower() for name in pair}) != 2 or len(pair) != 2:
         raise InputError("a pair is two different columns, each with a response")
-    if fixed.get("metric", "mean") != "mean" or [*fixed.get("bounds", (0, 1))] != [0, 1]:
+    if {name.lower() for name in pair} & {*SIDES}:
+        raise InputError(
+            "rename the pair's columns: answers say left, tie or right, and the sides are random"
+        )
+    if fixed.get("metric", "mean") != "mean" or not np.array_equal(fixed.get("bounds", (0, 1)), (0, 1)):
         raise InputError("a pair gives the first column's win rate, so leave out the metric and bounds")
     return {**fixed, "pair": list(pair), "metric": "mean", "bounds": [0.0, 1.0]}
 

@@ -19,6 +19,7 @@ from alframe.labelling.handout.items import image_columns, load_items
 from alframe.labelling.handout.samples import handout_for
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import Models, first, named, read_models, same, understood
+from alframe.labelling.preferences import implied
 from alframe.labelling.receipts import Selection
 from alframe.labelling.recording.team import Team
 from alframe.labelling.reusing import Owned, remarks
@@ -48,7 +49,7 @@ class Request:
 def select(folder: Path, request: Request) -> Selection:
     if unknown := request.fixed.keys() - set(FIXED):
         raise TypeError(f"select() got an unexpected keyword argument {min(unknown)!r}")
-    fixed = {name: value for name, value in request.fixed.items() if value is not None}
+    fixed = implied({name: value for name, value in request.fixed.items() if value is not None})
     if "bounds" in fixed:
         fixed["bounds"] = _finite(fixed["bounds"])
     try:
@@ -100,7 +101,11 @@ def select(folder: Path, request: Request) -> Selection:
         if pending:
             handout_for(folder, store, plan.shared).check_sheets()
         notes = _prepare_items(folder, store, plan, pending) if pending else ()
-    read = (*understood(plan.models, plan.metric), *remarks(plan, source)) if starting else ()
+    read = (
+        (*understood(plan.models, plan.metric, plan.settings.pair), *remarks(plan, source))
+        if starting
+        else ()
+    )
     read += _tested(plan)
     # Again under the lock, so that of two writers the later one's rows are on the sheet.
     with open_store(folder, write=True) as store:

@@ -4,18 +4,10 @@ import uuid
 from dataclasses import dataclass, field
 
 MAX_BUDGET = 100_000
-FIXED: tuple[str, ...] = (
-    "metric",
-    "level",
-    "seed",
-    "strategy",
-    "estimator",
-    "precision",
-    "threshold",
-    "spread",
-    "bounds",
+FIXED = (
+    *("metric", "level", "seed", "strategy", "estimator", "precision", "threshold", "spread"),
+    *("bounds", "pair", "population", "clusters"),
 )
-FIXED += ("population", "clusters")
 
 
 @dataclass(frozen=True)

@@ -89,8 +89,9 @@ class Study:
             from_study: an earlier model's study, whose labels and settings this one starts with. It stays
                 as it is. The budget counts its labels too.
             fixed: metric, level, seed, strategy, estimator, precision, threshold, spread, bounds and
-                population, as in `evaluate`, but by name only; and clusters, a column, which implies
-                population. They are set at the start, for good.
+                population, as in `evaluate`, but by name only; clusters, a column, which implies
+                population; and pair, two columns of responses, of which labellers pick the better.
+                They are set at the start, for good.
         """
         from alframe.labelling.reusing import Owned  # only now, since `record` needs no torch
         from alframe.labelling.selecting import Request, select

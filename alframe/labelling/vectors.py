@@ -14,6 +14,7 @@ from alframe.tables.table import listed, quoted
 COUNT = r"((?:0|[1-9]\d{0,14})(?:\.\d+)?)"
 # A spreadsheet makes a date of 3/10, and a bare comma may be a decimal mark.
 BETWEEN = r"(?:\s*(?i:of|/|;|\|)\s*|,?\s+)"
+DATE = re.compile(r"\d\d?/\d\d?/(19|20)\d\d|(19|20)\d\d/\d\d?/\d\d?")  # as it saves 3/1/2
 
 
 def as_told(settings: Settings, label: str) -> str | list[float]:
@@ -38,7 +39,7 @@ def read_counts(cell: str, names: Sequence[str]) -> str:
     ('3 of 10', '3 of 10', '3 0 1')
     """
     counts = re.fullmatch("'?" + BETWEEN.join([COUNT] * len(names)), " ".join(_entries(cell) or [cell]))
-    if not counts:
+    if not counts or DATE.fullmatch(cell):
         raise InputError(
             f"the label {quoted(cell)} is not {asked_counts(names)}, "
             "which a spreadsheet does not take for a date"

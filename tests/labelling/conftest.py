@@ -115,3 +115,16 @@ def visit(browser):
     yield open_page
     context.close()
     assert not trouble
+
+
+@pytest.fixture
+def save():
+    """Presses a page's Save, and gives the name of the file."""
+
+    def download(page):
+        with page.expect_download() as started:
+            page.click("#save")
+        started.value.save_as(started.value.suggested_filename)
+        return started.value.suggested_filename
+
+    return download

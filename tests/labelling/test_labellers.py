@@ -126,7 +126,7 @@ def test_instructions_and_descriptions_go_beside_the_sheet_and_to_label_studio(a
     Path("guide.txt").write_text("\ufeffName the pet.\r\nCafés count.", encoding="utf-8")
     alframe("select pets.csv --study study --budget 3 --instructions-file guide.txt --describe Cat purrs")
     alframe("select --study study --describe dog barks")
-    text = Path("study/instructions.txt").read_text(encoding="utf-8")
+    text = Path("study/to_label_instructions.txt").read_text(encoding="utf-8")
     assert text == "Name the pet.\nCafés count.\n\ncat: purrs\ndog: barks\n"
     config = Path("study/label_studio_config.xml").read_text(encoding="utf-8")
     assert 'value="Cafés count."' in config

@@ -33,20 +33,13 @@ def press(page, *keys):
         page.keyboard.press(key)
 
 
-def save(page):
-    with page.expect_download() as download:
-        page.click("#save")
-    download.value.save_as(download.value.suggested_filename)
-    return download.value.suggested_filename
-
-
 def widths(page, selector):
     return page.eval_on_selector_all(
         selector, "images => Promise.all(images.map(image => image.decode().then(() => image.naturalWidth)))"
     )
 
 
-def test_keys_label_go_back_and_skip_survive_a_reload_and_are_saved(visit, pictures):
+def test_keys_label_go_back_and_skip_survive_a_reload_and_are_saved(visit, save, pictures):
     ids, page = pictures.pending, visit("study/to_label.html")
     assert widths(page, "#item img") == [10 + int(ids[0])]
     press(page, "1", "1", "ArrowLeft", "2", "ArrowRight", "x")
@@ -74,7 +67,7 @@ def test_unsaved_answers_outlast_a_top_up_and_stay_with_their_study(visit, pets)
     assert visit("other/to_label.html").inner_text("#count") == "0 of 3 labelled"
 
 
-def test_markup_and_formulas_stay_text(visit):
+def test_markup_and_formulas_stay_text(visit, save):
     study, name, label = Study("study"), f'=A1,"é{SCRIPT}', f"@$x^{{$ {SCRIPT}"
     frame = pd.DataFrame({"id": [name], "prediction": ["cat"], "text": [SCRIPT], "site": [label]})
     study.select(frame, add_classes=[label], name=SCRIPT, instructions=SCRIPT, descriptions={label: SCRIPT})
@@ -90,7 +83,7 @@ def test_markup_and_formulas_stay_text(visit):
     assert page.evaluate("window.broken") is None
 
 
-def test_a_correction_outlasts_a_top_up_and_the_owners_is_not_undone(visit, pets):
+def test_a_correction_outlasts_a_top_up_and_the_owners_is_not_undone(visit, save, pets):
     study = Study("study")
     first, second, _ = study.select("pets.csv", 3).pending
     page = visit("study/to_label.html")
@@ -128,7 +121,7 @@ def test_going_back_and_forward_erases_nothing(visit, pets):
     assert page.locator("#entries .said").all_inner_texts() == ["dog", "dog"]
 
 
-def test_an_unsure_row_keeps_its_note_and_its_label_counts(visit, pets):
+def test_an_unsure_row_keeps_its_note_and_its_label_counts(visit, save, pets):
     ids, page = Study("study").select("pets.csv", 3).pending, visit("study/to_label.html")
     page.keyboard.type('1?1 or 2, "hard"\n2?no idea')
     page.reload()
@@ -159,7 +152,7 @@ def test_a_double_click_a_double_tap_or_a_held_key_labels_one_row(visit, pets):
     assert page.inner_text("#count") == "2 of 9 labelled, 1 skipped"
 
 
-def test_a_class_of_two_digits_is_typed_as_itself(visit):
+def test_a_class_of_two_digits_is_typed_as_itself(visit, save):
     Study("study").select(Pool(probs=np.eye(20)), 6)
     page = visit("study/to_label.html")
     page.keyboard.type("12" + "0" + "1\n" + "1x" + "b" + "1")
@@ -169,7 +162,7 @@ def test_a_class_of_two_digits_is_typed_as_itself(visit):
     assert list(Study("study").labels.values()) == ["12", "0", "1", "11", "19"]
 
 
-def test_numbers_are_typed_as_people_write_them_and_never_vanish(visit):
+def test_numbers_are_typed_as_people_write_them_and_never_vanish(visit, save):
     Study("study").select(Pool(predictions=np.arange(7) + 0.5))
     page = visit("study/to_label.html")
     page.keyboard.type("3,142\n")
@@ -184,7 +177,7 @@ def test_numbers_are_typed_as_people_write_them_and_never_vanish(visit):
     assert page.input_value("#entry") == "3,142"
 
 
-def test_many_classes_are_searched_without_accents_and_focus_stays(visit):
+def test_many_classes_are_searched_without_accents_and_focus_stays(visit, save):
     names = [f"kind {n}" for n in range(50)] + ["crème brûlée", "smørrebrød", "Zebra"]
     Study("study").select(Pool(predictions=names), 6)
     page = visit("study/to_label.html")
@@ -204,7 +197,7 @@ def test_tab_reaches_a_button_which_keeps_the_focus(visit, pets):
     assert page.locator("#entries .said").all_inner_texts() == ["cat", "cat"]
 
 
-def test_each_study_names_its_page_and_file_and_refuses_the_others(visit, pets, alframe):
+def test_each_study_names_its_page_and_file_and_refuses_the_others(visit, save, pets, alframe):
     alframe("select pets.csv --study study --budget 3")
     alframe("select pets.csv --study other --budget 3 --name Vets")
     pages = [visit(f"{folder}/to_label.html") for folder in ("study", "other")]
@@ -242,7 +235,7 @@ def test_answers_left_by_the_released_page_are_offered(visit, pets):
     assert page.inner_text("#count") == "1 of 3 labelled, 1 skipped"
 
 
-def test_two_tabs_share_their_answers_and_each_keeps_its_row(visit, pets):
+def test_two_tabs_share_their_answers_and_each_keeps_its_row(visit, save, pets):
     ids = Study("study").select("pets.csv", 3).pending
     one, other = visit("study/to_label.html"), visit("study/to_label.html")
     press(one, "1", "2")
@@ -261,7 +254,7 @@ def test_a_second_labeller_is_not_shown_recorded_rows(visit, pets):
     assert (page.inner_text("#id"), page.inner_text("#count")) == (ids[1], "0 of 2 labelled")
 
 
-def test_named_labellers_have_their_own_pages_and_the_owner_decides_on_a_third(visit, pets):
+def test_named_labellers_have_their_own_pages_and_the_owner_decides_on_a_third(visit, save, pets):
     study = Study("study")
     ids = study.select("pets.csv", 2, labellers=["a", "b"], overlap=1).pending
     for name, keys in {"a": "12", "b": "1?blurred\n3"}.items():
@@ -276,7 +269,7 @@ def test_named_labellers_have_their_own_pages_and_the_owner_decides_on_a_third(v
     assert study.labels == {ids[0]: "bird", ids[1]: "dog"}
 
 
-def test_answers_to_rows_since_dealt_to_another_labeller_are_still_saved(visit, pets):
+def test_answers_to_rows_since_dealt_to_another_labeller_are_still_saved(visit, save, pets):
     Study("study").select("pets.csv", 4, labellers=["a"])
     press(visit("study/to_label-a.html"), "1", "2", "3")
     Study("study").select(labellers=["b"])

@@ -8,6 +8,7 @@ from typing import Literal
 
 from alframe.labelling.preferences import SIDES
 from alframe.labelling.settings import Settings
+from alframe.labelling.vectors import asked_counts
 from alframe.tables.sets import NO_CLASS
 
 KEYS = "1234567890abcdefghijklmnopqrstuvwxyz"
@@ -58,6 +59,19 @@ class Form:
         others += spelt if self.kind != "scale" else []
         keys |= {name: [key] for name, key in zip(others, spare, strict=False)}
         return keys | {name: [*keys.get(name, []), name] for name in spelt}
+
+
+def how_to_write(settings: Settings) -> str:
+    """What goes in a sheet's label column, in words; nothing where a class or any number does."""
+    form = Form.of(settings)
+    if form.kind == "pair":
+        return "left or right, for the better response, or tie"
+    if form.kind == "set":
+        classes = ", ".join(form.options[:-1])
+        return f"each class that applies, with | between them, or {NO_CLASS}. The classes are {classes}"
+    if settings.counts:
+        return asked_counts(settings.counts)
+    return "a number from {:g} to {:g}".format(*settings.bounds) if settings.bounds else ""
 
 
 def _points(bounds: Sequence[float], step: float | None) -> list[str]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from alframe.atomic import write_whole
 from alframe.labelling.handout import label_studio
+from alframe.labelling.handout.forms import how_to_write
 from alframe.labelling.handout.items import Item, as_shown, load_items, shown_names
 from alframe.labelling.handout.page import Page
 from alframe.labelling.handout.sheet import ANSWERS, Sheet
@@ -17,7 +18,7 @@ from alframe.labelling.store import OWNER, Store
 from alframe.tables import Predictions
 
 SHEET, PAGE, TASKS = "to_label.csv", "to_label.html", "label_studio_tasks.json"
-CONFIG, INSTRUCTIONS = "label_studio_config.xml", "instructions.txt"
+CONFIG, INSTRUCTIONS = "label_studio_config.xml", "to_label_instructions.txt"
 DISAGREEMENTS = "disagreements"
 EARLIER_BYTES = 20 * 10**6  # of the recorded rows that a page keeps, for corrections
 
@@ -46,10 +47,7 @@ class Handout:
         """Write all the files. A sheet that lists all of its labeller's rows stays as it is."""
         example = self._items((self._store.pending() or [*self._store.asked()])[:1])[0]
         write_whole(self._folder / CONFIG, label_studio.config(example, self._settings))
-        described = [f"{name}: {text}" for name, text in self._settings.descriptions.items()]
-        text = "\n\n".join(filter(None, [self._settings.instructions, "\n".join(described)]))
-        if text:
-            write_whole(self._folder / INSTRUCTIONS, text + "\n")
+        self._write_instructions()
         for labeller, sheet in self._outdated_sheets().items():
             origin = self._origin(labeller) if labeller or self._settings.pair else {}
             sheet.replace(
@@ -69,6 +67,16 @@ class Handout:
                     page, self._page(labeller, labeller).html(self._earlier(recorded), items, recorded)
                 )
         self._write_disagreements()
+
+    def _write_instructions(self) -> None:
+        """What the page tells a labeller, for those who use a sheet."""
+        how, path = how_to_write(self._settings), self._folder / INSTRUCTIONS
+        described = "\n".join(f"{name}: {text}" for name, text in self._settings.descriptions.items())
+        parts = [self._settings.instructions, how and f"In the label column, write {how}.", described]
+        if any(parts):
+            write_whole(path, "\n\n".join(filter(None, parts)) + "\n")
+        else:
+            path.unlink(missing_ok=True)
 
     def _write_disagreements(self) -> None:
         """A page and a sheet of the rows that wait for the owner's decision."""

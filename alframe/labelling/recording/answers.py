@@ -127,5 +127,8 @@ def _unguarded(note: str) -> str:
 
 
 def _cell(value: Any) -> str:
-    value = value.item() if hasattr(value, "item") else value
+    if isinstance(value, list | tuple | set):
+        return str([*map(_cell, value)])
+    if hasattr(value, "tolist"):  # an array, a tensor or one of their numbers
+        return _cell(value.tolist())
     return "" if pd.isna(value) is True else str(value)

@@ -22,8 +22,10 @@ def read_labels(
     table: Table, ids: Mapping[int, str], settings: Settings, faults: dict[int, str]
 ) -> list[str]:
     """Each row's label as the study keeps it; empty where it is blank or at fault."""
-    column = table.text(table.find(*LABEL) or "label").to_pylist()
-    cells = {row: text for row, cell in enumerate(column) if (text := label_studio.unwrapped(cell))}
+    column = table.find(*LABEL) or "label"
+    cells = {
+        row: text for row, cell in enumerate(_text(table, column)) if (text := label_studio.unwrapped(cell))
+    }
     if settings.pair:
         labels = _preferences(table, cells, ids, settings, faults)
     elif settings.multilabel:
@@ -33,10 +35,14 @@ def read_labels(
     elif settings.classes is None:
         labels = _quantities(table, cells, settings.bounds, faults)
     else:
-        labels = _classes(
-            cells, settings.classes, table.may_be_respelt(table.find(*LABEL) or "label"), faults
-        )
+        labels = _classes(cells, settings.classes, table.may_be_respelt(column), faults)
     return [labels.get(row, "") for row in range(len(table))]
+
+
+def _text(table: Table, column: str) -> list[str]:
+    if table.is_flat(column):
+        return table.text(column).to_pylist()
+    return ["" if cell is None else str(cell) for cell in table.columns[column].to_pylist()]
 
 
 def _each(cells: Cells, read: Callable[[str], str], faults: dict[int, str]) -> Cells:

@@ -35,14 +35,14 @@ function drawItem(row) {
 
 // A row's state in a few words, or none if it is untouched.
 function status(row) {
-  const { unsure, typed, ticked } = entryOf(row);
+  const { unsure } = entryOf(row);
   const changed = row.recorded.length && labelOf(row) !== recordOf(row);
   const words = [
     isLabelled(row) && [isolated(labelOf(row))],
     isSkipped(row) && ["skipped"],
     unsure && ["unsure"],
     changed && ["on record as ", isolated(recordOf(row))],
-    isUnentered(row) && [isolated(typed || ticked.join("|")), " not entered"],
+    draftOf(row) && [isolated(draftOf(row)), " not entered"],
   ];
   return words.filter(Boolean).flatMap((nodes, place) => (place ? [", ", ...nodes] : nodes));
 }

@@ -6,6 +6,7 @@ const WORDS = { left: "Left is better", tie: "Tie", right: "Right is better" };
 const several = form.kind === "set";
 const typing = !form.options[0]?.keys.length;
 const searching = typing && form.options.length > 0;
+const STANDING_HINT = form.counts ? `Type ${form.counts.asked}` : "";
 
 let aimed; // the option that Enter would pick
 
@@ -15,8 +16,8 @@ const spelt = () => (current && !typing && entryOf(current).typed) || "";
 const optionButtons = () => [...byId("classes").children];
 
 function say(text, isHint = false) {
-  byId("fault").textContent = text;
-  byId("fault").className = isHint ? "hint" : "";
+  byId("fault").textContent = text || STANDING_HINT;
+  byId("fault").className = isHint || !text ? "hint" : "";
 }
 
 // The options that are chosen for the row in view.
@@ -79,6 +80,7 @@ function aim(step) {
 function optionButton({ name, keys, description }) {
   const hint = keys.length && keys[0] !== name.toLowerCase() ? [element("kbd", {}, keys[0]), " "] : [];
   const words = isolated(form.kind === "pair" ? WORDS[name] : name);
+  words.className = form.kind === "scale" ? "key" : ""; // a rating is its own key
   const more = description ? [element("small", { dir: "auto" }, description)] : [];
   return element("button", { value: name, title: description, onclick: () => pick(name) }, ...hint, words, ...more);
 }
@@ -112,8 +114,9 @@ function setUpOptions() {
   byId("typed").hidden = !typing && !several;
   byId("entry").hidden = !typing;
   const range = form.bounds ? `, from ${form.bounds.join(" to ")}` : "";
-  const prompts = { number: `Type the value${range}`, counts: `Type ${form.counts?.asked}` };
+  const prompts = { number: `Type the value${range}`, counts: `Type ${form.counts?.size} counts` };
   byId("entry").placeholder = prompts[form.kind] ?? `Search the ${form.options.length} classes`;
+  if (!searching && form.bounds?.[0] >= 0) byId("entry").inputMode = "decimal"; // a keypad may lack a minus
   byId("entry").oninput = () => {
     update(current, { typed: typedText() });
     say("");

@@ -20,7 +20,13 @@ function labelOf(row) {
 
 const isLabelled = (row) => labelOf(row) !== undefined;
 const isSkipped = (row) => !isLabelled(row) && Boolean(entryOf(row).skipped);
-const isUnentered = (row) => Boolean(entryOf(row).typed || entryOf(row).ticked?.length);
+
+// What has been typed or ticked for a row, and is not yet its answer.
+function draftOf(row) {
+  const { typed, ticked } = entryOf(row);
+  const set = ticked && (ticked.join("|") || (isLabelled(row) ? NO_CLASS : ""));
+  return typed || (set !== labelOf(row) && set) || "";
+}
 
 // The first row that is neither answered nor skipped, looking onward from `row` and then from the start.
 function nextOpen(row) {

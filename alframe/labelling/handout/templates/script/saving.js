@@ -40,7 +40,7 @@ function save() {
 
 function drawSaving() {
   const unsaved = unsavedCount();
-  const unentered = rows().filter(isUnentered).length;
+  const unentered = rows().filter(draftOf).length;
   warnsOfUnentered &&= unentered > 0;
   byId("save").textContent = unsaved ? `Save labels (${unsaved})` : "Save labels";
   byId("unentered").hidden = !warnsOfUnentered;
