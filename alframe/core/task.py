@@ -13,6 +13,7 @@ from alframe.core.records import History
 from alframe.data import Classes, LabelSpace, Pool, Sphere
 from alframe.errors import InputError
 from alframe.metrics import Loss, Metric, get_metric
+from alframe.models.inputs import Inputs
 from alframe.surrogates import Surrogate
 
 
@@ -75,11 +76,11 @@ class Task:
         """(..., n) float64 loss of each labelled row."""
         return self.loss.losses(self.pool, history.rows, history.labels)
 
-    def inputs(self, history: History) -> Tensor:
-        """(..., n, d) features or points of everything asked for, once there is anything."""
+    def inputs(self, history: History) -> Tensor | Inputs:
+        """The inputs, or else the (..., n, d) features or points, of all that was asked for."""
         if isinstance(self.domain, Sphere):
             return history.points
-        return self.domain.require_features()[history.rows]
+        return (self.domain.inputs or self.domain.require_features())[history.rows]
 
     def within(self, rows: Tensor) -> Self:
         """The same task on some rows of the pool."""

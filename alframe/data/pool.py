@@ -14,6 +14,7 @@ from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
 from alframe.data.names import Names, as_classes, column_names, column_order, places
 from alframe.errors import InputError
 from alframe.models import pool_arguments
+from alframe.models.inputs import Inputs
 from alframe.tensors import as_array, as_floats, check_rows, on_cpu, row_blocks
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ class Pool:
         confidence: (N,) probability that the predicted class is right, where there are no `probs`.
         uncertainty: (N,) a regression model's guess at the size of its error.
         features: (N, ...) anything that tells the rows apart, such as a layer's output.
+        inputs: a Dataset or tensor for a learner to train on. It is read in batches, and never copied.
         helper_probs: (N, C) another model's probabilities, used only to choose rows.
         proxies: (N,) or (N, k) cheap scores on any scales, such as a judge's, with NaN where missing.
         clusters: (N,) names that rows share if they share a patient or a document.
@@ -54,6 +56,7 @@ class Pool:
         confidence: Any = None,
         uncertainty: Any = None,
         features: Any = None,
+        inputs: Any = None,
         helper_probs: Any = None,
         proxies: Any = None,
         clusters: Any = None,
@@ -61,8 +64,9 @@ class Pool:
         classes: Any = None,
         multilabel: bool = False,
     ) -> None:
+        self.inputs = _optional(Inputs.of, inputs)
         enough = {"probs": probs, "logits": logits, "predictions": predictions, "features": features}
-        enough |= {"proxies": proxies, "ids": ids}
+        enough |= {"proxies": proxies, "ids": ids, "inputs": self.inputs}
         self._size = columns.common_length(
             **enough,
             confidence=confidence,
@@ -176,6 +180,9 @@ class Pool:
         return self.probs
 
     def require_features(self) -> Tensor:
+        """The features, or else the `inputs`, read into memory as one row of numbers each."""
+        if self.features is None and self.inputs is not None:
+            return self.derived(_flattened)
         if self.features is None:
             raise InputError("the pool has no features: pass features= to Pool, or layer= to Pool.from_model")
         return self.features
@@ -263,6 +270,11 @@ def _error_probability(pool: Pool) -> Tensor:
     return torch.full(pool.predictions.shape, 0.5, dtype=torch.float64)
 
 
+def _flattened(pool: Pool) -> Tensor:
+    assert pool.inputs is not None
+    return columns.features(pool.inputs.flattened())
+
+
 def _optional(read: Callable[..., T], given: Any, *arguments: Any) -> T | None:
     return None if given is None else read(given, *arguments)
 
@@ -275,5 +287,5 @@ def _by_class(table: Tensor, given: Any, names: Names | None, what: str) -> tupl
     return table[:, column_order(given, names, what)], names
 
 
-def _of_rows(held: dict[Any, Any], rows: Tensor) -> dict[Any, Tensor]:
-    return {key: value[rows] for key, value in held.items() if isinstance(value, Tensor)}
+def _of_rows(held: dict[Any, Any], rows: Tensor) -> dict[Any, Any]:
+    return {key: value[rows] for key, value in held.items() if isinstance(value, Tensor | Inputs)}

@@ -15,13 +15,18 @@ class Described(Protocol):
     uncertainty: Tensor | None
 
     @property
+    def predicts(self) -> bool: ...
+
+    @property
     def predictions(self) -> Tensor: ...
+
+    def require_features(self) -> Tensor: ...
 
 
 def coordinates(pool: Described, regression: bool) -> Tensor:
     """(N, d) floats, in which near rows should have like losses."""
-    if pool.features is not None:
-        return pool.features
+    if pool.features is not None or not pool.predicts:
+        return pool.require_features()
     if pool.probs is not None:
         return pool.probs
     if regression or pool.predictions.is_floating_point():

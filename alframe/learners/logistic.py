@@ -8,6 +8,7 @@ from torch.nn.functional import logsigmoid, one_hot, pad
 
 from alframe.errors import InputError
 from alframe.learners.base import Classifier, Learner
+from alframe.models.inputs import Inputs, as_matrix
 
 RIDGE = 1e-6
 MOST_STEPS = 100
@@ -69,9 +70,11 @@ class LogisticLearner(Learner):
             raise InputError(f"ridge must be a positive number, not {ridge!r}")
         self.ridge, self.intercept = ridge, intercept
 
-    def fit(self, inputs: Tensor, labels: Tensor, classes: int, generator: torch.Generator) -> Classifier:
+    def fit(
+        self, inputs: Tensor | Inputs, labels: Tensor, classes: int, generator: torch.Generator
+    ) -> Classifier:
         targets = labels.unsqueeze(-2) if classes == 2 else one_hot(labels, classes).mT
-        weights = fit_logistic(self._design(inputs).unsqueeze(-3), targets, self.ridge)
+        weights = fit_logistic(self._design(as_matrix(inputs)).unsqueeze(-3), targets, self.ridge)
 
         def classify(rows: Tensor) -> Tensor:
             logits = (weights @ self._design(rows).mT).cpu()
@@ -79,7 +82,7 @@ class LogisticLearner(Learner):
                 return torch.cat([-logits, logits], dim=-2).sigmoid_().mT
             return logsigmoid(logits).softmax(-2).mT
 
-        return classify
+        return Classifier(classify)
 
     def _design(self, inputs: Tensor) -> Tensor:
         return pad(inputs.double(), (0, 1), value=1.0) if self.intercept else inputs.double()

@@ -10,6 +10,7 @@ from torch.nn.functional import one_hot
 
 from alframe.errors import InputError
 from alframe.learners.base import Classifier, Learner, draw_seed
+from alframe.models.inputs import Inputs, as_matrix
 from alframe.tensors import as_array
 
 
@@ -27,19 +28,21 @@ class SklearnLearner(Learner):
             raise InputError(f"expected a scikit-learn classifier such as SVC(), not {classifier!r}")
         self.classifier = classifier
 
-    def fit(self, inputs: Tensor, labels: Tensor, classes: int, generator: torch.Generator) -> Classifier:
+    def fit(
+        self, inputs: Tensor | Inputs, labels: Tensor, classes: int, generator: torch.Generator
+    ) -> Classifier:
         from sklearn.base import clone  # slow to import, and most runs never need it
 
         seen = labels.unique()
         if len(seen) == 1:  # which most classifiers refuse to fit
-            return lambda rows: one_hot(seen, classes).double().expand(len(rows), -1)
+            return Classifier(lambda rows: one_hot(seen, classes).double().expand(len(rows), -1))
         model = clone(self.classifier)
         settings = model.get_params()
         unseeded = [key for key in settings if key.endswith("random_state") and settings[key] is None]
         model.set_params(**{key: draw_seed(generator) for key in unseeded})
         # Copies, since a step with copy=False works in place.
         with _naming(model, len(labels)):
-            model.fit(as_array(inputs).copy(), labels.numpy().copy())
+            model.fit(as_array(as_matrix(inputs)).copy(), labels.numpy().copy())
         if not hasattr(model, "classes_"):
             raise InputError(f"{type(model).__name__} is not a classifier")
 
@@ -48,7 +51,7 @@ class SklearnLearner(Learner):
             with _naming(model, len(labels)):
                 return probs.index_copy_(1, seen, _probabilities(model, as_array(rows).copy(), seen))
 
-        return classify
+        return Classifier(classify)
 
 
 @contextmanager

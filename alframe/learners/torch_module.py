@@ -2,77 +2,80 @@
 
 import copy
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.optim import Optimizer
 
 from alframe.errors import InputError, check_whole
-from alframe.learners.base import Classifier, Learner, draw_seed
-
-PREDICTION_ROWS = 1024
+from alframe.learners.base import Learner, draw_seed
+from alframe.learners.torch_classifier import TorchClassifier, read
+from alframe.models.inputs import Inputs
+from alframe.randomness import seeded
 
 
 class TorchLearner(Learner):
-    """Trains a copy of `module` from its present weights, by Adam on the cross-entropy, on its own device.
+    """Trains a copy of `module` from its present weights, on the cross-entropy, on its own device.
 
-    The module maps (rows, features) to one logit a class, or to one logit for two classes. Features are
-    flat, so a convolutional network starts with `nn.Unflatten`. Frozen parameters stay frozen.
+    The module gives one logit a class, or one logit for two classes. Frozen parameters stay frozen.
+
+    Args:
+        learning_rate: of Adam, which is used unless there is an `optimizer`.
+        optimizer: makes one from the parameters, as `partial(torch.optim.SGD, lr=0.1)` does.
+        warm_start: whether a fit whose labels extend the last fit's goes on from its weights. Give each run
+            and each part its own learner, then.
+        layer: the submodule whose output is the embedding; by default, the input of the last `nn.Linear`.
     """
 
     def __init__(
-        self, module: nn.Module, epochs: int = 50, batch_size: int = 32, learning_rate: float = 1e-2
+        self,
+        module: nn.Module,
+        epochs: int = 50,
+        batch_size: int = 32,
+        learning_rate: float = 1e-2,
+        *,
+        optimizer: Callable[[Iterable[nn.Parameter]], Optimizer] | None = None,
+        warm_start: bool = False,
+        layer: str | None = None,
     ) -> None:
         if not isinstance(module, nn.Module) or not any(part.requires_grad for part in module.parameters()):
             raise InputError(f"expected a torch module with parameters to train, not {type(module).__name__}")
         if not isinstance(learning_rate, int | float) or not 0 < learning_rate < math.inf:
             raise InputError(f"learning_rate must be a positive number, not {learning_rate!r}")
-        self.module, self.learning_rate = module, learning_rate
+        if not isinstance(warm_start, bool):
+            raise InputError(f"warm_start must be true or false, not {warm_start!r}")
+        self.module, self.learning_rate, self.optimizer = module, learning_rate, optimizer
         self.epochs, self.batch_size = check_whole(epochs, "epochs"), check_whole(batch_size, "batch_size")
+        self.warm_start, self.layer = warm_start, None if layer is None else str(layer)
+        self._last_labels, self._last_module = torch.empty(0, dtype=torch.int64), module
 
-    def fit(self, inputs: Tensor, labels: Tensor, classes: int, generator: torch.Generator) -> Classifier:
-        model, seed = copy.deepcopy(self.module), draw_seed(generator)
-        like = next(model.parameters())
-
-        def logits(rows: Tensor) -> Tensor:
-            output = model(rows.to(like.device, like.dtype, copy=True))
-            table = getattr(output, "logits", output).reshape(len(rows), -1)
-            if table.shape[1] == 1 and classes == 2:
-                return torch.cat([torch.zeros_like(table), table], dim=1)
-            if table.shape[1] != classes:
-                raise InputError(f"the module gives {table.shape[1]} logits a row for {classes} classes")
-            return table
-
+    def fit(
+        self, inputs: Tensor | Inputs, labels: Tensor, classes: int, generator: torch.Generator
+    ) -> TorchClassifier:
+        model = copy.deepcopy(self._last_module if self._extends_last_fit(labels) else self.module)
+        classifier = TorchClassifier(model, classes, self.layer, draw_seed(generator))
         # Even batches, since batch normalisation cannot train on a last batch of one row.
         batches = max(1, len(labels) // self.batch_size)
+        epochs = (torch.randperm(len(labels), generator=generator) for _ in range(self.epochs))
+        steps = [places for order in epochs for places in order.tensor_split(batches)]
         model.train(len(labels) > 1)
-        with _seeded(seed, like.device), torch.enable_grad():
-            optimiser = torch.optim.Adam(model.parameters(), self.learning_rate)
-            for _ in range(self.epochs):
-                for batch in torch.randperm(len(labels), generator=generator).tensor_split(batches):
-                    optimiser.zero_grad()
-                    cross_entropy(logits(inputs[batch]), labels[batch].to(like.device)).backward()
-                    optimiser.step()
-        model.eval()
+        with seeded(classifier.seed, classifier.device), torch.enable_grad():
+            optimizer = (self.optimizer or partial(torch.optim.Adam, lr=self.learning_rate))(
+                model.parameters()
+            )
+            for places, batch in zip(steps, read(inputs, steps), strict=True):
+                optimizer.zero_grad()
+                cross_entropy(classifier.logits(*batch), labels[places].to(classifier.device)).backward()
+                optimizer.step()
+        model.eval().zero_grad()
+        if self.warm_start:
+            self._last_labels, self._last_module = labels, model
+        return classifier
 
-        def classify(rows: Tensor) -> Tensor:
-            with _seeded(seed, like.device), torch.no_grad():
-                table = torch.cat([logits(part).cpu() for part in rows.split(PREDICTION_ROWS)])
-            if table.isnan().any():
-                raise InputError("the module's training diverged: lower learning_rate, or scale the features")
-            return table.double().softmax(1)
-
-        return classify
-
-
-@contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Dropout can only read the global generators, so borrow them and put them back."""
-    gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(devices=gpus):
-        torch.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            torch.cuda.default_generators[gpu.index].manual_seed(seed)
-        yield
+    def _extends_last_fit(self, labels: Tensor) -> bool:
+        """If not, this is another run, and the last weights would leak labels into it."""
+        known = len(self._last_labels)
+        return 0 < known < len(labels) and torch.equal(labels[:known], self._last_labels)

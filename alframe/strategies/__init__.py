@@ -1,23 +1,31 @@
 """What to label next."""
 
+from alframe.strategies.badge import Badge
 from alframe.strategies.balanced_herding import BalancedHerding
+from alframe.strategies.bald import Bald
 from alframe.strategies.boundary_refit import BoundaryRefit
 from alframe.strategies.boundary_sgd import BoundarySGD
 from alframe.strategies.herding import Herding
 from alframe.strategies.importance import Importance
+from alframe.strategies.k_center import KCenter
 from alframe.strategies.proxy_herding import ProxyHerding
 from alframe.strategies.random import Random
+from alframe.strategies.refitting import Refitting
 from alframe.strategies.stratified import Stratified
 from alframe.strategies.uncertainty import Uncertainty
 
 __all__ = [
+    "Badge",
     "BalancedHerding",
+    "Bald",
     "BoundaryRefit",
     "BoundarySGD",
     "Herding",
     "Importance",
+    "KCenter",
     "ProxyHerding",
     "Random",
+    "Refitting",
     "Stratified",
     "Uncertainty",
 ]

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from alframe.core import History, Pool, Query, Task
-from alframe.errors import InputError, check_whole, choose
-from alframe.learners.base import Learner, count_classes
+from alframe.errors import check_whole, choose
+from alframe.learners.base import Learner, check_learner, learnable_inputs, refit
 from alframe.randomness import uniform
 from alframe.stats.ranks import shuffled_argsort
 from alframe.strategies.rounds import InRounds, round_size
@@ -30,7 +30,7 @@ class Uncertainty(InRounds):
     """Labels the rows that a classifier is least sure of. They teach it most, and overstate its error.
 
     Args:
-        learner: refitted on the pool's features before each batch. Without one, the pool's own
+        learner: refitted on the pool's inputs or features before each batch. Without one, the pool's own
             probabilities or confidences rank the rows once.
         measure: "margin" (between the two likeliest classes), "entropy" or "least_confidence".
         batch_size: labels between fits; by default, a tenth of the labels so far.
@@ -44,10 +44,9 @@ class Uncertainty(InRounds):
         batch_size: int | None = None,
         initial: int = 10,
     ) -> None:
-        if learner is not None and not isinstance(learner, Learner):
-            raise InputError(f"wrap the {type(learner).__name__} in SklearnLearner or TorchLearner")
         choose(MEASURES, measure, "measure")
-        self.learner, self.measure, self.initial = learner, measure, check_whole(initial, "initial")
+        self.learner = None if learner is None else check_learner(learner)
+        self.measure, self.initial = measure, check_whole(initial, "initial")
         self.batch_size = None if batch_size is None else check_whole(batch_size, "batch_size")
         self.adaptive = learner is not None
         self.batched = learner is not None and learner.batched
@@ -55,12 +54,12 @@ class Uncertainty(InRounds):
     def plan(self, task: Task, history: History, generator: torch.Generator) -> Query:
         if self.learner is None:
             return Query(shuffled_argsort(-self._own_scores(task.pool), generator))
-        features, classes, size = task.pool.require_features(), count_classes(task), len(task.pool)
+        inputs, size = learnable_inputs(task), len(task.pool)
         if not history:
             scores, count = uniform(generator, *history.shape, size), self.initial
         else:
-            classifier = self.learner.fit(task.inputs(history), history.labels, classes, generator)
-            scores = MEASURES[self.measure](classifier(features))
+            classifier = refit(self.learner, task, history, generator)
+            scores = MEASURES[self.measure](classifier.probabilities(inputs))
             count = round_size(self.batch_size, len(history))
             if (one_class := (history.labels == history.labels[..., :1]).all(-1, keepdim=True)).any():
                 scores = torch.where(one_class, uniform(generator, *scores.shape), scores)

@@ -10,7 +10,7 @@ from alframe import estimators as e
 from alframe import oracles as o
 from alframe import strategies as s
 from alframe.core import Sphere
-from alframe.learners import LogisticLearner, SklearnLearner
+from alframe.learners import LogisticLearner, SklearnLearner, TorchLearner
 from alframe.testing import check_estimator, check_oracle, check_strategy
 
 POINTS = torch.randn(30, 4, generator=torch.Generator().manual_seed(0))
@@ -29,6 +29,9 @@ STRATEGIES = [
     s.Uncertainty(),
     s.Uncertainty(LogisticLearner(), "entropy", batch_size=5),
     s.Uncertainty(SklearnLearner(LogisticRegression()), batch_size=10),
+    s.Badge(LogisticLearner(), batch_size=10),
+    s.Bald(TorchLearner(torch.nn.Sequential(torch.nn.Dropout(), torch.nn.Linear(4, 3)), 1), 10, samples=3),
+    s.KCenter(LogisticLearner(), batch_size=10),
     s.BoundarySGD(20),
     s.BoundaryRefit(),
 ]
@@ -59,7 +62,7 @@ def name(part):
 def test_every_built_in_is_checked():
     checked = {type(part) for part in [*STRATEGIES, *(part for part, _ in ESTIMATORS + ORACLES)]}
     exported = {getattr(module, name) for module in (s, e, o) for name in module.__all__}
-    assert checked == {kind for kind in exported if inspect.isclass(kind)}
+    assert checked == {kind for kind in exported if inspect.isclass(kind) and not inspect.isabstract(kind)}
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES, ids=name)
