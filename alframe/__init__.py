@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     )
     from alframe.errors import InputError, OracleError
     from alframe.evaluation import Evaluation, HerdedSet, Result, compare, evaluate, forecast, herd
+    from alframe.experiments.problems import Problem
     from alframe.kernels import mmd
     from alframe.labelling import Study
+    from alframe.learners import Learner
+    from alframe.metrics import Metric
 
 __version__ = "0.1.0"
 
@@ -30,10 +33,13 @@ __all__ = [
     "HerdedSet",
     "History",
     "InputError",
+    "Learner",
     "Loop",
+    "Metric",
     "Oracle",
     "OracleError",
     "Pool",
+    "Problem",
     "Query",
     "QueryStrategy",
     "Result",
@@ -51,7 +57,16 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Exports load on first use, so that `alframe --help` does not wait for torch.
     if name in __all__:
-        for layer in ("errors", "core", "evaluation", "kernels", "labelling"):
+        for layer in (
+            "errors",
+            "core",
+            "evaluation",
+            "kernels",
+            "metrics",
+            "learners",
+            "labelling",
+            "experiments.problems",
+        ):
             module = import_module(f"alframe.{layer}")
             if hasattr(module, name):
                 globals()[name] = getattr(module, name)

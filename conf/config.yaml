@@ -3,6 +3,7 @@ defaults:
   - estimator: default
   - strategy: random
   - oracle: default
+  - stopping: fixed
   - experiment: digits
   - launcher: null
   - override hydra/job_logging: stdout
@@ -11,11 +12,11 @@ budget: 100
 replicates: 100
 seed: 0
 level: 0.95
-# Points on the curve: the budget, and the round numbers (2, 5, 10, 20, ...) just below it.
+# Points on the curve: the budget, and the round numbers (2, 5, 10, 20, ...) just below it. Or a list.
 checkpoints: 4
-# The most labels to ask for at once; null leaves that to the strategy.
+# The most labels to ask for at once, and so between a learner's fits; null leaves that to the strategy.
 batch_size: null
-# Where a pool's features lie, and so where kernels and torch learners run.
+# Where kernels and torch modules run.
 device: cpu
 data_dir: data
 cache_dir: ${data_dir}/cache
@@ -29,4 +30,4 @@ hydra:
     dir: ${hydra.run.dir}
   callbacks:
     output_folder:
-      _target_: alframe.cli.experiment.OutputFolder
+      _target_: alframe.cli.launching.OutputFolder

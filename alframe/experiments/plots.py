@@ -9,11 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from alframe.experiments.summary import ROUNDING, at_budget, error_name
+from alframe.experiments.summary import ROUNDING, at_budget, changes_method, error_name
 
 BASELINE_COLOUR = "0.45"
-METHOD_KEYS = ("strategy.", "estimator.", "batch_size")
-"""Swept keys that start so change the method, and leave the random baseline as it was."""
 
 
 def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None:
@@ -24,7 +22,7 @@ def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None
     numeric = [key for key in keys if pd.api.types.is_numeric_dtype(summary[key]) and summary[key].any()]
     x = numeric[0] if numeric else "labels"
     rows = at_budget(summary, keys) if numeric else summary
-    variants = [key for key in keys if key != x and key.startswith(METHOD_KEYS)]
+    variants = [key for key in keys if key != x and changes_method(key)]
     settings = [key for key in keys if key != x and key not in variants]
     if rows.groupby("strategy").estimator.nunique().max() > 1:
         variants.append("estimator")
@@ -42,11 +40,21 @@ def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None
 
 
 def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str]) -> None:
-    """Mean error against column `x` with 95% error bars, for each name in column `line`."""
+    """Mean error against column `x` with 95% error bars or bands, for each name in column `line`.
+
+    Under a stopping rule, it is the labels spent that tell methods apart, so those are drawn instead.
+    """
+    name = error_name(rows)
+    if "spent" in rows and rows.spent.notna().any():
+        rows, name = rows.assign(error=rows.spent, error_bar=rows.spent_bar), "mean labels spent"
     for line, curve in rows.sort_values(x, kind="stable").groupby("line", sort=False):
         colour = colours.get(str(line), BASELINE_COLOUR)
         if curve[x].isna().all():
             axes.axhline(curve.error.iloc[0], color=colour, label=line)
+        elif x == "labels":
+            axes.plot(curve[x], curve.error, "o-", ms=3, color=colour, label=line)
+            ends = (curve.error - curve.error_bar, curve.error + curve.error_bar)
+            axes.fill_between(curve[x], *ends, color=colour, alpha=0.15, linewidth=0)
         else:
             axes.errorbar(curve[x], curve.error, curve.error_bar, fmt="o-", ms=4, color=colour, label=line)
     if "limit" in rows and rows.limit.notna().any():
@@ -59,15 +67,16 @@ def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str])
     if len(ticks) <= 10:
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.set_xticks([], minor=True)
-    axes.set(xlabel=x, ylabel=error_name(rows))
+    axes.set(xlabel=x, ylabel=name)
     axes.grid(alpha=0.3)
     axes.legend(fontsize="small")
 
 
 def _log_errors(axes: Axes, errors: pd.Series) -> None:
     axes.set_yscale("log")
-    if errors.min() <= ROUNDING:  # an error of zero, to rounding, would flatten the rest
-        axes.set_ylim(errors[errors > ROUNDING].min() / 2, errors.max() * 2)
+    # An error of zero, or a band that reaches zero, would flatten the rest.
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, errors[errors > ROUNDING].min() / 2), min(high, errors.max() * 2))
     low, high = axes.get_ylim()
     if high < 50 * low:  # too few powers of ten to read from
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if high > 4 * low else "all"))

@@ -1,141 +1,143 @@
 """Runs replicates of the loop, and scores each against the truth."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
-from alframe.core import Draw, Estimate, Loop, Oracle, Pool, QueryStrategy, RiskEstimator, Sphere, Task
+from alframe.core import (
+    Estimate,
+    Loop,
+    Oracle,
+    Pool,
+    Query,
+    QueryStrategy,
+    RiskEstimator,
+    Sphere,
+    Stopping,
+    Task,
+)
 from alframe.core.checks import check_parts
 from alframe.errors import InputError, check_whole
-from alframe.experiments.problems.base import Instance, Problem
+from alframe.experiments.checkpoints import checkpoints, first_labels
+from alframe.experiments.method import Method
+from alframe.experiments.problems import Instance, Problem
 from alframe.experiments.recipes import Recipe, build
+from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator
-from alframe.strategies import Random, Stratified
+from alframe.strategies import Random
 from alframe.tensors import as_array
 
 # Bounds the memory of a loop that replicates share.
 NUMBERS_PER_LOOP = 12_000_000
-PROBLEM_STREAM, STRATEGY_STREAM, ORACLE_STREAM = range(3)
-
-
-def checkpoints(budget: int, count: int, least: int = 1) -> list[int]:
-    """The budget, after as many round numbers below it as make `count`.
-
-    >>> checkpoints(300, 4)
-    [50, 100, 200, 300]
-    """
-    rounds = [digit * 10**power for power in range(len(str(budget))) for digit in (1, 2, 5)]
-    return [*(labels for labels in rounds if least <= labels < budget), budget][-count:]
-
-
-def _can_go_on(strategy: QueryStrategy) -> bool:
-    """Stopping at a checkpoint would cut an adaptive batch short, or turn a design into a top-up."""
-    if isinstance(strategy, Stratified):  # which orders the whole pool at its first call
-        return True
-    return not strategy.adaptive and strategy.draw is not Draw.INCLUSION
+PROBLEM_STREAM, STRATEGY_STREAM, ORACLE_STREAM, PARTS_STREAM = range(4)
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """A strategy on a problem. An estimator or oracle of None is the problem's own choice.
-
-    Making one checks it, and does no long work.
-    """
+    """A method on a problem. An oracle of None is the problem's own. Making one checks it."""
 
     problem: Problem
-    name: str
-    strategy: Recipe
-    estimator: Recipe | None
+    method: Method
     oracle: Recipe | None
     budget: int
     replicates: int
     seed: int = 0
-    checkpoints: int = 1
-    batch_size: int | None = None
+    checkpoints: int | Sequence[int] = 1
     level: float = 0.95
+    stopping: Stopping = field(default_factory=Stopping)
 
     def __post_init__(self) -> None:
-        for name in ("budget", "replicates", "checkpoints"):
+        for name in ("budget", "replicates"):
             check_whole(getattr(self, name), name)
         check_whole(self.seed, "seed", 0)
-        if self.batch_size is not None:
-            check_whole(self.batch_size, "batch_size")
+        checkpoints(self.budget, self.checkpoints, self.problem.fewest_labels)
+        if self.method.batch_size is not None:
+            check_whole(self.method.batch_size, "batch_size")
         Task(Sphere(2), level=self.level)  # refuses a bad level
-        strategy = self._strategy(self.budget)
+        strategy, estimator = self._parts
         domain = self.problem.domain(strategy)
         if domain is Pool and self.budget > self.problem.size:
             raise InputError(f"a budget of {self.budget} is more than the pool's {self.problem.size} rows")
-        _, estimator = self._parts(self.budget)
-        check_parts(strategy, estimator, domain)
+        check_parts(strategy, estimator, domain, self.stopping)
         self.problem.check(estimator)
 
+    @property
+    def name(self) -> str:
+        return self.method.name_of(self._parts[0])
+
+    @property
+    def is_baseline(self) -> bool:
+        return type(self._parts[0]) is Random and self.method.estimator is None
+
+    def baseline(self) -> "Experiment":
+        """Random sampling, on the same draws of the problem and under the same stopping rule."""
+        return replace(self, method=Method("random", Random))
+
     def run(self) -> pd.DataFrame:
-        """One row for each replicate and checkpoint, of the strategy and then of the random baseline."""
-        if type(self._strategy(self.budget)) is Random and self.estimator is None:
-            return self._results().assign(baseline=True)
-        name = "baseline" if self.name == "random" else "random"
-        baseline = replace(self, name=name, strategy=Random, estimator=None, batch_size=None)
-        tables = [self._results().assign(baseline=False), baseline._results().assign(baseline=True)]
-        return pd.concat(tables, ignore_index=True)
-
-    def _strategy(self, budget: int) -> QueryStrategy:
-        return build(self.strategy, QueryStrategy, budget=budget, **self.problem.for_strategy())
-
-    def _parts(self, budget: int) -> tuple[QueryStrategy, RiskEstimator]:
-        strategy = self._strategy(budget)
-        if self.estimator is None:
-            return strategy, self.problem.estimator(strategy)
-        return strategy, build(self.estimator, RiskEstimator, budget=budget, **self.problem.for_estimator())
-
-    def _oracle(self, instance: Instance, replicate: int) -> Oracle:
-        seed = derive_seed(self.seed, ORACLE_STREAM, replicate)
-        return build(self.oracle or self.problem.oracle, Oracle, seed=seed, **instance.for_oracle)
-
-    def _results(self) -> pd.DataFrame:
-        strategy, estimator = self._parts(self.budget)
-
-        def draw(replicate: int) -> Instance:
-            generator = make_generator(self.seed, PROBLEM_STREAM, replicate)
-            instance = self.problem.instance(self.problem.domain(strategy), generator)
-            return replace(instance, task=replace(instance.task, level=self.level))
-
-        instance = draw(0)
+        """One row for each replicate and checkpoint."""
+        strategy, estimator = self._parts
+        instance = self._instance(0)
         parts = (strategy, estimator, self._oracle(instance, 0))
-        shared = all(part.batched for part in parts) and not self.problem.varies
+        shared = all(part.batched for part in parts) and not (self.problem.varies or self.stopping)
         step = max(1, NUMBERS_PER_LOOP // self.problem.footprint(self.budget)) if shared else 1
         budgets = checkpoints(self.budget, self.checkpoints, self.problem.fewest_labels)
-        tables = []
-        with tqdm(
-            total=self.replicates * sum(budgets), desc=self.name, unit="label", mininterval=1, leave=False
-        ) as progress:
+        passes = [budgets] if self.method.one_pass(strategy) else [[one] for one in budgets]
+        total, tables = self.replicates * sum(stops[-1] for stops in passes), []
+        with progress(total=total, desc=self.name, unit="label", leave=False) as bar:
             for first in range(0, self.replicates, step):
-                instance = draw(first) if first and self.problem.varies else instance
+                instance = self._instance(first) if first and self.problem.varies else instance
                 group = range(first, min(first + step, self.replicates))
-                for labels, estimate in self._estimates(instance, budgets, group, shared):
-                    tables.append(self._score(instance, group, labels, estimate))
-                    progress.update(len(group) * labels)
+                for stops in passes:
+                    loop = self._loop(instance, stops[-1], first, len(group) if shared else None)
+                    oracle = _Counted(self._oracle(instance, first), bar.update)
+                    for point in self._curve(loop, oracle, stops):
+                        tables.append(self._score(instance, group, *point))
+                    bar.update(stops[-1] - len(loop.history))
         table = pd.DataFrame({key: np.concatenate([part[key] for part in tables]) for key in tables[0]})
         table.insert(0, "strategy", self.name)
         table.insert(1, "estimator", type(estimator).__name__)
         return table.sort_values(["replicate", "labels"], ignore_index=True)
 
-    def _estimates(
-        self, instance: Instance, budgets: list[int], group: range, shared: bool
-    ) -> Iterator[tuple[int, Estimate]]:
-        """What a run with each of the rising `budgets` gives."""
-        seed = derive_seed(self.seed, STRATEGY_STREAM, group.start)
-        loop = None
+    @cached_property
+    def _parts(self) -> tuple[QueryStrategy, RiskEstimator]:
+        return self.method.parts(self.problem, self.budget, self.stopping)
+
+    def _instance(self, replicate: int) -> Instance:
+        generator = make_generator(self.seed, PROBLEM_STREAM, replicate)
+        instance = self.problem.instance(self.problem.domain(self._parts[0]), generator)
+        if not isinstance(instance, Instance):
+            raise InputError(f"a problem's instance must return an Instance, not {type(instance).__name__}")
+        return replace(instance, task=replace(instance.task, level=self.level))
+
+    def _oracle(self, instance: Instance, replicate: int) -> Oracle:
+        seed = derive_seed(self.seed, ORACLE_STREAM, replicate)
+        return build(self.oracle or self.problem.oracle, Oracle, seed=seed, **instance.for_oracle)
+
+    def _loop(self, instance: Instance, budget: int, first: int, replicates: int | None) -> Loop:
+        problem = self.problem.reseeded(derive_seed(self.seed, PARTS_STREAM, first))
+        parts = self.method.parts(problem, budget, self.stopping)
+        seed = derive_seed(self.seed, STRATEGY_STREAM, first)
+        return Loop(instance.task, *parts, seed, replicates, self.stopping)
+
+    def _curve(self, loop: Loop, oracle: Oracle, budgets: list[int]) -> Iterator[tuple[int, int, Estimate]]:
+        """Each of the rising `budgets`, the labels that a run with it spends, and what that run gives."""
+        if not (loop.strategy.adaptive or self.stopping):
+            yield from ((one, one, loop.run(oracle, one, self.method.batch_size)) for one in budgets)
+            return
+        # A pause at a checkpoint would cut a batch short, so run to the end and look back.
+        while count := loop.wanted(budgets[-1], self.method.batch_size):
+            loop.tell(oracle.label(loop.ask(count)))
         for budget in budgets:
-            if loop is None or not _can_go_on(loop.strategy):
-                loop = Loop(instance.task, *self._parts(budget), seed, len(group) if shared else None)
-                oracle = self._oracle(instance, group.start)
-            yield budget, loop.run(oracle, budget, self.batch_size)
+            history = first_labels(loop.history, budget)
+            yield budget, len(history), loop.estimator.estimate(loop.task, history)
 
     def _score(
-        self, instance: Instance, group: range, labels: int, estimate: Estimate
+        self, instance: Instance, group: range, labels: int, spent: int, estimate: Estimate
     ) -> dict[str, np.ndarray]:
         if not isinstance(estimate, Estimate):
             raise InputError(f"an estimator must return an Estimate, not {type(estimate).__name__}")
@@ -150,4 +152,19 @@ class Experiment:
             "high": as_array(estimate.high),
             **self.problem.references(instance, labels),
         }
+        if self.stopping:
+            reason = self.stopping.reason(float(estimate.low), float(estimate.high))
+            columns |= {"spent": spent, "stopped": reason or "budget"}
         return {key: np.broadcast_to(np.asarray(column), len(group)) for key, column in columns.items()}
+
+
+@dataclass
+class _Counted(Oracle):
+    """Moves the progress bar as labels are bought."""
+
+    oracle: Oracle
+    count: Callable[[int], Any]
+
+    def label(self, query: Query) -> Any:
+        self.count(math.prod(query.shape))
+        return self.oracle.label(query)

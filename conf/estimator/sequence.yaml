@@ -1,2 +1,2 @@
 _target_: alframe.estimators.ConfidenceSequence
-control: true
+control: null  # as in `evaluate`: on, except after random draws

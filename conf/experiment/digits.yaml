@@ -1,7 +1,7 @@
 # @package _global_
 # An SVM's error on scikit-learn's bundled digits.
 defaults:
-  - override /strategy: balanced_herding
+  - override /strategy: default
 
 metric: error
 problem:

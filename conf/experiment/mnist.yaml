@@ -1,7 +1,7 @@
 # @package _global_
 # An SVM's error on MNIST: Xu, Yu and Sra (2019), section 3.2.
 defaults:
-  - override /strategy: balanced_herding
+  - override /strategy: default
 
 metric: error
 problem:

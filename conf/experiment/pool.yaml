@@ -1,7 +1,7 @@
 # @package _global_
 # Any file of predictions and true labels.
 defaults:
-  - override /strategy: balanced_herding
+  - override /strategy: default
 
 metric: null  # error for classes, mae for quantities
 problem:

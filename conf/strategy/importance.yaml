@@ -1,2 +1,2 @@
 _target_: alframe.strategies.Importance
-power: 1.0  # 0.4 suits estimator=sequence
+power: null  # as in `evaluate`, where it depends on the estimator

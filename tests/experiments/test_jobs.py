@@ -33,7 +33,7 @@ def test_the_default_job_sets_balanced_herding_beside_random(run):
     np.testing.assert_allclose(results.error, (results.estimate - results.truth).abs(), atol=1e-15)
     assert (results.groupby("replicate").truth.nunique() == 1).all(), "both see the same pools"
     assert results.truth.nunique() > 1
-    assert "balanced_herding:" in job.err, "progress"
+    assert not job.err, "progress is for terminals"
     assert "±" in job.out
     assert (job.folder / "plot.png").exists()
 

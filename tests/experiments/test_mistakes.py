@@ -4,7 +4,7 @@ import torch
 MISTAKES = [
     ("budgt=5", "unknown key 'budgt'"),
     ("experiment=cube problem.dimm=2", "unknown key 'problem.dimm'"),
-    ("strategy=herdin", "unknown strategy 'herdin': choose from balanced_herding"),
+    ("strategy=herdin", "unknown strategy 'herdin': choose from badge, balanced_herding"),
     ("experiment=nope", "unknown experiment 'nope'"),
     ("strategy=random,herding", "add -m"),
     ("budget=1001", "more than the pool's 1000 rows"),
@@ -24,6 +24,14 @@ MISTAKES = [
     ("strategy=absent.Class", "No module named 'absent'"),
     ("strategy=fractions.Fraction", "must be a subclass of QueryStrategy"),
     ("+strategy.depth=3", "unexpected keyword argument 'depth'"),
+    ("experiment=pool problem.path=my pool.csv", "'pool.csv' is not KEY=VALUE"),
+    ("checkpoints=[10,20", "cannot read 'checkpoints=[10,20'"),
+    ("checkpoints=[10,0]", "a checkpoint must be a whole number"),
+    ("experiment=pool --multilabel", "look for multilabel or problem.multilabel"),
+    ("stopping=threshold", "needs stopping.threshold="),
+    ("stopping.threshold=90", "threshold must lie between 0 and 1"),
+    ("stopping=precision strategy=herding", "use estimator 'sequence'"),
+    ("stopping=precision experiment=sphere", "stopping is for experiments that evaluate"),
     ("budget=${nowhere}", "nowhere"),
     ("-m budget=1001,1001", "more than the pool's 1000 rows"),
     # There are no MNIST files here, so these show that the check comes before the data and the fit.

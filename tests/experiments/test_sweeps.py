@@ -6,8 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from hydra.core.hydra_config import HydraConfig
+
+from alframe.cli import main
+from alframe.experiments import jobs
+from alframe.experiments.records import JobRecord
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
 MINE = re.search(r"# file: mine.py\n(.*?)```", GUIDE, re.DOTALL)[1]
@@ -65,6 +71,65 @@ def test_a_broken_sweep_is_summarised_and_resumes(run, tmp_path, error, status, 
     assert resumed.status == 0
     assert before.items() < written(resumed.folder).items()
     pd.testing.assert_frame_equal(resumed.summary(), run(command, "unbroken").summary())
+
+
+def test_the_printed_command_resumes_wherever_the_flags_stood(run, tmp_path, capsys):
+    (tmp_path / "mine.py").write_text(TROUBLE.format("KeyboardInterrupt"))
+    (tmp_path / "trouble").touch()
+    broken = run(f"strategy=mine.Trouble {CUBE} problem.dim=2,3 --config-dir .", "'a=é b'")
+    (tmp_path / "trouble").unlink()
+    assert main(shlex.split(broken.err.rpartition(": alframe ")[2])) == 0
+    assert capsys.readouterr().err.count("finished already") == 1
+    assert set(pd.read_csv("a=é b/summary.csv")["problem.dim"]) == {2, 3}
+
+
+def test_a_killed_worker_costs_only_its_own_job(run, tmp_path, monkeypatch):
+    """Stands in for joblib, whose workers are slow to start: scripts/check_launchers.py kills real ones."""
+
+    def run_job(config, launch, number):
+        tries.append(number)
+        if number == 1 or (number == 2 and tries.count(2) == 1):
+            folder = Path(HydraConfig.get().runtime.output_dir)
+            JobRecord(launch, {"problem.dim": str(config.problem.dim)}, number, cut_off=True).write(folder)
+            raise Killed
+        real(config, launch, number)
+
+    class Killed(BaseException):
+        """Passes through Hydra, as a death does."""
+
+    tries, real = [], jobs.run_job
+    monkeypatch.setattr(jobs, "run_job", run_job)
+    monkeypatch.setattr("alframe.cli.launching.BrokenProcessPool", Killed)
+    sweep = run(f"{CUBE} problem.dim=2,3,4,5")
+    assert (sweep.status, tries) == (1, [0, 1, 1, 2, 2, 3])
+    assert set(sweep.summary()["problem.dim"]) == {2, 4, 5}
+    assert "the job with problem.dim=3 failed: it was killed" in sweep.err
+    assert "hydra.sweep.dir=out" in sweep.err
+
+
+def test_a_sweep_over_seeds_pools_their_replicates(run):
+    sweep = run(f"{CUBE} seed=0,1 strategy.kernel=rbf,linear")
+    summary = sweep.summary().query("labels == 10")
+    errors = pd.concat([sweep.results(0), sweep.results(2)]).query("labels == 10").groupby("baseline").error
+    assert "seed" not in summary
+    assert summary.replicates.tolist() == [4, 4, 4]
+    assert summary.error.iloc[[0, 2]].tolist() == pytest.approx(errors.mean().tolist())
+
+
+@pytest.mark.parametrize("name", ["it's my lr=0.1.npz", "prédictions (1).npz", "a,b.npz"])
+def test_a_file_is_found_by_any_name_and_from_a_jobs_own_folder(run, name):
+    np.savez(name, probs=[0.2, 0.9, 0.7, 0.6], labels=[0, 1, 1, 0])
+    job = run(
+        f"experiment=pool {shlex.quote(f'problem.path={name}')} budget=4 replicates=1 hydra.job.chdir=true"
+    )
+    assert set(job.results().truth) == {0.25}
+
+
+def test_a_sweep_over_such_files_names_them_as_typed(run):
+    for name in ("é.npz", "a=b.npz"):
+        np.savez(name, probs=[0.2, 0.9, 0.7, 0.6], labels=[0, 1, 1, 0])
+    sweep = run("-m experiment=pool problem.path=é.npz,a=b.npz budget=4 replicates=1 checkpoints=1")
+    assert set(sweep.summary()["problem.path"]) == {"é.npz", "a=b.npz"}
 
 
 def test_a_job_is_redone_once_its_config_or_its_class_has_changed(run, tmp_path):

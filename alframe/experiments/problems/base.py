@@ -3,12 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 
-from alframe.core import Pool, QueryStrategy, RiskEstimator, Task
+from alframe.core import Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.errors import InputError, check_whole
+from alframe.evaluation.defaults import ESTIMATORS, STRATEGIES
 from alframe.experiments.recipes import Recipe
 from alframe.oracles import StoredLabels
 
@@ -29,7 +30,9 @@ class Instance:
 
 
 class Problem(ABC):
-    """Its constructor checks its arguments and is quick. Long work waits for `instance`.
+    """A setting whose truth is known, for an experiment to score strategies in.
+
+    Its constructor checks its arguments. Long work waits for `instance`, where that is possible.
 
     Attributes:
         size: the rows in its pool.
@@ -44,11 +47,22 @@ class Problem(ABC):
     fewest_labels: int = 1
 
     @abstractmethod
-    def instance(self, domain: type, generator: torch.Generator) -> Instance: ...
+    def instance(self, domain: type, generator: torch.Generator) -> Instance:
+        """The task, its truth and the true labels. All its randomness comes from `generator`."""
 
     @abstractmethod
     def estimator(self, strategy: QueryStrategy) -> RiskEstimator:
         """The estimator, unless the user names one."""
+
+    def parts(self, strategy: Any, estimator: Any, stopping: Stopping) -> tuple[QueryStrategy, RiskEstimator]:
+        """A strategy and an estimator, each from an instance, a built-in's name, or None for the default."""
+        if stopping and estimator is None:
+            raise InputError("stopping is for experiments that evaluate a model: leave it out of this one")
+        if not isinstance(strategy, QueryStrategy):
+            strategy = STRATEGIES[strategy or "random"]()
+        if estimator is None:
+            return strategy, self.estimator(strategy)
+        return strategy, ESTIMATORS[estimator]() if isinstance(estimator, str) else estimator
 
     def domain(self, strategy: QueryStrategy) -> type:
         """The kind of domain that `strategy` is given."""
@@ -60,6 +74,10 @@ class Problem(ABC):
     def footprint(self, budget: int) -> int:
         """About how many numbers one replicate holds."""
         return self.size + budget
+
+    def reseeded(self, seed: int) -> Self:
+        """The problem that gives one replicate its parts, if those depend on chance, as weights do."""
+        return self
 
     def for_strategy(self) -> dict[str, Any]:
         """What a strategy's constructor may ask for by name."""

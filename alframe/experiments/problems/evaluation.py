@@ -1,41 +1,59 @@
 """Estimating a fixed model's risk on a pool."""
 
 import math
+from functools import cached_property
+from typing import Any
 
-import numpy as np
 import torch
 
-from alframe.core import Pool, QueryStrategy, RiskEstimator, Task
+from alframe.core import Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.errors import check_whole
-from alframe.evaluation import default_estimator
+from alframe.evaluation.defaults import fit_together
 from alframe.experiments.problems.base import Instance, Problem, check_device
-from alframe.metrics import Loss, get_metric
+from alframe.metrics import Loss, MetricLike, get_metric
+from alframe.randomness import make_generator
 from alframe.tensors import check_rows
 
 
 class EvaluationProblem(Problem):
-    """The truth is the metric over the whole pool."""
+    """The truth is the metric over the whole pool. A subclass writes `instance`, and ends it in `labelled`.
 
-    def __init__(self, size: int, metric: str, device: str) -> None:
+    The default strategy and estimator are those of `evaluate`.
+    """
+
+    def __init__(self, size: int, metric: MetricLike = "error", device: str = "cpu") -> None:
         self.size = check_whole(size, "problem.size")
         self.metric = get_metric(metric)
         self.device = check_device(device)
 
+    @cached_property
+    def example(self) -> Task:
+        """A task of the instances' kind, to choose and check the parts by."""
+        return self.instance(Pool, make_generator(0)).task
+
+    def parts(self, strategy: Any, estimator: Any, stopping: Stopping) -> tuple[QueryStrategy, RiskEstimator]:
+        stopping.check(self.metric)
+        return fit_together(strategy, estimator, self.example, stopping)
+
     def estimator(self, strategy: QueryStrategy) -> RiskEstimator:
-        return default_estimator(strategy, self.metric)
+        return self.parts(strategy, None, Stopping())[1]
+
+    def check(self, estimator: RiskEstimator) -> None:
+        estimator.check(self.example)
 
     def references(self, instance: Instance, labels: int) -> dict[str, float]:
         return {"random_mse": instance.variance * (1 / labels - 1 / self.size)}
 
-    def labelled(self, pool: Pool, labels: np.ndarray) -> Instance:
+    def labelled(self, pool: Pool, labels: Any) -> Instance:
         """The instance in which `pool` has these true labels."""
         task = Task(pool, self.metric)
         self.metric.check(pool)
         if pool.features is not None:
             pool.features = pool.features.to(self.device)
-        codes = task.encode(labels)
-        check_rows(~codes.isnan(), "labels", "is missing, or is not one of the classes")
-        codes = codes.to(task.label_type)
+        labels = task.space.arranged(labels, (len(pool),))
+        codes = task.space.encode(labels)
+        check_rows(~codes.isnan(), "labels", f"is missing, or is not {task.space}")
+        codes = codes.to(task.space.dtype)
         variance = math.nan
         if isinstance(self.metric, Loss) and len(pool) > 1:
             variance = float(self.metric.losses(pool, torch.arange(len(pool)), codes).var())

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from alframe.atomic import replacing
 from alframe.errors import InputError, choose
-from alframe.experiments.files import replacing
 
 DATASETS = {"mnist": "MNIST", "fashion_mnist": "FashionMNIST"}
 FILES = [f"{part}-{kind}-ubyte" for part in ("train", "t10k") for kind in ("images-idx3", "labels-idx1")]

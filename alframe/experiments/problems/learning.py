@@ -38,8 +38,9 @@ class MnistLearning(Problem):
         if components is not None:
             check_at_most(components, "problem.components", min(size, PIXELS))
         self.components, self.folder = components, ImageFolder(dataset, data_dir, cache_dir)
-        wrap = TorchLearner if isinstance(classifier, torch.nn.Module) else SklearnLearner
-        self.learner = classifier if isinstance(classifier, Learner) else wrap(classifier)
+        if isinstance(classifier, torch.nn.Module):
+            classifier = TorchLearner(classifier.to(self.device))
+        self.learner = classifier if isinstance(classifier, Learner) else SklearnLearner(classifier)
 
     @cached_property
     def images(self) -> tuple[Images, Images]:

@@ -11,9 +11,9 @@ from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from alframe.core import Pool, RiskEstimator, Task
+from alframe.atomic import replacing
+from alframe.core import Pool, Task
 from alframe.errors import InputError
-from alframe.experiments.files import replacing
 from alframe.experiments.problems.base import Instance, check_at_most
 from alframe.experiments.problems.evaluation import EvaluationProblem
 from alframe.experiments.problems.images import CLASSES, TEST_ROWS, TRAIN_ROWS, ImageFolder, Images
@@ -62,10 +62,11 @@ class SvmEvaluation(EvaluationProblem):
     def fitted(self) -> tuple[Images, np.ndarray]:
         return self.fit()
 
-    def check(self, estimator: RiskEstimator) -> None:
-        stand_in = Pool(logits=torch.eye(CLASSES), features=torch.eye(CLASSES))
+    @cached_property
+    def example(self) -> Task:
+        stand_in = Pool(logits=torch.eye(CLASSES), features=torch.eye(CLASSES))  # the fit is slow
         self.metric.check(stand_in)
-        estimator.check(Task(stand_in, self.metric))
+        return Task(stand_in, self.metric)
 
     def instance(self, domain: type, generator: torch.Generator) -> Instance:
         test, margins = self.fitted

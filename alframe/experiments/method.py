@@ -1,0 +1,61 @@
+"""A strategy and an estimator as a config names them, with `evaluate`'s defaults for what it leaves open."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from alframe.core import QueryStrategy, RiskEstimator, Stopping
+from alframe.evaluation.defaults import ESTIMATORS, STRATEGIES
+from alframe.experiments.checkpoints import nests
+from alframe.experiments.problems import Problem
+from alframe.experiments.recipes import Recipe, build, opened, takes
+
+
+@dataclass(frozen=True)
+class Method:
+    """A part of None is the problem's own choice.
+
+    Attributes:
+        name: of the strategy in the results; None is its name among the built-ins.
+        batch_size: the most labels to ask for at once.
+    """
+
+    name: str | None
+    strategy: Recipe | None
+    estimator: Recipe | None = None
+    batch_size: int | None = None
+
+    def parts(self, problem: Problem, budget: int, stopping: Stopping) -> tuple[QueryStrategy, RiskEstimator]:
+        """New ones, for one run."""
+        strategy = estimator = None
+        if self.strategy is not None:
+            offers = {"budget": budget, "batch_size": self.batch_size, **problem.for_strategy()}
+            strategy = _name_or_part(self.strategy, QueryStrategy, STRATEGIES, offers)
+        if self.estimator is not None:
+            offers = {"budget": budget, "precision": stopping.precision, **problem.for_estimator()}
+            estimator = _name_or_part(self.estimator, RiskEstimator, ESTIMATORS, offers)
+        return problem.parts(strategy, estimator, stopping)
+
+    def name_of(self, strategy: QueryStrategy) -> str:
+        return self.name or _name_in(STRATEGIES, type(strategy)) or type(strategy).__name__
+
+    def one_pass(self, strategy: QueryStrategy) -> bool:
+        """Whether one run serves every checkpoint. A part that is told the budget may plan by it."""
+        recipes = filter(None, (self.strategy, self.estimator))
+        return nests(strategy) and not any(takes(recipe, "budget") for recipe in recipes)
+
+
+def _name_or_part(recipe: Recipe, kind: type, table: Mapping[str, Any], offers: dict[str, Any]) -> Any:
+    """A built-in with nothing set stays a name, so that the table of defaults sets it up."""
+    target, settings = opened(recipe)
+    offers = {key: value for key, value in offers.items() if value is not None}
+    if name := _name_in(table, target):
+        recipe = partial(target, **{key: value for key, value in settings.items() if value is not None})
+        if not recipe.keywords and not any(takes(recipe, key) for key in offers.keys() - {"precision"}):
+            return name
+    return build(recipe, kind, **offers)
+
+
+def _name_in(table: Mapping[str, Any], target: Any) -> str | None:
+    return next((name for name, part in table.items() if part is target), None)

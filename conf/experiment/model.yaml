@@ -1,0 +1,19 @@
+# @package _global_
+# Evaluating a trained torch model on any Dataset.
+defaults:
+  - override /strategy: default
+
+metric: error
+model:
+  _target_: alframe.experiments.bundled.trained_cnn
+test:
+  _target_: alframe.experiments.bundled.digits_test
+problem:
+  _target_: alframe.experiments.problems.model.TrainedModel
+  weights: null  # a file with a state_dict for the model
+  layer: null  # whose output becomes the features
+  outputs: null  # logits, probs or predictions, where the model gives one number a row
+  classes: null  # the names of the model's outputs, where labels are names
+  metric: ${metric}
+  seed: ${seed}
+  device: ${device}

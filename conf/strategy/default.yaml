@@ -1,0 +1,2 @@
+# The one that `evaluate` would choose for the pool, the estimator and the stopping rule.
+_target_: null

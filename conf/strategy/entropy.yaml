@@ -1,0 +1,5 @@
+defaults:
+  - uncertainty
+  - _self_
+
+measure: entropy

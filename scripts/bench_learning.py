@@ -1,0 +1,47 @@
+"""Learning curves of a small CNN on MNIST, with every strategy in one sweep.
+
+    python scripts/bench_learning.py MNIST_FOLDER [KEY=VALUE ...]
+
+The folder holds MNIST's four .gz files. Each KEY=VALUE goes to the sweep. A second run skips finished jobs.
+"""
+
+import gzip
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.utils.data import TensorDataset
+
+from alframe.cli import main
+
+STRATEGIES = ("uncertainty", "badge", "k_center", "entropy", "herding", "bald")
+SWEEP = """
+    -m experiment=learning
+    +model.side=28 learner.epochs=20 learner.batch_size=32 problem.size=5000
+    train._target_=bench_learning.mnist +train.part=train test._target_=bench_learning.mnist +test.part=t10k
+    budget=500 batch_size=40 checkpoints=[50,130,210,290,370] replicates=6
+    hydra.sweep.dir=outputs/learning
+"""
+MEAN, STD = 0.1307, 0.3081  # of the training images' pixels
+
+
+def mnist(folder: str, part: str) -> TensorDataset:
+    """The images as tensors in memory, which torchvision would convert again at every epoch."""
+    images, labels = (
+        torch.tensor(np.frombuffer(gzip.decompress(Path(folder, name).read_bytes()), np.uint8, offset=header))
+        for name, header in ((f"{part}-images-idx3-ubyte.gz", 16), (f"{part}-labels-idx1-ubyte.gz", 8))
+    )
+    return TensorDataset((images.reshape(-1, 1, 28, 28) / 255 - MEAN) / STD, labels.long())
+
+
+def sweep(strategies: Sequence[str], folder: str, *overrides: str) -> int:
+    data = [f"+train.folder={folder}", f"+test.folder={folder}"]
+    return main([*SWEEP.split(), f"strategy={','.join(strategies)}", *data, *overrides])
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or not Path(sys.argv[1]).is_dir():
+        sys.exit(__doc__)
+    sys.exit(sweep(STRATEGIES, *sys.argv[1:]))
