@@ -9,6 +9,7 @@ from alframe.errors import InputError
 from alframe.learners.base import count_classes
 from alframe.learners.logistic import fit_logistic
 from alframe.learners.online import latest_weights
+from alframe.models.inputs import as_matrix
 from alframe.stats.sphere import angle_between, bayes_error, excess_error
 from alframe.tensors import as_floats
 
@@ -40,7 +41,7 @@ class SphereError(RiskEstimator):
     def estimate(self, task: Task, history: History) -> Estimate:
         learnt = latest_weights(history)
         if learnt is None:
-            learnt = fit_logistic(task.inputs(history), history.labels).cpu()
+            learnt = fit_logistic(as_matrix(task.inputs(history)), history.labels).cpu()
         sphere = _sphere(task)
         norm = sphere.radius * float(self._weights.norm())
         excess = excess_error(angle_between(learnt, self._weights), sphere.dim, norm)
