@@ -79,7 +79,7 @@ def _matched(table: Table, plan: Plan, id_column: str | None) -> tuple[Answers, 
 
 
 def _labels(answers: Answers, plan: Plan, strangers: dict[int, str]) -> dict[str, str]:
-    labels = read_labels(answers.table, answers.ids, plan.settings, answers.faults)
+    labels = read_labels(answers.table, {}, plan.settings, answers.faults)
     answers.faults |= {row: fault for row, fault in strangers.items() if labels[row]}
     gather(
         answers, {row: Response(name, label=labels[row]) for row, name in answers.ids.items() if labels[row]}

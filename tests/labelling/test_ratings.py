@@ -106,6 +106,11 @@ def test_settings_that_do_not_fit_leave_no_study(alframe, flags, words):
     assert not Path("study").exists()
 
 
+def test_sides_from_elsewhere_are_refused_since_each_study_has_its_own(alframe):
+    Path("known.csv").write_text("id,label\n0,new\n2,tie\n3,left\n")
+    assert "line 4: the label 'left' is not one of 'tie'" in alframe.refuses(f"{PAIR} --known known.csv")
+
+
 def test_a_pair_cannot_be_turned_round_later(alframe):
     alframe(f"{PAIR} --budget 5")
     assert "5 new rows" in alframe("select --study study --pair NEW old --budget 10")
@@ -147,6 +152,12 @@ def test_a_rating_out_of_bounds_is_refused_with_its_line(alframe):
     said = alframe.refuses("record study back.csv")
     assert "line 4: the label '6' is outside the bounds, 1 to 5 (1 more at line 5)" in said
     assert not recorded()
+
+
+def test_per_cent_is_no_fraction_of_one_on_a_longer_scale(alframe):
+    alframe("select rows.csv --study study --bounds 0 100")
+    with pytest.raises(InputError, match="'80%' as a plain number from 0 to 100"):
+        Study("study").record({0: "80%"})
 
 
 def test_sets_are_ticked_on_the_page_and_no_tick_vanishes(alframe, visit, save):

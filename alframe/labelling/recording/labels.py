@@ -21,7 +21,11 @@ Cells = dict[int, str]  # by the table's row
 def read_labels(
     table: Table, ids: Mapping[int, str], settings: Settings, faults: dict[int, str]
 ) -> list[str]:
-    """Each row's label as the study keeps it; empty where it is blank or at fault."""
+    """Each row's label as the study keeps it; empty where it is blank or at fault.
+
+    Args:
+        ids: of the rows that this study handed out, since no others have sides.
+    """
     column = table.find(*LABEL) or "label"
     cells = {
         row: text for row, cell in enumerate(_text(table, column)) if (text := label_studio.unwrapped(cell))
@@ -80,7 +84,9 @@ def _quantities(table: Table, cells: Cells, bounds: Sequence[float] | None, faul
     answered.require(np.isfinite(numbers), "label", "is not a finite number")
     low, high = bounds or (-np.inf, np.inf)
     for row, number in zip(cells, numbers.tolist(), strict=True):
-        if low <= number <= high:
+        if bounds and high > 1 and cells[row].endswith("%"):  # 80% would pass as 0.8
+            faults[row] = f"write the label {quoted(cells[row])} as a plain number from {low:g} to {high:g}"
+        elif low <= number <= high:
             labels[row] = repr(number + 0.0)  # the sum turns -0.0 into 0.0
         else:
             faults[row] = f"the label {quoted(cells[row])} is outside the bounds, {low:g} to {high:g}"
@@ -95,8 +101,9 @@ def _preferences(
     plain = {} if table.find(preferences.LEFT) else {"1": "1.0", "0.5": "0.5", "0": "0.0"} | columns
     known, labels = Names([*preferences.SIDES, *plain]), {}
     for row, cell in cells.items():
-        if len(meant := known.meant(cell)) == 1:
-            labels[row] = (plain | preferences.scores(settings, ids.get(row, "")))[meant[0]]
+        answers = (preferences.scores(settings, ids[row]) if row in ids else {preferences.TIE: "0.5"}) | plain
+        if len(meant := known.meant(cell)) == 1 and meant[0] in answers:
+            labels[row] = answers[meant[0]]
         else:
-            faults[row] = f"the label {quoted(cell)} is not one of {listed([*preferences.SIDES, *plain])}"
+            faults[row] = f"the label {quoted(cell)} is not one of {listed([*answers])}"
     return labels
