@@ -18,7 +18,7 @@ GOLDEN = (math.sqrt(5) - 1) / 2
 def equal_mass_counts(sizes: Tensor, strata: int) -> Tensor:
     """How many rows each stratum gets, when positive `sizes` are cut into about `strata` equal sums."""
     middles = sizes.cumsum(0).sub_(sizes, alpha=0.5)
-    cuts = torch.searchsorted(middles, sizes.sum() * torch.arange(1, strata + 1) / strata)
+    cuts = torch.searchsorted(middles, sizes.sum() * torch.arange(1, strata + 1, dtype=sizes.dtype) / strata)
     counts = cuts.diff(prepend=cuts.new_zeros(1))
     counts[-1] += len(sizes) - cuts[-1]
     return counts[counts > 0]

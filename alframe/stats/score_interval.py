@@ -17,6 +17,9 @@ BINS = 48
 SHIFTS = np.r_[np.linspace(-16, 16, 641), np.inf]
 SLOPE_SD, INTERCEPT_SD = 0.3, 3.0  # of the prior on the true log-odds, as a line in the guessed ones
 FEW_EVENTS = 3
+# Where no label meets an event, the rule of three still allows three. Only part of the pool is weighted as
+# heavily as its heaviest row, so this share of them is allowed for. scripts/bench_hidden_errors.py checks it.
+HIDDEN_SHARE = 0.75
 
 
 def event_total(
@@ -66,6 +69,9 @@ def event_total(
     high = _first_inside((value + reach - totals)[::-1], totals[::-1], beyond=totals[-1] * (1 + 1e-12))
     low = min(low, value - _poisson_reach(amounts * (weight - 1), level))
     middle = np.abs(totals - (low + high) / 2).argmin()
+    # The curve puts almost no events where the model is sure, and the labels there are too few to correct it.
+    hidden = -HIDDEN_SHARE * math.log1p(-level) * float((guessed * (weight - 1)).max())
+    high = max(high, value + hidden * max(0, 1 - value / jumps.sum()))
     spread = square * events[middle] @ np.bincount(place, jumps**2, BINS) - totals[middle] ** 2 / len(jumps)
     return Total(value, low, max(high, value), float(variance[middle]), float(spread) / len(jumps))
 
