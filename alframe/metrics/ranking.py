@@ -1,12 +1,14 @@
 """How well a class's probability ranks its rows above the rest. Each is scikit-learn's."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from alframe.data import Pool
 from alframe.metrics.base import OfClasses, members, share
+from alframe.surrogates import Surrogate
 
 
 class Ranking(OfClasses):
@@ -39,6 +41,11 @@ class RocAuc(Ranking):
     def area(self, positives: Tensor, negatives: Tensor) -> Tensor:
         above = positives.cumsum(-1) - positives / 2
         return share((negatives * above).sum(-1), positives.sum(-1) * negatives.sum(-1))
+
+    def guess(self, pool: Pool) -> Surrogate:
+        """Halfway to equal sizes: the error comes from a few positives that score low, which no guess finds."""
+        usual = super().guess(pool)
+        return replace(usual, loss_std=(usual.loss_std + 1) / 2)
 
 
 class AveragePrecision(Ranking):
