@@ -193,6 +193,8 @@ class Loop:
     def _calls(self, batch_size: int | None) -> list[Query]:
         """What is pending, as the oracle is to get it."""
         query = self._pending[0]
+        if self.paced and self.task.space.shape and not (batch_size or self.labelled):
+            return [Query(self.pending[:1])]  # so that a label of the wrong shape costs no others
         if self.paced:
             return [Query(rows) for rows in self.pending.split(batch_size or self._usual_batch)]
         whole = not self._by_row(query) or (len(self._pending), self._awaited) == (1, len(query))

@@ -18,6 +18,7 @@ from alframe.surrogates.posterior import Posterior
 # So many rows stand in for all the unlabelled ones. Their noise adds a tenth to the variance, or less.
 LEAST_ROWS, ROWS_A_LABEL, ROWS_A_CLASS = 2000, 10, 50
 EVENTS_AT_ONCE = 2**22
+CAUTION = 1.1  # the posterior's Gaussian has too short tails; without this, average precision covers 0.92
 
 
 def by_imputation(task: Task, sample: Sample) -> Estimate:
@@ -31,17 +32,20 @@ def by_imputation(task: Task, sample: Sample) -> Estimate:
     weighted = float(metric.value(task.pool, sample.rows, sample.labels, sample.weights))
     unmet = side is not None and len(side[sample.rows].unique()) < len(side.unique())
     guessed = unmet or math.isnan(weighted)
-    value = weighted if metric.plug_in and not guessed else middle
+    value = middle if guessed else metric.blend(weighted, middle)
     # Neither centre is trusted alone: the model may be wrong, and the weighted value far out by chance.
-    low, high = least + min(value - middle, 0), most + max(value - middle, 0)
-    if (
-        not metric.smooth and not guessed
-    ):  # it may care which class is true instead, more than the model knows
+    shift = weighted - middle if metric.plug_in and not guessed else 0
+    low = middle - CAUTION * (middle - least) + min(shift, 0)
+    high = middle + CAUTION * (most - middle) + max(shift, 0)
+    if not metric.smooth and not guessed:
+        # It may care which class is true instead, more than the model knows.
         reach = bootstrap_reach(task, sample, value)
         low, high = min(low, value - reach), max(high, value + reach)
-    low, high = max(low, metric.bounds[0]), min(high, metric.bounds[1])
+    low, high = max(min(low, value), metric.bounds[0]), min(max(high, value), metric.bounds[1])
     notes = caveats.of_labels(task, sample, guessed, high - low)
-    return Estimate(value, low, high, caveats.SCORE_INTERVAL if metric.plug_in else caveats.SMOOTHED, notes)
+    return Estimate(
+        value, low, high, caveats.SCORE_INTERVAL if value == weighted else caveats.SMOOTHED, notes
+    )
 
 
 def _imagined_values(task: Task, sample: Sample) -> Tensor:

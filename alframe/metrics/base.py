@@ -87,6 +87,10 @@ class Metric(ABC):
             (slopes,) = torch.autograd.grad(torch.as_tensor(self.value(pool, rows, labels, free)), free)
         return slopes * weights.sum()
 
+    def blend(self, weighted: float, imputed: float) -> float:
+        """The estimate for a classifier, from the value on the weighted sample and on imputed labels."""
+        return weighted if self.plug_in else imputed
+
     def guess(self, pool: Pool) -> Surrogate:
         """Where labels will tell most. Override it only if you know more than the rows' influence says."""
         if not (pool.predicts and pool.classifies and self.space(pool) is pool.space):

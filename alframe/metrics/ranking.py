@@ -24,6 +24,16 @@ class Ranking(OfClasses):
         pool.require_probs(self.name)
         super().check(pool)
 
+    def blend(self, weighted: float, imputed: float) -> float:
+        """Halfway between the two, since one misranked row with a large weight moves the first far.
+
+        The imputation counts less where it expects more mistakes than were seen, as on a near-perfect model.
+        """
+        if not self.plug_in:
+            return imputed
+        trust = 1 if weighted <= imputed else ((1 - weighted) / (1 - imputed)) ** 2
+        return weighted + trust * (imputed - weighted) / 2
+
     def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
         probs, positive, areas = pool.require_probs(self.name), self.positive(pool), []
         for code in range(probs.shape[1]) if positive is None else [positive]:
@@ -43,7 +53,7 @@ class RocAuc(Ranking):
         return share((negatives * above).sum(-1), positives.sum(-1) * negatives.sum(-1))
 
     def guess(self, pool: Pool) -> Surrogate:
-        """Halfway to equal sizes: the error comes from a few positives that score low, which no guess finds."""
+        """Halfway to equal sizes: the error comes from a few low-scoring positives, which no guess finds."""
         usual = super().guess(pool)
         return replace(usual, loss_std=(usual.loss_std + 1) / 2)
 

@@ -36,6 +36,10 @@ class Mistakes(ABC):
     def made(self, sample: Sample) -> Tensor:
         """(n, E) which events the labels show."""
 
+    def telling(self, sample: Sample) -> Tensor:
+        """(n, E) how much each of those counts in refitting the chances."""
+        return torch.ones_like(self.chance[sample.rows])
+
     @abstractmethod
     def wrong_labels(self, generator: torch.Generator) -> Tensor:
         """(rivals, N, ...) labels that each row might have if the model is wrong."""
@@ -52,11 +56,8 @@ class WrongSide(Mistakes):
 
     def __init__(self, pool: Pool, positive: int) -> None:
         super().__init__(pool)
-        self.positive, said, predicted = (
-            positive,
-            pool.predictions == positive,
-            pooled_error_probability(pool),
-        )
+        self.positive, said = positive, pool.predictions == positive
+        predicted = pooled_error_probability(pool)
         if pool.probs is not None and pool.probs.shape[1] > 2:
             share = (pool.probs[:, positive] / pool.error_probability.clamp(min=1e-300)).clamp(max=1)
             predicted = torch.where(said, predicted, predicted * share)

@@ -17,10 +17,8 @@ SHIFT_SD, SLOPE_SD, OWN_SD, BUMP_SD, CLASS_SD, CLASS_SLOPE_SD, DESIGN_SD = 2.0, 
 BUMPS = np.linspace(-8, 1, 7)  # where, in guessed log-odds, the curve may bend
 MOST_CLASSES = 256  # further classes share their coefficients, which bounds the cost
 STEPS = 12
-HIDDEN_SHAPE, HIDDEN_SCALE = (
-    0.25,
-    1.75,
-)  # a gamma with a median near 0 and a 97.5% point of 3: the rule of three
+# A gamma with a median near 0 and a 97.5% point of 3: the rule of three.
+HIDDEN_SHAPE, HIDDEN_SCALE = 0.25, 1.75
 
 
 class Posterior:
@@ -34,21 +32,22 @@ class Posterior:
         # A row that was certain to be labelled stands for no other, and may have been picked for its label.
         free = sample.weights > 1 + 1e-9
         rows, made = sample.rows[free], mistakes.made(sample)[free].flatten().numpy()
+        telling = mistakes.telling(sample)[free].flatten().numpy()
         self._centres = np.zeros((2, 3))
         _, terms, side = self._terms(rows)
         self._centres = np.stack([terms[side == one].sum(0) / max(1, (side == one).sum()) for one in (0, 1)])
         offset, design = self._design(rows)
         quantiles = (uniform(generator, design.shape[1] + 1, replicates).argsort().numpy() + 0.5) / replicates
-        self._coefficients = _fit(offset, design, made, special.ndtri(quantiles[1:])).astype(np.float32)
+        normal = special.ndtri(quantiles[1:])
+        self._coefficients = _fit(offset, design, made, telling, normal).astype(np.float32)
         hidden = HIDDEN_SCALE * special.gammaincinv(HIDDEN_SHAPE, quantiles[0]) / (len(rows) + 3)
         self._hidden = torch.from_numpy(hidden).float()[:, None, None]
 
     def chances(self, rows: Tensor, replicates: slice) -> Tensor:
         """(B, m, E) the chance of each event of `rows`."""
         offset, design = self._design(rows)
-        log_odds = design.astype(np.float32) @ self._coefficients[:, replicates] + offset[:, None].astype(
-            "f4"
-        )
+        log_odds = design.astype(np.float32) @ self._coefficients[:, replicates]
+        log_odds += offset[:, None]
         chances = torch.from_numpy(log_odds).T.contiguous().sigmoid_().unflatten(1, (len(rows), -1))
         # Some labels may have nothing to do with the model. No curve finds those until one is met.
         side = self._mistakes.side
@@ -84,12 +83,14 @@ class Posterior:
         )
 
 
-def _fit(offset: np.ndarray, design: sparse.csr_array, made: np.ndarray, normal: np.ndarray) -> np.ndarray:
+def _fit(
+    offset: np.ndarray, design: sparse.csr_array, made: np.ndarray, weights: np.ndarray, normal: np.ndarray
+) -> np.ndarray:
     """(P, B) draws from the closest Gaussian to the posterior (Opper and Archambeau 2009).
 
     Unlike Laplace's, its draws predict on average as many mistakes as were seen.
     """
-    size, transposed = design.shape[1], design.T.tocsr()
+    size, transposed = design.shape[1], design.T.multiply(weights).tocsr()
     mean, precision, draws = np.zeros(size), None, np.zeros_like(normal)
     for _ in range(STEPS):
         chances = special.expit((design @ draws + offset[:, None]).astype(np.float32))

@@ -13,6 +13,7 @@ ANY_CLASS = 0.1  # the share of mistakes whose true class has nothing to do with
 PULL = 2  # a class's own mistakes and the model's odds on it count equally at this many
 RARE = 0.25  # a class that is predicted less than this share of an even split may have no true row
 NAMED_ODDS = 0.25  # how much being predicted at all lowers the odds of that
+COMMON_ODDS = 0.01  # and being predicted more often, so that it takes several wrong rows to be doubted
 
 
 class WrongClass(Mistakes):
@@ -28,6 +29,12 @@ class WrongClass(Mistakes):
     def made(self, sample: Sample) -> Tensor:
         return (sample.labels != self.pool.predictions[sample.rows])[:, None]
 
+    def telling(self, sample: Sample) -> Tensor:
+        """A row said to be of an absent class had to be wrong, which says nothing of the other rows."""
+        posterior, absence = self._absence(sample)
+        said = torch.searchsorted(self._classes(sample.labels), self.pool.predictions[sample.rows])
+        return 1 - (posterior @ absence)[said, None]
+
     def wrong_labels(self, generator: torch.Generator) -> Tensor:
         classes = self._classes(self.pool.predictions[:0])
         return classes[self._rivals(classes, torch.arange(len(self.pool)), generator)]
@@ -35,20 +42,18 @@ class WrongClass(Mistakes):
     def imagine(self, sample: Sample, rows: Tensor, chances: Tensor, generator: torch.Generator) -> Tensor:
         classes = self._classes(sample.labels)
         said, true = (torch.searchsorted(classes, codes) for codes in (self.pool.predictions, sample.labels))
-        absent = self._absent(sample, said, true, len(classes), len(chances), generator)
+        posterior, absence = self._absence(sample)
+        absent = happen(absence[posterior.multinomial(len(chances), True, generator=generator)], generator)
         wrong = happen(chances, generator)[..., 0] | absent[:, said[rows]]
 
         # Each mistake takes one of its row's rivals, by how often the labels have shown that class instead.
         erred = self.made(sample)[:, 0]
-        found, expected = (
-            true[erred].bincount(minlength=len(classes)),
-            self._odds(classes, sample.rows[erred]),
-        )
-        gammas = torch.special.ndtri(uniform(generator, *absent.shape)) / (3 * (PULL + found).sqrt())
-        gammas = (PULL + found) * (1 - 1 / (9 * (PULL + found)) + gammas).clamp(
-            min=0.1
-        ) ** 3  # Wilson-Hilferty
-        pull = (gammas / (PULL + expected.sum(0))).masked_fill(absent, 0)
+        found = true[erred].bincount(minlength=len(classes))
+        expected = self._odds(classes, sample.rows[erred]).sum(0)
+        shape, normal = PULL + found, torch.special.ndtri(uniform(generator, *absent.shape))
+        # Gamma variates, by Wilson and Hilferty's cube.
+        gammas = shape * (1 - 1 / (9 * shape) + normal / (3 * shape.sqrt())).clamp(min=0.1) ** 3
+        pull = (gammas / (PULL + expected)).masked_fill(absent, 0)
         replicate, place = wrong.nonzero().T
         rivals = self._rivals(classes, rows, generator).T[place]
         odds = pull[replicate[:, None], rivals]
@@ -57,9 +62,8 @@ class WrongClass(Mistakes):
         labels[replicate, place] = picked.where(odds.any(1), true.mode().values)
 
         # A class that occurs, though no label or prediction says where, gets one of the most doubtful rows.
-        unplaced = (torch.cat([true, said[rows]]).bincount(minlength=len(classes)) == 0).nonzero()[
-            : len(rows), 0
-        ]
+        placed = torch.cat([true, said[rows]]).bincount(minlength=len(classes)) > 0
+        unplaced = (~placed).nonzero()[: len(rows), 0]
         places = self.score[rows].topk(len(unplaced)).indices
         labels[:, places] = labels[:, places].where(absent[:, unplaced], unplaced)
         return classes[labels]
@@ -74,9 +78,8 @@ class WrongClass(Mistakes):
     def _odds(self, classes: Tensor, rows: Tensor) -> Tensor:
         """(n, C) the chance of each class, if the row's prediction is wrong."""
         said = torch.searchsorted(classes, self.pool.predictions[rows])[:, None]
-        even = torch.ones(len(rows), len(classes), dtype=torch.float64).scatter_(1, said, 0) / (
-            len(classes) - 1
-        )
+        even = torch.full((len(rows), len(classes)), 1 / (len(classes) - 1), dtype=torch.float64)
+        even.scatter_(1, said, 0)
         if self.pool.probs is None:
             return even
         odds = rival_odds(self.pool.probs[rows], said)
@@ -86,27 +89,23 @@ class WrongClass(Mistakes):
         blocks = (self._odds(classes, part) for (part,) in row_blocks(len(classes), rows))
         return torch.cat([spread_picks(odds, self.rivals, generator) for odds in blocks], dim=1)
 
-    def _absent(
-        self,
-        sample: Sample,
-        said: Tensor,
-        true: Tensor,
-        count: int,
-        replicates: int,
-        generator: torch.Generator,
-    ) -> Tensor:
-        """(B, C) which classes have no true row at all. That turns a macro score's term on or off.
+    def _absence(self, sample: Sample) -> tuple[Tensor, Tensor]:
+        """Which classes have no true row at all. That turns a macro score's term on or off.
 
         Rarely predicted classes are absent at one unknown rate, which those that have turned up inform.
+        Returns the (32,) posterior of that rate, and at each rate the (32, C) chances of absence.
         """
-        predicted, seen = said.bincount(minlength=count), true.bincount(minlength=count) > 0
+        classes = self._classes(sample.labels)
+        said, count = torch.searchsorted(classes, self.pool.predictions), len(classes)
+        predicted, seen = said.bincount(minlength=count), torch.isin(classes, sample.labels)
         rare = predicted < RARE * len(said) / count
         # If a class is absent, it was no bad luck that each labelled row said to be of it is not.
         luck = said[sample.rows].bincount(self.chance[sample.rows, 0].log(), count).clamp(min=-30).exp()
-        evidence = (rare & ~seen) * torch.where(predicted > 0, NAMED_ODDS, 1) / luck
-        rates = (
-            1 - ((torch.arange(32, dtype=torch.float64)[:, None] + 0.5) / 32) ** 2
-        )  # Beta(1, 1/2) quantiles
+        odds = torch.where(predicted > 0, NAMED_ODDS, 1) * torch.where(rare, 1, COMMON_ODDS)
+        if self.pool.classes is None:  # the last is no class that anyone has named or met
+            odds[-1] /= NAMED_ODDS
+        evidence = ~seen * odds / luck
+        rates = 1 - ((torch.arange(32, dtype=torch.float64)[:, None] + 0.5) / 32) ** 2  # Beta(1, 1/2)
         likelihood = rates * evidence + (1 - rates)
-        drawn = likelihood[:, rare].log().sum(1).softmax(0).multinomial(replicates, True, generator=generator)
-        return happen((rates * evidence / likelihood)[drawn], generator)
+        posterior = likelihood[:, rare].log().sum(1).softmax(0)
+        return posterior, torch.where(rare, rates * evidence / likelihood, evidence / (1 + evidence))

@@ -20,7 +20,8 @@ CASES = [
     (4, "brier", lambda labels, probs: ((probs - np.eye(4)[labels]) ** 2).sum(1).mean()),
     (2, "brier", lambda labels, probs: metrics.brier_score_loss(labels, probs[:, 1])),
 ]
-for kind in ("precision", "recall", "f1"):
+RATIOS = ("precision", "recall", "f1")
+for kind in RATIOS:
     score = getattr(metrics, f"{kind}_score")
     CASES += [
         (2, kind, on_votes(score)),
@@ -49,14 +50,20 @@ def test_with_every_label_a_regression_metric_is_scikit_learns(metric, reference
 @pytest.mark.parametrize(("classes", "metric", "reference"), CASES)
 def test_every_metrics_interval_covers(classifier, classes, metric, reference):
     probs, labels = classifier(1000, classes, sharpness=3)
-    pool, truth, runs = Pool(probs=probs), reference(labels, probs), 60
+    pool, truth = Pool(probs=probs), reference(labels, probs)
+    runs = 20 if metric.startswith(RATIOS) else 60  # whose intervals take ten times as long
     results = [evaluate(pool, lambda rows: labels[rows], 100, metric, seed=seed) for seed in range(runs)]
     assert np.mean([one.low <= truth <= one.high for one in results]) >= 0.95 - 3 * np.sqrt(
         0.95 * 0.05 / runs
     )
-    # Covering by being wide does not count: a calibrated interval spans 3.9 standard errors.
-    rmse = np.sqrt(np.mean([(one.value - truth) ** 2 for one in results]))
-    assert np.mean([one.high - one.low for one in results]) < 8 * rmse
+    values = np.array([one.value for one in results])
+    # A ratio's bias is a fraction of its standard error, and the runs' mean is known to 1/sqrt(runs) of it.
+    bias = 1 / 2 if metric.startswith(RATIOS) else 0
+    assert abs(values.mean() - truth) < (bias + 3.5 / np.sqrt(runs)) * values.std()
+    # Covering by being wide does not count: a calibrated interval spans 3.9 standard errors, a cautious one
+    # a quarter more, and the error itself is known to 1/sqrt(2 runs).
+    rmse = np.sqrt(np.mean((values - truth) ** 2))
+    assert np.mean([one.high - one.low for one in results]) < 1.25 * 3.92 * rmse * (1 + 3 / np.sqrt(2 * runs))
 
 
 @pytest.mark.parametrize(("classes", "metric"), [case[:2] for case in CASES])
