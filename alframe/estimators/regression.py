@@ -11,7 +11,7 @@ from alframe.data import Sample
 from alframe.estimators import caveats
 from alframe.estimators.horvitz_thompson import HorvitzThompson
 from alframe.stats.ranks import mid_ranks
-from alframe.stats.regression import Correction, correction
+from alframe.stats.regression import CERTAIN, Correction, correction
 from alframe.surrogates import EventSurrogate
 from alframe.surrogates.proxies import proxy_features, require_proxies
 
@@ -19,6 +19,7 @@ CORRECTED = (
     "The value is corrected by a regression on the proxies, fitted to these labels, so the proxies need not "
     "be right. "
 )
+WAVES = np.arange(1, 9)  # of a curve along the model's own score, which the strata have balanced already
 
 
 class Regression(HorvitzThompson):
@@ -34,20 +35,24 @@ class Regression(HorvitzThompson):
 
     def estimate(self, task: Task, history: History) -> Estimate:
         plain, metric, pool = super().estimate(task, history), task.metric, task.pool
-        sample = history.sample(len(pool)).calibrated()
+        sample = history.sample(len(pool)).calibrated(task.surrogate.side)
         value = float(metric.value(pool, sample.rows, sample.labels, sample.weights))
-        free = int((sample.weights > 1 + 1e-9).sum())
-        if not (
-            metric.smooth and metric.plug_in and free > 2 and math.isfinite(value) and plain.low < plain.high
-        ):
+        if not (plain.low < plain.high and math.isfinite(value) and _can_correct(task, sample)):
             return plain
         influence = metric.influence(pool, sample.rows, sample.labels, sample.weights).nan_to_num(0, 0, 0)
         parts = influence.numpy(), sample.weights.numpy(), len(pool)
         found = correction(proxy_features(pool)(sample.rows.numpy()), *parts)
         if isinstance(task.surrogate, EventSurrogate) or task.surrogate.mistakes is not None:
-            ranks = mid_ranks(task.surrogate.score)[sample.rows, None].numpy() - 0.5
-            return _narrowed(task, plain, found, correction(np.hstack([ranks, ranks**2 - 1 / 12]), *parts))
+            waves = np.cos(np.pi * mid_ranks(task.surrogate.score)[sample.rows, None].numpy() * WAVES) / 2
+            return _narrowed(task, plain, found, correction(waves, *parts))
         return _from_residuals(task, sample, value + found.shift, found, plain)
+
+
+def _can_correct(task: Task, sample: Sample) -> bool:
+    """Not if the draw left rows out, as where two models agree: the fit would not hold for those."""
+    assert sample.chances is not None
+    whole = bool(sample.chances.all() and task.surrogate.loss_std.all())
+    return whole and task.metric.smooth and task.metric.plug_in and int((sample.weights > CERTAIN).sum()) > 2
 
 
 def _from_residuals(task: Task, sample: Sample, value: float, found: Correction, plain: Estimate) -> Estimate:
@@ -72,14 +77,18 @@ def _from_residuals(task: Task, sample: Sample, value: float, found: Correction,
 
 
 def _narrowed(task: Task, plain: Estimate, found: Correction, without: Correction) -> Estimate:
-    """A classifier's own interval knows about rare mistakes, so it is only moved and scaled."""
-    if not without.variance > 0:
+    """A classifier's own interval knows about rare mistakes, so it is only moved and scaled.
+
+    A regression chases rare mistakes, so it counts only by the share of the variance that the proxies
+    remove beyond what a fit `without` them does.
+    """
+    if not 0 < found.variance < without.variance:
         return plain
-    scale = min(math.sqrt(found.variance / without.variance), 1)
+    scale = math.sqrt(found.variance / without.variance)
     own = found.margins(task.level, found.range, found.range)
     sides = (float(plain.value - plain.low), float(plain.high - plain.value))
     below, above = (min(side, max(scale * side, floor)) for side, floor in zip(sides, own, strict=True))
-    value = float(plain.value) + found.shift
+    value = float(plain.value) + (1 - scale**2) * found.shift
     value, low, high = (
         torch.tensor([value, value - below, value + above], dtype=torch.float64)
         .clamp(*task.metric.bounds)

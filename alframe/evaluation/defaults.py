@@ -49,7 +49,7 @@ PEEKED = "Labelling stopped on a look at these labels, which this approximate in
 
 def balanced(pool: Pool, spread: Any = None) -> QueryStrategy:
     """The default strategy for a fixed budget."""
-    return BalancedHerding(spread) if pool.proxies is None else ProxyHerding(spread)
+    return BalancedHerding(spread) if pool.proxies is None or pool.classifies else ProxyHerding(spread)
 
 
 def by_chances(pool: Pool) -> RiskEstimator:

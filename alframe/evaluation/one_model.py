@@ -122,9 +122,9 @@ class Evaluation(Loop):
         self.precision, self.threshold, self._budget = precision, threshold, math.inf
         self._given = strategy, estimator, seed, spread
         if spread is not None:
-            if strategy not in (None, "balanced_herding") or stopping:
+            if strategy not in (None, "balanced_herding", "proxy_herding") or stopping:
                 raise InputError("spread needs a fixed budget and the default strategy, balanced_herding")
-            strategy = BalancedHerding(spread) if strategy else balanced(pool, spread)
+            strategy = BalancedHerding(spread) if strategy == "balanced_herding" else balanced(pool, spread)
         parts = fit_together(strategy, estimator, task, stopping)
         if known is None and known_at_random:
             raise InputError("known_at_random says how the known rows were picked: pass known=(rows, labels)")

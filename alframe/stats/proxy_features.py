@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import stats
 
+from alframe.progress import progress
+
 COMPONENTS = 192
 LANDMARKS = 256
 WAVES = 128
@@ -41,7 +43,8 @@ class ProxyFeatures:
         width = self._map(np.arange(1)).shape[1]
         blocks = np.array_split(np.arange(self.size), -(-self.size * width // KEPT_CELLS))
         self._table = self._map(blocks[0]) if len(blocks) == 1 else None
-        self._mean = np.sum([self._raw(rows).sum(0, dtype=np.float64) for rows in blocks], 0) / self.size
+        sums = [self._raw(rows).sum(0, dtype=np.float64) for rows in progress(blocks, "proxies", leave=False)]
+        self._mean = np.sum(sums, 0) / self.size
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(n, d) float32 features, whose mean over the pool is 0 and whose variances sum to about 1."""

@@ -10,6 +10,7 @@ from alframe.stats.intervals import t_score
 # Ratios of signal to noise. Their prior is uniform on the share of the variance that features explain.
 SIGNALS = np.logspace(-2.5, 5, 24)
 LOG_PRIOR = np.log(SIGNALS / (1 + SIGNALS) ** 2)
+CERTAIN = 1 + 1e-9  # the greatest weight of a row that was sure to be labelled
 
 
 class Fit(NamedTuple):
@@ -69,7 +70,7 @@ def correction(features: np.ndarray, values: np.ndarray, weights: np.ndarray, si
     A labelled row stands for itself, so the regression predicts only the others. One that was certain to be
     labelled may have been picked for its label, and takes no part.
     """
-    others, free = size - len(values), weights > 1 + 1e-9
+    others, free = size - len(values), weights > CERTAIN
     shares = (weights[free] - 1) / (weights[free] - 1).sum()
     fit = calibrate(features[free].astype(np.float64), values[free], shares, -features.sum(0) / others)
     left = others / size

@@ -14,6 +14,7 @@ from alframe.randomness import uniform
 from alframe.stats.halving import halve
 from alframe.stats.rounds import lattice
 from alframe.strategies.stratified import Stratified
+from alframe.surrogates.proxies import proxy_features
 
 STRATA = 32
 CANDIDATES = 1024
@@ -24,7 +25,7 @@ class BalancedHerding(Stratified):
     """Neyman strata whose rows are herded, so that the sample mirrors the pool and stays unbiased.
 
     Within a stratum, rows are drawn at even steps through the predicted classes and the score. The
-    first thousand or so are then reordered by herding, to balance class, score and features across
+    first thousand or so are then reordered by herding, to balance class, score, features and proxies across
     strata too. Neither step changes any row's chance.
 
     Args:
@@ -78,6 +79,8 @@ def _embed(task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator
         parts.append(_narrow(torch.eye(int(classes.max()) + 1, dtype=torch.float32), generator)[classes])
     if pool.features is not None:
         parts.append(_fourier(pool.features[rows].cpu().double(), generator))
+    if pool.proxies is not None:
+        parts.append(_narrow(torch.from_numpy(proxy_features(pool)(rows.numpy())).float(), generator))
     expected = (weights * (surrogate.mean[rows] - surrogate.mean[rows].min())).float()
     scaled = [normalize(sway, dim=0)[:, None] * part for part in parts]
     return torch.cat([2 * normalize(expected, dim=0)[:, None], *scaled], dim=1)

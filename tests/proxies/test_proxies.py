@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from alframe import Evaluation, InputError, Pool, evaluate, forecast
+from alframe import Evaluation, InputError, Pool, compare, evaluate, forecast
 from alframe.stats.dealing import deal
 from alframe.stats.item_response import item_std
 from alframe.stats.regression import calibrate
@@ -147,6 +147,20 @@ def test_a_proxy_helps_another_metric(metric):
     found = [evaluate(pool, lambda rows: labels[rows], 60, metric, seed=seed) for seed in range(20)]
     assert efficiency([one.value for one in found], losses, 60)[0] > 2
     assert sum(one.low <= losses.mean() <= one.high for one in found) >= stats.binom.ppf(0.001, 20, 0.95)
+
+
+def test_a_comparison_is_not_corrected_for_rows_on_which_its_models_agree():
+    old, new = (NOISE > 0) * 1, (NOISE > 1) * 1
+    pools = [Pool(predictions=said, proxies=NOISE) for said in (old, new)]
+    found = compare(pools, lambda rows: old[rows], 40)[0, 1]
+    assert found.value == pytest.approx(-(old != new).mean(), abs=0.005)
+
+
+def test_known_labels_that_were_picked_for_being_low_do_not_pull_the_mean_down():
+    rows = np.flatnonzero(RATINGS <= 2)[:80]
+    found = [evaluate(POOL, rate, 60, known=(rows, RATINGS[rows]), seed=seed, **MEAN) for seed in range(8)]
+    values = [one.value for one in found]
+    assert np.mean(values) == pytest.approx(RATINGS.mean(), abs=4 * stats.sem(values))
 
 
 @pytest.mark.parametrize("part", [{"strategy": "proxy_herding"}, {"estimator": "regression"}])
