@@ -1,7 +1,7 @@
 """The one loop: ask, label, tell."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -81,6 +81,12 @@ class Loop:
         if self._by_row(query):
             self._told.update(dict.fromkeys(query.require_rows().tolist()))
             self._awaited += len(query)
+
+    def inherit(self, queries: Iterable[Query], known: int) -> None:
+        """Start with queries that were asked elsewhere. No budget counts their first `known` rows."""
+        for query in queries:
+            self.restore(query)
+        self.inherited, self.known = len(self.history), known
 
     @on_cpu
     def tell(self, labels: Any, rows: Any = None) -> None:

@@ -1,6 +1,7 @@
 """The mean of per-row losses, from a weighted sample."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -24,8 +25,9 @@ def mean_of_losses(task: Task, sample: Sample, control: Tensor) -> Estimate:
         return Estimate(value, value, value, SETTLED)
     # A row that was certain to be labelled stands for no other, and may have been picked for its label.
     free = (surrogate.loss_std[sample.rows] > 0) & (sample.weights > 1)
-    rest = (surrogate.loss_std > 0).index_fill_(0, sample.rows[~free], False)
+    rest: Any = (surrogate.loss_std > 0).index_fill_(0, sample.rows[~free], False)
     rows, count = (rest.cumsum(0) - 1)[sample.rows[free]], int(rest.sum())
+    rest = rest if count < size else slice(None)  # which copies nothing
     part = control[rest], sample.chances[rest], rows, losses[free], task.level
     if not len(rows):
         total = Total(float(control[rest].sum()), -math.inf, math.inf, 0, 0)
@@ -50,14 +52,14 @@ def mean_of_losses(task: Task, sample: Sample, control: Tensor) -> Estimate:
 
 def _events(
     surrogate: EventSurrogate,
-    rest: Tensor,
+    rest: Tensor | slice,
     control: Tensor,
     chances: Tensor,
     rows: Tensor,
     losses: Tensor,
     level: float,
 ) -> Total:
-    """The total over the rows of the mask `rest`, within which all else is given."""
+    """The total over the rows of `rest`, within which all else is given."""
     chance, jump, if_right = surrogate.chance[rest], surrogate.jump[rest], surrogate.control[rest]
     sign, extra = 1 if jump.sum() >= 0 else -1, control - if_right
     offset = float(extra.sum() - (extra[rows] / chances[rows]).sum())

@@ -25,10 +25,18 @@ MUCH_WIDER = 1.25  # the pool's 95% interval then holds the population's value i
 FEW_CLUSTERS = 30
 
 
-def scoped_estimate(estimator: RiskEstimator, task: Task, history: History) -> Estimate:
-    """The interval that a stopping rule is to read."""
-    found = estimator.estimate(task, history)
-    return in_scope(task, history.sample(len(task.pool)), found) if task.population else found
+class Scoped(RiskEstimator):
+    """`estimator`, with its interval widened if the task is about the pool's population."""
+
+    def __init__(self, estimator: RiskEstimator) -> None:
+        self.estimator, self.draws, self.anytime = estimator, estimator.draws, estimator.anytime
+
+    def check(self, task: Task) -> None:
+        self.estimator.check(task)
+
+    def estimate(self, task: Task, history: History) -> Estimate:
+        found = self.estimator.estimate(task, history)
+        return in_scope(task, history.sample(len(task.pool)), found) if task.population else found
 
 
 def in_scope(task: Task, sample: Sample, estimate: Estimate) -> Estimate:

@@ -13,7 +13,7 @@ from alframe.core import Loop, Stopping, Task
 from alframe.data import Classes, Pool
 from alframe.data.names import places
 from alframe.errors import InputError
-from alframe.estimators.population import scoped_estimate
+from alframe.estimators.population import Scoped
 from alframe.evaluation.defaults import PEEKED, fit_together
 from alframe.evaluation.display import as_html
 from alframe.evaluation.evidence import Evidence
@@ -91,7 +91,7 @@ class Comparison(Loop):
         return super().wanted(min(budget, int(self.task.surrogate.loss_std.count_nonzero())), batch_size)
 
     def settled(self) -> bool:
-        found = (scoped_estimate(self.estimator, task, self.history) for task in self._tasks.values())
+        found = (Scoped(self.estimator).estimate(task, self.history) for task in self._tasks.values())
         return all(
             one.low == one.high or self.stopping.reason(float(one.low), float(one.high)) for one in found
         )

@@ -67,13 +67,14 @@ class Evidence:
         if estimator is None:
             return replace(self, asked=History.of(self._all_asked)).result(self._weighting)
         pending, provisional = len(self.codes) - len(sample), None
+        unreached = self._unreached(sample) if pending or not estimator.anytime else 0
         if not task.surrogate.loss_std.any():  # no label can matter
             estimate = Estimate(
                 0.0, 0.0, 0.0, "The models agree on every row, so the difference is exactly zero."
             )
         elif not len(sample):
             estimate = Estimate(math.nan, *task.metric.bounds, "There are no labels, so nothing can be said.")
-        elif (unreached := self._unreached(sample)) and (pending or not estimator.anytime):
+        elif unreached:
             estimate = Estimate(math.nan, *task.metric.bounds, UNREACHED.format(unreached))
         elif not pending:
             estimate = self._estimate(estimator, self.codes)
@@ -101,6 +102,7 @@ class Evidence:
             warnings=estimate.warnings + _whole_numbers(task),
             greater_is_better=task.metric.greater_is_better,
             population=bool(task.population),
+            _unreached=unreached,
             _percent=task.metric.is_share,
         )
 

@@ -1,9 +1,7 @@
 """Evaluate one model from few labels."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -12,12 +10,11 @@ from torch import Tensor
 from alframe.core import Estimate, Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.data import Classes, Quantities
 from alframe.errors import InputError
-from alframe.estimators.population import scoped_estimate
+from alframe.estimators.population import Scoped
 from alframe.evaluation.defaults import PEEKED, balanced, fit_together
-from alframe.evaluation.diagnostics import Diagnostics
 from alframe.evaluation.earlier import Earlier
 from alframe.evaluation.evidence import Evidence
-from alframe.evaluation.gate import Gate, judge
+from alframe.evaluation.model_result import ModelResult
 from alframe.evaluation.result import Groups, Result
 from alframe.evaluation.reuse import Reuse, check_carries, known_rows
 from alframe.metrics import MetricLike, get_metric
@@ -28,70 +25,6 @@ LOOKS_LIKE_ACCURACY = (
     "The threshold of {:g} is tested against the error rate: "
     "for the share of right answers, use metric 'accuracy'."
 )
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ModelResult(Result, Diagnostics):
-    """The result of an evaluation. It keeps its labels, to answer more questions or to go on."""
-
-    _evaluation: "Evaluation"
-    _task: Task
-
-    def top_up(self, oracle: Any, budget: int) -> "ModelResult":
-        """A new result from `budget` labels in all, of which only the new ones are asked for."""
-        found = self._evaluation.fork().run(oracle, budget)
-        return found if found._task is self._task else found.for_metric(self._task.metric, self.level)
-
-    def for_model(self, pool: Pool) -> "ModelResult":
-        """What the same labels say of another model. `top_up` then buys labels where that one needs them.
-
-        Rows are matched by their ids if both pools have some, and otherwise by place. A model that was
-        trained, tuned or chosen on these labels voids the interval.
-        """
-        other = self._evaluation.for_model(pool)
-        return other.result(self._task.metric, self.level)
-
-    @cached_property
-    def change(self) -> Result | None:
-        """After `for_model`, this model's metric minus the earlier one's, on the rows that both have."""
-        steps = self._evaluation
-        return None if steps.reuse.earlier is None else steps.measure(self._task, change=True)
-
-    def require(self, *requirements: str, groups: Mapping[str, Any] | None = None) -> Gate:
-        """Raise an `AssertionError` unless the intervals prove every requirement.
-
-        Args:
-            requirements: such as "accuracy>=0.9", "error[language=de]<10%" or "change(accuracy)>=-0.01".
-            groups: each row's group, for each name that they use besides "predicted".
-
-        Returns:
-            The ruling on each. The error has the same as its `gate`.
-        """
-
-        def column(name: str) -> Any:
-            if name not in {"predicted", *(groups or ())}:
-                raise InputError(f"a requirement needs each row's {name}: pass groups={{{name!r}: ...}}")
-            return (groups or {}).get(name, name)
-
-        return judge(self._evaluation, self._task, requirements, column).enforce()
-
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | ({} if self.change is None else {"change": self.change.to_dict()})
-
-    def __str__(self) -> str:
-        change = "" if self.change is None else f"\nChange from the earlier model: {self.change!r}"
-        return super().__str__() + change
-
-    def for_metric(self, metric: MetricLike, level: float | None = None) -> "ModelResult":
-        """What the same labels say of another metric, or at another level."""
-        return self._evaluation.result(metric, self.level if level is None else level)
-
-    def by_group(self, groups: Any, metric: MetricLike | None = None) -> Groups:
-        """What the same labels say of each group. `groups` has one name a row, or is "predicted"."""
-        return self._evaluation.by_group(groups, self._task.metric if metric is None else metric, self.level)
-
-    def _evidence(self) -> Evidence:
-        return Evidence.of(self._evaluation, self._task)
 
 
 class Evaluation(Loop):
@@ -134,9 +67,8 @@ class Evaluation(Loop):
             rows, labels = known_rows(known, len(pool))
             self.reuse = Reuse.of_known(rows, len(pool), known_at_random, seed)
         super().__init__(task, *self.reuse.parts(task, *parts), seed, stopping=stopping)
-        for query in self.reuse.queries:
-            self.restore(query)
-        self.inherited, self.known = len(self.history), self.reuse.known
+        self.inherit(self.reuse.queries, self.reuse.known)
+        self._doubts = self.reuse.doubts(task)
         if len(rows):
             try:
                 self.tell(labels, rows)
@@ -172,7 +104,7 @@ class Evaluation(Loop):
     @on_cpu
     def estimate(self) -> Estimate:
         if self.task.population and self.history and not len(self.pending):
-            return scoped_estimate(self.estimator, self.task, self.history)
+            return Scoped(self.estimator).estimate(self.task, self.history)
         return super().estimate()
 
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
@@ -213,14 +145,14 @@ class Evaluation(Loop):
         else:  # weighting by the rows' chances serves every metric
             found = evidence.result()
             found = replace(found, warnings=found.warnings + notes)
-        return self.reuse.noted(found, task, self.spent)
+        return self.reuse.noted(found, self.spent, self._doubts)
 
     @on_cpu
     def by_group(self, groups: Any, metric: MetricLike | None = None, level: float | None = None) -> Groups:
         """What the labels so far say of each group. `groups` has one name a row, or is "predicted"."""
         task = self.task_for(metric, level)
         found = Evidence.of(self, task).by_group(groups, (PEEKED,) if self.stopping else ())
-        return Groups({name: self.reuse.noted(one, task, self.spent) for name, one in found.items()})
+        return Groups({name: self.reuse.noted(one, self.spent, self._doubts) for name, one in found.items()})
 
     def _serves(self, task: Task) -> bool:
         """Whether the estimator suits `task`, and the last draw, which may have been made for another."""

@@ -62,11 +62,17 @@ class Result:
     threshold: float | None = None
     population: bool = False
     _percent: bool = field(default=False)
+    _unreached: int = 0
 
     @property
     def labels(self) -> int:
         """How many labels it rests on."""
         return len(self.indices)
+
+    @property
+    def undefined(self) -> bool:
+        """Whether the metric has no value on these labels, and not merely none yet."""
+        return math.isnan(self.value) and self.labels > 0 and not self._unreached
 
     @property
     def subject(self) -> str:
@@ -111,7 +117,8 @@ class Result:
     def __repr__(self) -> str:
         waiting = f", with {self.pending:,} pending" if self.pending else ""
         if math.isnan(self.value):
-            return f"{self.subject} {'undefined' if self.labels else 'unknown: no labels'}{waiting}"
+            lacking = f"unknown: {'too few' if self.labels else 'no'} labels"
+            return f"{self.subject} {'undefined' if self.undefined else lacking}{waiting}"
         interval = "no interval"
         if not math.isnan(self.low):
             interval = f"{100 * self.level:.4g}% interval {self._span(self.low, self.high)}"

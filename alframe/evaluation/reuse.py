@@ -100,19 +100,25 @@ class Reuse:
             estimator = by_chances(task.pool)
         return strategy, estimator
 
-    def noted(self, result: Result, task: Task, spent: int) -> Result:
+    def doubts(self, task: Task) -> tuple[str, ...]:
+        """Signs that the rows in hand are not what they are said to be."""
+        found = []
+        if self.at_random and self.known and not _look_random(task, self.history.rows[: self.known]):
+            found.append(NOT_RANDOM)
+        if self.earlier is not None and not self.earlier.resembles(task.pool):
+            found.append(UNRELATED)
+        return tuple(found)
+
+    def noted(self, result: Result, spent: int, doubts: tuple[str, ...]) -> Result:
         """The `result`, saying what it reuses. `spent` labels are not among the known."""
-        said, warnings = [result.assumes], list(result.warnings)
+        said = [result.assumes]
         if self.known:
             said.append(AT_RANDOM if self.at_random else FOR_THEMSELVES)
-            if self.at_random and not _look_random(task, self.history.rows[: self.known]):
-                warnings.append(NOT_RANDOM)
             if not self.at_random and 0 < spent < FEW_LABELS <= result.labels and result.low < result.high:
-                warnings.append(FEW_DRAWN)
+                doubts += (FEW_DRAWN,)
         if self.earlier is not None:
             said.append(CARRIED)
-            warnings += [] if self.earlier.resembles(task.pool) else [UNRELATED]
-        return replace(result, assumes=" ".join(said), warnings=tuple(warnings))
+        return replace(result, assumes=" ".join(said), warnings=result.warnings + doubts)
 
     def _focus(self, task: Task) -> Tensor | None:
         """Where labels tell most of the change."""

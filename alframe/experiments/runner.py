@@ -23,6 +23,7 @@ from alframe.core import (
 )
 from alframe.core.checks import check_parts
 from alframe.errors import InputError, check_whole
+from alframe.estimators.population import Scoped
 from alframe.experiments.checkpoints import checkpoints, first_labels
 from alframe.experiments.method import Method
 from alframe.experiments.problems import Instance, Problem
@@ -97,7 +98,7 @@ class Experiment:
                     oracle = _Counted(self._oracle(instance, first), bar.update)
                     for point in self._curve(loop, oracle, stops):
                         tables.append(self._score(instance, group, *point))
-                    bar.update(stops[-1] - len(loop.history))
+                    bar.update(stops[-1] - loop.spent)
         table = pd.DataFrame({key: np.concatenate([part[key] for part in tables]) for key in tables[0]})
         table.insert(0, "strategy", self.name)
         table.insert(1, "estimator", type(estimator).__name__)
@@ -120,9 +121,15 @@ class Experiment:
 
     def _loop(self, instance: Instance, budget: int, first: int, replicates: int | None) -> Loop:
         problem = self.problem.reseeded(derive_seed(self.seed, PARTS_STREAM, first))
-        parts = self.method.parts(problem, budget, self.stopping)
+        task, reuse = instance.task, instance.reuse
+        strategy, estimator = reuse.parts(task, *self.method.parts(problem, budget, self.stopping))
         seed = derive_seed(self.seed, STRATEGY_STREAM, first)
-        return Loop(instance.task, *parts, seed, replicates, self.stopping)
+        estimator = Scoped(estimator) if task.population else estimator
+        loop = Loop(task, strategy, estimator, seed, replicates, self.stopping)
+        loop.inherit(reuse.queries, reuse.known)
+        for query in reuse.queries:
+            loop.tell(self._oracle(instance, first).label(query), query.rows)
+        return loop
 
     def _curve(self, loop: Loop, oracle: Oracle, budgets: list[int]) -> Iterator[tuple[int, int, Estimate]]:
         """Each of the rising `budgets`, the labels that a run with it spends, and what that run gives."""
@@ -133,8 +140,8 @@ class Experiment:
         while count := loop.wanted(budgets[-1], self.method.batch_size):
             loop.tell(oracle.label(loop.ask(count)))
         for budget in budgets:
-            history = first_labels(loop.history, budget)
-            yield budget, len(history), loop.estimator.estimate(loop.task, history)
+            history = first_labels(loop.history, loop.known + budget)
+            yield budget, len(history) - loop.known, loop.estimator.estimate(loop.task, history)
 
     def _score(
         self, instance: Instance, group: range, labels: int, spent: int, estimate: Estimate

@@ -10,5 +10,7 @@ problem:
   helper: null  # another model's file on the same rows
   multilabel: false
   counts: []  # the columns of true counts, for ratio or entity_f1
+  known: 0  # random rows that are labelled beforehand, outside the budget
+  sample: null  # take the file as a population, and draw pools of so many rows from it
   metric: ${metric}
   device: ${device}

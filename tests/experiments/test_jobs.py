@@ -223,3 +223,23 @@ def test_cuda_runs_the_same_experiment(run, parts):
     cpu, cuda = (run(f"{parts} replicates=2 device={device}").results() for device in ("cpu", "cuda"))
     np.testing.assert_allclose(cuda.truth, cpu.truth)
     assert cuda.estimate.notna().all()
+
+
+@pytest.mark.parametrize("more", ["", "stopping.precision=0.01"])
+def test_known_labels_are_free_and_narrow_the_interval(run, classifier, more):
+    probs, labels = classifier(1000)
+    np.savez("own.npz", probs=probs, labels=labels)
+    command = f"experiment=pool problem.path=own.npz budget=30 replicates=3 checkpoints=1 {more}"
+    alone, helped = (run(f"{command} problem.known={count}").results() for count in (0, 400))
+    assert set(helped.get("spent", helped.labels)) == {30}
+    assert (helped.high - helped.low).mean() < 0.5 * (alone.high - alone.low).mean()
+
+
+def test_pools_drawn_from_a_file_get_the_interval_of_its_population(run, classifier):
+    probs, labels = classifier(1000)
+    np.savez("own.npz", probs=probs, labels=labels)
+    command = "experiment=pool problem.path=own.npz problem.sample=100 budget=100 replicates=20 checkpoints=1"
+    results = run(command).results()
+    assert results.truth.tolist() == pytest.approx([(probs.argmax(1) != labels).mean()] * 40)
+    assert results.estimate.nunique() > 3
+    assert ((results.low < results.truth) & (results.truth < results.high)).mean() >= 0.8

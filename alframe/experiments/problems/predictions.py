@@ -1,11 +1,14 @@
 """A user's own file of predictions and true labels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
 
-from alframe.errors import InputError
+from alframe.core import Draw, Query
+from alframe.errors import InputError, check_whole
+from alframe.evaluation.reuse import Reuse
 from alframe.experiments.problems.base import Instance
 from alframe.experiments.problems.evaluation import EvaluationProblem
 from alframe.metrics import get_metric
@@ -16,13 +19,15 @@ from alframe.tables.labelled import read_answered, read_labelled
 
 
 class PredictionsFile(EvaluationProblem):
-    """Every replicate has the whole file as its pool.
+    """By default, every replicate has the whole file as its pool.
 
     Args:
         helper: a file of another model's probabilities for the same rows and classes.
         metric: by default, "error" for classes, "f1_micro" for sets of them and "mae" for quantities.
         multilabel: whether a row may have any number of classes.
         counts: for "ratio" or "entity_f1", the columns of true counts, in order.
+        known: how many random rows are labelled beforehand, outside the budget.
+        sample: take the file as a population, and draw so many of its rows afresh for each replicate's pool.
     """
 
     def __init__(
@@ -33,6 +38,8 @@ class PredictionsFile(EvaluationProblem):
         device: str,
         multilabel: bool = False,
         counts: Sequence[str] = (),
+        known: int = 0,
+        sample: int | None = None,
     ) -> None:
         found = None if metric is None else get_metric(metric)
         if isinstance(found, OfAnswers):
@@ -46,9 +53,26 @@ class PredictionsFile(EvaluationProblem):
         super().__init__(len(model.ids), metric or model.usual_metric, device)
         pool = (model if helper is None else _helped(model, str(path), str(helper))).pool
         self._instance = self.labelled(pool, labels)
+        self.known, self.sample = check_whole(known, "problem.known", 0), sample
+        self.size = self.size if sample is None else check_whole(sample, "problem.sample")
+        self.varies = bool(known or sample)
+        if known >= self.size:
+            raise InputError(f"problem.known must be fewer than the pool's {self.size} rows")
 
     def instance(self, domain: type, generator: torch.Generator) -> Instance:
-        return self._instance
+        found = self._instance
+        if self.sample:
+            rows = torch.randint(len(found.task.pool), (self.sample,), generator=generator)
+            task = replace(found.task.within(rows), population=True)
+            found = replace(found, task=task, for_oracle={"labels": found.for_oracle["labels"][rows.numpy()]})
+        if self.known:
+            rows = torch.randperm(self.size, generator=generator)[: self.known]
+            found = replace(found, reuse=Reuse((Query(rows, draw=Draw.UNIFORM),), self.known, at_random=True))
+        return found
+
+    def references(self, instance: Instance, labels: int) -> dict[str, float]:
+        rows = math.inf if self.sample else self.size
+        return {"random_mse": instance.variance * (1 / (self.known + labels) - 1 / rows)}
 
 
 def _helped(model: Predictions, source: str, path: str) -> Predictions:

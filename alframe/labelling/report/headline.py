@@ -27,7 +27,7 @@ def claim(result: Result, name: str | None, threshold: float | None, settings: S
     elif result.metric in _OF_A_FILE:
         measure = f"the {title} in “{name}”" if name else f"the {title}"
     if math.isnan(result.value):
-        return f"{measure} is undefined" if result.labels else f"nothing can be said yet of {measure}"
+        return f"{measure} is undefined" if result.undefined else f"nothing can be said yet of {measure}"
     value = result._show(result.value)
     if result.low == result.high:
         value = f"exactly {value}"
