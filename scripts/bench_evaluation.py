@@ -33,7 +33,7 @@ def built_in(case: Case, budget: int, **parts: Any) -> Run:
 def with_ssepy(case: Case, budget: int, allocation: str) -> Run:
     from ssepy import ModelPerformanceEvaluator
 
-    doubt, losses = case.pool.doubt.numpy(), case.errors
+    doubt, losses = case.pool.error_probability.numpy(), case.errors
     evaluator = ModelPerformanceEvaluator(Yh=doubt, budget=budget)
     evaluator.stratify_data(KMeans(5, random_state=0), X=doubt)
 
@@ -51,7 +51,7 @@ def with_ssepy(case: Case, budget: int, allocation: str) -> Run:
 def with_ppi(case: Case, budget: int) -> Run:
     from ppi_py import ppi_mean_ci, ppi_mean_pointestimate
 
-    doubt, losses = case.pool.doubt.numpy(), case.errors
+    doubt, losses = case.pool.error_probability.numpy(), case.errors
 
     def run(seed: int) -> alframe.Estimate:
         rows, rest = np.split(np.random.default_rng(seed).permutation(len(doubt)), [budget])
@@ -124,7 +124,7 @@ def main() -> None:
         elif args.helper:
             case.helper_probs = np.load(args.helper)["probs"]
         if args.shuffle:
-            confidence = np.random.default_rng(0).permutation(1 - case.pool.doubt.numpy())
+            confidence = np.random.default_rng(0).permutation(1 - case.pool.error_probability.numpy())
             case.pool = alframe.Pool(predictions=case.pool.predictions, confidence=confidence)
     print_row("method", "pool", "efficiency", "coverage", "width over Wilson's", header=True)
     efficiencies = {}

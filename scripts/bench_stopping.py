@@ -26,11 +26,11 @@ def load(path: Path, confidences: str) -> tuple[Pool, Tensor]:
     pool, labels = Pool(probs=data["probs"]), torch.from_numpy(data["labels"]).long()
     if confidences == "own":
         return pool, labels
-    order = pool.doubt.argsort()
+    order = pool.error_probability.argsort()
     donors = (
         order.flip(0) if confidences == "reversed" else torch.randperm(len(pool), generator=make_generator(0))
     )
-    doubt = torch.empty_like(pool.doubt).index_put_((order,), pool.doubt[donors])
+    doubt = torch.empty_like(pool.error_probability).index_put_((order,), pool.doubt[donors])
     return Pool(predictions=pool.predictions, confidence=1 - doubt, classes=pool.classes), labels
 
 

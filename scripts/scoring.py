@@ -21,6 +21,8 @@ class Case:
     path: Path
     features: bool = False
     helper_probs: Any = None
+    counts: Sequence[str] = ()
+    proxies: Sequence[str] = ()
 
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -28,12 +30,17 @@ class Case:
 
     @cached_property
     def pool(self) -> alframe.Pool:
+        if self.proxies:
+            return alframe.Pool(proxies=self._stacked(self.proxies))
         names = ["probs", "predictions", "confidence", "uncertainty"] + ["features"] * self.features
-        return alframe.Pool(**{name: self.arrays.get(name) for name in names}, helper_probs=self.helper_probs)
+        outputs = {name: self.arrays.get(name) for name in names}
+        return alframe.Pool(
+            **outputs, helper_probs=self.helper_probs, multilabel=self.arrays["labels"].ndim > 1
+        )
 
     @cached_property
     def labels(self) -> torch.Tensor:
-        labels = torch.from_numpy(self.arrays["labels"])
+        labels = torch.from_numpy(self._stacked(self.counts) if self.counts else self.arrays["labels"])
         return labels.long() if self.pool.classifies else labels.double()
 
     @cached_property
@@ -50,6 +57,9 @@ class Case:
         loss = get_metric(metric)
         rows = torch.arange(len(self.pool))
         return loss.losses(self.pool, rows, self.labels).numpy() if isinstance(loss, Loss) else None
+
+    def _stacked(self, names: Sequence[str]) -> np.ndarray:
+        return np.column_stack([self.arrays[name] for name in names])
 
 
 @dataclass
