@@ -41,8 +41,8 @@ def read_counts(cell: str, names: Sequence[str]) -> str:
     counts = re.fullmatch("'?" + BETWEEN.join([COUNT] * len(names)), " ".join(_entries(cell) or [cell]))
     if not counts or DATE.fullmatch(cell):
         raise InputError(
-            f"the label {quoted(cell)} is not {asked_counts(names)}, "
-            "which a spreadsheet does not take for a date"
+            f"the label {quoted(cell)} is not {asked_counts(names)}: "
+            "write it in that form, which a spreadsheet does not take for a date"
         )
     return (" of " if len(names) == 2 else " ").join(f"{float(count):.15g}" for count in counts.groups())
 
