@@ -10,6 +10,7 @@ import numpy as np
 
 from alframe.data import Pool
 from alframe.errors import InputError
+from alframe.labelling import preferences
 from alframe.labelling.files import counted
 from alframe.metrics import Metric, get_metric
 from alframe.metrics.answers import OfAnswers
@@ -104,7 +105,7 @@ def understood(models: Models, metric: Metric, pair: Sequence[str] | None = None
     rivals = f" from each of {len(models)} models" if len(models) > 1 else ""
     said = [f"Read {counted(len(shared.ids), 'row')}{rivals}, with {what}."]
     if pair:
-        said.append(f"The estimate is the win rate of {' over '.join(map(quoted, pair))}; a tie counts half.")
+        said.append(preferences.in_words(pair))
     elif isinstance(metric, OfAnswers):
         said.append(f"A label is {metric.space(pool)}.")
     elif classes:

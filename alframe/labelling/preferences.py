@@ -4,13 +4,14 @@ A study keeps the first column's score: 1 if it wins, 0.5 for a tie and 0 if it 
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from alframe.errors import InputError
 from alframe.labelling.settings import Settings
+from alframe.tables.table import quoted
 
 LEFT, TIE, RIGHT = SIDES = ("left", "tie", "right")
 
@@ -28,6 +29,10 @@ def implied(fixed: Mapping[str, Any]) -> dict[str, Any]:
     if fixed.get("metric", "mean") != "mean" or not np.array_equal(fixed.get("bounds", (0, 1)), (0, 1)):
         raise InputError("a pair gives the first column's win rate, so leave out the metric and bounds")
     return {**fixed, "pair": list(pair), "metric": "mean", "bounds": [0.0, 1.0]}
+
+
+def in_words(pair: Sequence[str]) -> str:
+    return f"The mean is the win rate of {' over '.join(map(quoted, pair))}; a tie counts half."
 
 
 def is_swapped(settings: Settings, name: str) -> bool:

@@ -62,6 +62,7 @@ def test_a_sheet_has_a_pair_on_random_sides_and_the_estimate_is_the_win_rate(alf
     alframe("record study back.csv")
     assert_sides_are_undone()
     assert alframe.json("estimate study")["value"] == pytest.approx(0.7)
+    assert "win rate of 'new' over 'old'" in alframe("estimate study")
 
 
 def test_a_pair_on_the_page(alframe, visit, save):

@@ -10,6 +10,7 @@ from alframe.atomic import write_whole
 from alframe.evaluation import Differences, Groups, ModelResult, Result
 from alframe.evaluation.comparison import Pair
 from alframe.evaluation.gate import Gate
+from alframe.labelling import preferences
 from alframe.labelling.judges import Judge, judges_of
 from alframe.labelling.question import Question
 from alframe.labelling.recording import Progress
@@ -106,6 +107,6 @@ class Findings:
             for title, found in self._titled_groups().items()
         )
         judges = "\n".join(map(str, self.judges))
-        return "\n\n".join(
-            filter(None, (str(self.result), judges, *groups, str(self.progress), str(self.gate or "")))
-        )
+        pair = self._page.settings.pair
+        result = f"{self.result}\n{preferences.in_words(pair)}" if pair else str(self.result)
+        return "\n\n".join(filter(None, (result, judges, *groups, str(self.progress), str(self.gate or ""))))
