@@ -176,7 +176,10 @@ class Pool:
 
     def require_probs(self, purpose: str) -> Tensor:
         if self.probs is None:
-            raise InputError(f"{purpose} needs every class's probability: pass probs= or logits= to Pool")
+            raise InputError(
+                f"{purpose} needs every class's probability: pass probs= or logits= to Pool, "
+                "or give a file's --prob-columns"
+            )
         return self.probs
 
     def require_features(self) -> Tensor:
