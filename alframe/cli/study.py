@@ -8,11 +8,11 @@ from pathlib import Path
 
 from alframe.errors import InputError
 from alframe.labelling import Study
-from alframe.labelling.files import counted
 from alframe.labelling.handout.samples import SAMPLES
 from alframe.labelling.handout.writing import CONFIG, DISAGREEMENTS, INSTRUCTIONS, PAGE, SHEET, TASKS, file_of
 from alframe.labelling.receipts import Selection, tally
 from alframe.tables import Columns
+from alframe.wording import counted
 
 STOPPED = {
     "precision": "the interval is as tight as asked",

@@ -25,7 +25,7 @@ def by_weights(task: Task, sample: Sample) -> Estimate:
     if metric.smooth:
         total = influence_total(task, sample)
         reach = (total.high - total.low) / 2 / len(task.pool)
-        if total.variance > 0:
+        if total.variance > 0 and total.spread > 0:
             worth = 1 / (total.variance / len(task.pool) ** 2 / total.spread + 1 / len(task.pool))
     else:
         reach = bootstrap_reach(task, sample, value) or math.inf

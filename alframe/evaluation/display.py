@@ -37,7 +37,7 @@ class Axis:
         if low == high:
             low, high = min(low, 0), max(high, 0) or float(low == 0)
         short = 0.05 < max(-low, high) < 1000  # more ticks fit
-        ticks = MaxNLocator(4 if short else 3, steps=[1, 2, 5, 10]).tick_values(low, high)
+        ticks = MaxNLocator(4 if short else 3, steps=[1, 2, 5, 10], min_n_ticks=1).tick_values(low, high)
         return cls([float(tick) for tick in ticks])
 
     def at(self, number: float) -> float:

@@ -142,7 +142,7 @@ def _lined(labels: Mapping[Any, int], panels: int) -> tuple["Figure", Sequence["
 def _draw_intervals(axes: "Axes", results: Sequence[Any]) -> None:
     for line, result in enumerate(results):
         if math.isnan(result.value):
-            why = "undefined" if result.labels else "no labels"
+            why = "undefined" if result.undefined else "too few labels" if result.labels else "no labels"
             axes.text(0.01, line, why, transform=axes.get_yaxis_transform(), va="center", color="grey")
         else:
             axes.plot([result.low, result.high], [line, line], color=COLOUR, linewidth=2)

@@ -11,7 +11,6 @@ import numpy as np
 from alframe.data import Pool
 from alframe.errors import InputError
 from alframe.labelling import preferences
-from alframe.labelling.files import counted
 from alframe.metrics import Metric, get_metric
 from alframe.metrics.answers import OfAnswers
 from alframe.metrics.base import OfClasses
@@ -20,6 +19,7 @@ from alframe.tables.align import aligned
 from alframe.tables.benchmark import Benchmark
 from alframe.tables.harness import holds_logs
 from alframe.tables.table import listed, quoted
+from alframe.wording import counted
 
 MAX_MODELS = 20
 

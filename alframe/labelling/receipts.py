@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from alframe.labelling.files import counted
 from alframe.labelling.recording import Progress
+from alframe.wording import counted
 
 
 @dataclass(frozen=True)

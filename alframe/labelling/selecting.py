@@ -12,7 +12,6 @@ import numpy as np
 from alframe.core import Draw, History
 from alframe.errors import InputError, check_bounds
 from alframe.evaluation import Comparison, Evaluation
-from alframe.labelling.files import counted
 from alframe.labelling.handout.brief import Brief
 from alframe.labelling.handout.images import copy_images
 from alframe.labelling.handout.items import image_columns, load_items
@@ -28,6 +27,7 @@ from alframe.labelling.store import NoStudyError, Store, open_store
 from alframe.tables import Columns
 from alframe.tables.harness import samples_argument
 from alframe.tables.table import listed
+from alframe.wording import counted
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 import math
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from alframe import Pool, compare, evaluate, forecast
+from alframe.evaluation.display import Axis
 from alframe.evaluation.power import labels_needed
 
 MARKUP = "<b>$5 & up"
@@ -125,3 +127,11 @@ def test_a_pool_in_which_models_tie_or_nearly_does_not_settle_it_for_the_populat
     assert (verdict.best, verdict.labels_needed) == (None, None)
     assert verdict.claim.startswith("The labels cannot tell")
     assert "it would take a larger pool" in verdict.detail
+
+
+def test_an_axis_holds_the_interval_with_few_enough_ticks_for_a_phone():
+    rng = np.random.default_rng(0)
+    for low, high in np.sort(rng.normal(size=(300, 2))) * 10.0 ** rng.integers(-6, 7, (300, 1)):
+        ticks = Axis.over([SimpleNamespace(low=low, value=low, high=high)], None).ticks
+        assert ticks[0] <= low < high <= ticks[-1]
+        assert len(ticks) <= 6

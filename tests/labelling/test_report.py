@@ -298,3 +298,64 @@ def test_a_judges_bias_is_claimed_only_where_the_ratings_prove_it(shift, said):
     frame = pd.DataFrame({"id": range(400), "judge": ratings + shift})
     study = labelled(frame, ratings, metric="mean", bounds=(1, 5), proxies=["judge"], budget=40)
     assert said in study.estimate()._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("required", "said"),
+    [
+        (["accuracy>=0.5"], "The model “m” meets the requirement accuracy >= 0.5"),
+        (["accuracy>=0.5", "error<0.5"], "The model “m” meets every requirement"),
+        (["accuracy>=0.5", "error<0.01", "mcc>0.99"], "The model “m” fails 2 of its 3 requirements"),
+        (["accuracy>=0.5", "error<0.2"], "The labels leave undecided 1 of the 2 requirements"),
+    ],
+)
+def test_with_requirements_the_first_sentence_is_their_ruling(required, said):
+    labels = np.arange(1000) % 2
+    labelled({"m": Pool(predictions=labels ^ (np.arange(1000) % 5 == 0))}, labels, budget=60)
+    assert opening(require=required).startswith(said)
+
+
+def test_the_next_models_report_has_its_change_its_source_and_its_population(visit):
+    labels, rows = np.zeros(200, int), np.arange(200)
+    labelled({"old": Pool(predictions=1 * (rows < 80))}, labels)
+    study = Study("next")
+    study.select({"new": Pool(predictions=1 * (rows < 20))}, from_study="study", population=True)
+    page = visit(study.estimate(require=["change(error)<0"]).report())
+    assert "for the population behind a pool of 200 rows" in page.inner_text("h1")
+    assert table(page, "#answer")[0][:3] == ["change(error) < 0", "Proved", "-30.0%"]
+    assert "better than the earlier model by about 30.0 percentage points" in page.inner_text("#change")
+    assert "this pool alone, not its population" in page.inner_text("#confusion")
+    assert re.search(r"Carried from\s+study", page.inner_text("#method"))
+
+
+def test_known_labels_are_not_counted_against_the_budget(read):
+    labelled(Pool(predictions=np.zeros(50, int)), np.zeros(50, int), budget=10, known={"3": 0, "4": 0})
+    assert "2 known beforehand, and 10 of a budget of 10" in read().inner_text("#method")
+
+
+def test_without_a_value_an_interval_or_an_upper_end_the_report_says_so():
+    def summary(name, pool, labels, **options):
+        study = Study(name)
+        study.select(pool, 10, **options)
+        study.record({row: labels[int(row)] for row in study.pending})
+        return html.unescape(study.estimate().report().read_text(encoding="utf-8"))
+
+    scores = np.linspace(0.05, 0.45, 40)
+    pool, zeros = Pool(probs=np.stack([1 - scores, scores], axis=1)), [0] * 40
+    herded = summary("herded", pool, zeros, strategy="herding")
+    assert "wrong perhaps 0% of the time" in herded
+    assert "Confusion matrix" not in herded
+    assert "of the model is undefined" in summary("none", pool, zeros, metric="precision")
+    assert "0 or more" in summary("perfect", Pool(predictions=scores), scores)
+
+
+def test_a_group_whose_rows_all_have_the_same_counts_has_their_score():
+    frame = pd.DataFrame({"id": range(120), "kind": ["a", "b"] * 60})
+    study = labelled(frame, ["3 1 0", "2 0 0"] * 60, metric="entity_f1", budget=30)
+    assert [one.value for one in study.estimate(by="kind").groups.values()] == pytest.approx([6 / 7, 1])
+
+
+def test_a_preference_is_reported_as_a_win_rate():
+    frame = pd.DataFrame({"id": range(4), "ours": "Yes.", "theirs": "No."})
+    labelled(frame, ["ours", "ours", "theirs", "tie"], pair=["ours", "theirs"])
+    assert opening() == "The win rate of “ours” over “theirs” is exactly 62.5%"

@@ -77,7 +77,7 @@ def reliability(labelled: Labelled, positive: Any) -> Curves:
         axes, right = ("confidence", "accuracy"), (pool.predictions[sample.rows] == sample.labels).numpy()
         found = {TOP_CLASS: _binned(labelled, confidence(pool, torch.arange(len(pool))), right, axes)}
     points = {name: table for name, table in found.items() if len(table)}
-    bars = " Its bar is an approximate interval." * (len(points) == 1)
+    bars = " Bars are approximate intervals." * (len(points) == 1)
     return Curves("Reliability", axes, points, labelled.assumes(RELIABILITY + bars))
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from alframe.atomic import write_whole
 from alframe.errors import InputError
-from alframe.labelling.files import counted
 from alframe.labelling.handout.items import Item, as_cell, heading
 from alframe.labelling.preferences import LEFT, RIGHT
 from alframe.labelling.recording.answers import Answers, match, read_answers
 from alframe.labelling.recording.origin import LABELLER, STUDY
 from alframe.labelling.store import Store
+from alframe.wording import counted
 
 ANSWERS = "labellers' answers"  # shown to whoever decides a disagreement
 OURS = {"id", "label", LABELLER, STUDY, ANSWERS}

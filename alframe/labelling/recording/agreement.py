@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from statistics import pvariance
 from typing import Any, Self
 
-from alframe.labelling.files import counted
+from alframe.wording import counted
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from alframe.labelling.files import counted
 from alframe.labelling.recording.agreement import Agreement
 from alframe.labelling.recording.team import Team
 from alframe.labelling.store import SKIPPED, UNSURE, Response, Store
+from alframe.wording import counted
 
 
 @dataclass(frozen=True)

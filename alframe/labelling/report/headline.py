@@ -46,13 +46,16 @@ def claim(result: Result, name: str | None, threshold: float | None, settings: S
 
 def ruling(gate: Gate, name: str | None) -> str:
     """Whether the model called `name` meets its requirements, without a full stop."""
-    count = sum(one.status == gate.status for one in gate)
-    which = f"{count:,} of its {len(gate):,} requirements" if gate.status != PROVED else "every requirement"
+    model, count = _model(name), sum(one.status == gate.status for one in gate)
     if len(gate) == 1:
-        which = f"the requirement {gate[0].requirement}"
-    if gate.status in (PROVED, DISPROVED):
-        return f"{_model(name)} {'meets' if gate.status == PROVED else 'fails'} {which}"
-    return f"the labels cannot tell whether {_model(name)} meets {which}"
+        said = {PROVED: f"{model} meets", DISPROVED: f"{model} fails"}
+        opening = said.get(gate.status, f"the labels cannot tell whether {model} meets")
+        return f"{opening} the requirement {gate[0].requirement}"
+    if gate.status == PROVED:
+        return f"{model} meets every requirement"
+    if gate.status == DISPROVED:
+        return f"{model} fails {count:,} of its {len(gate):,} requirements"
+    return f"the labels leave undecided {count:,} of the {len(gate):,} requirements on {model}"
 
 
 def _model(name: str | None) -> str:

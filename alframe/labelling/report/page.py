@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from alframe import __version__
-from alframe.core import Loop
+from alframe.core import Draw, Loop
 from alframe.evaluation import Differences, ModelResult, Result
 from alframe.evaluation.display import environment
 from alframe.evaluation.gate import Gate
@@ -38,6 +38,7 @@ class Page:
     today: date
     plan: Plan
     metric: str
+    draw: Draw | None
     mistakes: Mistakes | None
     misses: Mistakes | None
     answers: list[Answer]
@@ -47,9 +48,9 @@ class Page:
         cls, folder: Path, store: Store, plan: Plan, loop: Loop, metric: str | None, judges: tuple[Judge, ...]
     ) -> Self:
         name, metric = study_name(folder, plan.settings), metric or plan.settings.metric
-        mistakes = _mistakes(store, plan, loop, metric)
+        draw, mistakes = loop.history.draw if loop.history else None, _mistakes(store, plan, loop, metric)
         misses = judging.misses(store, plan, judges[0]) if judges else None
-        return cls(name, date.today(), plan, metric, mistakes, misses, store.answers())
+        return cls(name, date.today(), plan, metric, draw, mistakes, misses, store.answers())
 
     def html(self, result: Result | Differences, **findings: Any) -> str:
         """The whole page, given the fields of `Findings`."""
@@ -91,15 +92,13 @@ class Page:
         return ruling(gate, self.model)
 
     def classes(self, result: Result | Differences) -> Classes | None:
-        """A classifier's tables and curves. They are of its first choice, so a top-k study has none."""
+        """A classifier's tables and curves. They need weights, and are of its first choice, not its top k."""
         metric = get_metric(self.metric)
-        if not isinstance(result, ModelResult) or not result.labels:
+        if not isinstance(result, ModelResult) or not result.labels or self.draw is Draw.DETERMINISTIC:
             return None
-        return (
-            None
-            if metric.regression or isinstance(metric, TopK)
-            else Classes.of(result, self.plan.shared.pool)
-        )
+        if metric.regression or isinstance(metric, TopK):
+            return None
+        return Classes.of(result, self.plan.shared.pool)
 
     def corrections(self) -> list[tuple[Answer, Answer]]:
         """Each answer that was replaced, with the one that replaced it."""

@@ -1,5 +1,0 @@
-"""The files that a study writes for people."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
