@@ -19,9 +19,9 @@ from alframe.cli import main
 STRATEGIES = ("uncertainty", "badge", "k_center", "entropy", "herding", "bald")
 SWEEP = """
     -m experiment=learning
-    +model.side=28 learner.epochs=20 learner.batch_size=32 problem.size=5000
+    +model.side=28 +model.width=8 learner.epochs=20 learner.batch_size=32 problem.size=5000
     train._target_=bench_learning.mnist +train.part=train test._target_=bench_learning.mnist +test.part=t10k
-    budget=500 batch_size=40 checkpoints=[50,130,210,290,370] replicates=6
+    budget=500 batch_size=70 checkpoints=[80,150,220,290,360] replicates=5
     hydra.sweep.dir=outputs/learning
 """
 MEAN, STD = 0.1307, 0.3081  # of the training images' pixels

@@ -24,7 +24,7 @@ from alframe.learners.base import draw_seed
 from alframe.randomness import make_generator, seeded
 from alframe.strategies import Badge, KCenter, Refitting
 
-POOL, LABELLED, BATCH, TIMINGS = 5000, 250, 40, 7
+POOL, LABELLED, BATCH, TIMINGS = 5000, 220, 70, 5
 
 
 class Given(SkactivemlClassifier):
@@ -76,7 +76,7 @@ class Remembered(Classifier):
 def time_queries(folder: str) -> None:
     images, labels = mnist(folder, "train")[:POOL]
     with seeded(0):
-        learner = TorchLearner(SmallCNN(28), epochs=20, learning_rate=0.003)
+        learner = TorchLearner(SmallCNN(28, width=8), epochs=20, learning_rate=0.003)
     network = learner.fit(images[:LABELLED], labels[:LABELLED], 10, make_generator(0))
     remembered, rows = Remembered(*network.probabilities_and_embeddings(images)), torch.arange(POOL)
     print(f"CPU time to pick {BATCH} of {POOL - LABELLED} rows, the least of {TIMINGS} tries")

@@ -14,6 +14,7 @@ problem:
   layer: null  # whose output becomes the features
   outputs: null  # logits, probs or predictions, where the model gives one number a row
   classes: null  # the names of the model's outputs, where labels are names
+  multilabel: false
   metric: ${metric}
   seed: ${seed}
   device: ${device}

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from PIL import Image
+from sklearn.metrics import f1_score
 
 from alframe.experiments.crossing import labels_to_match
 
@@ -28,6 +29,16 @@ def data(seed=0, names=None):
     images = torch.randn(90, 1, 2, 2, generator=torch.Generator().manual_seed(seed))
     labels = images.flatten(1)[:, :3].argmax(1)
     return TensorDataset(images, labels) if names is None else [(x, names[y]) for x, y in zip(images, labels)]
+
+def tags():
+    return TensorDataset(images := data().tensors[0], (images.flatten(1)[:, :3] > 0).long())
+
+def folder(classes):
+    (items := data()).class_to_idx = {name: place for place, name in enumerate(classes)}
+    return items
+
+def softmax_net():
+    return nn.Sequential(Net(), nn.Softmax(1))
 
 class Shuffled(IterableDataset):
     def __iter__(self):
@@ -139,11 +150,27 @@ def test_a_trained_models_truth_is_its_error_on_the_whole_test_set(run, keys):
     np.testing.assert_allclose(job.results().truth, (model(images).argmax(1) != labels).double().mean())
 
 
+def test_a_multi_label_models_truth_is_scikit_learns(run):
+    own = {}
+    exec(MINE, own)
+    model, (images, labels) = own["Net"]().eval(), own["tags"]().tensors
+    torch.save(model.state_dict(), "net.pt")
+    keys = "problem.weights=net.pt test._target_=mine.tags problem.multilabel=true metric=f1_micro"
+    job = run(f"experiment=model {OWN} {keys} budget=20 replicates=1 checkpoints=1")
+    np.testing.assert_allclose(job.results().truth, f1_score(labels, model(images) > 0, average="micro"))
+
+
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
         (f"{QUICK} +model.classes=2", "gives 2 logits a row for 3 classes"),
         (f"{QUICK} +model.depth=2", "unexpected keyword argument 'depth'"),
+        (f"{QUICK} model._target_=mine.softmax_net", "training needs logits"),
+        (
+            "experiment=learning train._target_=mine.folder +train.classes=abc "
+            "test._target_=mine.folder +test.classes=ac",
+            "number class 'c' differently",
+        ),
         (f"{QUICK} optimizer.lr=-1", "the optimizer cannot be made"),
         (f"{QUICK} train._target_=mine.Net ~train.seed", "train._target_ must make one Dataset"),
         (f"{QUICK} test._target_=mine.Shuffled", "give a map-style Dataset"),

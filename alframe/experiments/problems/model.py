@@ -25,7 +25,7 @@ class TrainedModel(EvaluationProblem):
 
     Args:
         weights: a file with a `state_dict` to load into the model.
-        layer, outputs, classes: as for `Pool.from_model`.
+        layer, outputs, classes, multilabel: as for `Pool.from_model`.
     """
 
     def __init__(
@@ -36,6 +36,7 @@ class TrainedModel(EvaluationProblem):
         layer: str | None,
         outputs: str | None,
         classes: list[Any] | None,
+        multilabel: bool,
         metric: str,
         seed: int,
         device: str,
@@ -54,6 +55,7 @@ class TrainedModel(EvaluationProblem):
                 device=check_device(device),
                 outputs=outputs,
                 classes=classes,
+                multilabel=multilabel,
             )
         super().__init__(len(pool), metric, device)
         labels = np.concatenate(data.labels)

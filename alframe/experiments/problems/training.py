@@ -45,6 +45,7 @@ class Training(Problem):
         self.device, self.seed = check_device(device), seed
         self._model, self._learner, self._optimizer = model, learner, optimizer
         train_set, test_set = make_data(train, "train", seed), make_data(test, "test", seed)
+        _check_numbering(train_set, test_set)
         inputs, self._test = Inputs(train_set), Inputs(test_set)
         self.size = len(inputs) if size is None else check_at_most(size, "problem.size", len(inputs))
         rows = torch.randperm(len(inputs), generator=make_generator(seed))[: self.size].sort().values
@@ -92,7 +93,24 @@ def _count_logits(model: nn.Module, inputs: Inputs) -> int:
     places = torch.arange(min(2, len(inputs)))
     with borrowed(model):
         (batch,) = inputs.batches([places])
-        return scores_of(call(model, batch, labelled=False)).numel() // len(places)
+        scores = scores_of(call(model, batch, labelled=False)).reshape(len(places), -1)
+    normalised = (scores > 0).all() and torch.allclose(
+        scores.sum(1).float(), torch.tensor(1.0).to(scores.device)
+    )
+    if normalised or (isinstance(model, nn.Sequential) and isinstance(model[-1], nn.Sigmoid)):
+        raise InputError(
+            "the model gives probabilities, and training needs logits: drop its softmax or sigmoid"
+        )
+    return scores.shape[1]
+
+
+def _check_numbering(*data_sets: Any) -> None:
+    """An ImageFolder numbers the folders that it finds, so a missing one shifts the other labels."""
+    train, test = (getattr(data, "class_to_idx", None) for data in data_sets)
+    if train and test and (shifted := [name for name in test if train.get(name) != test[name]]):
+        raise InputError(
+            f"train and test number class {shifted[0]!r} differently: give both the same classes"
+        )
 
 
 def _check_optimizer(optimizer: Recipe, model: nn.Module) -> None:
