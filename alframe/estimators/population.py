@@ -8,6 +8,7 @@ from torch import Tensor
 
 from alframe.core import Estimate, History, RiskEstimator, Task
 from alframe.data import Sample
+from alframe.estimators.sequence import GUARANTEED
 from alframe.progress import progress
 from alframe.stats.population import Reach, effective_clusters, pool_reach
 
@@ -21,6 +22,7 @@ NARROWER = (
     "For that one, use population=True, or --population."
 )
 FEW = "With fewer than {} {}, the interval for their population is only a rough guide."
+ANYTIME = "The part of the interval that is due to the labels holds at every number of them at once."
 MUCH_WIDER = 1.25  # the pool's 95% interval then holds the population's value in 88% of runs
 FEW_CLUSTERS = 30
 
@@ -55,7 +57,11 @@ def in_scope(task: Task, sample: Sample, estimate: Estimate) -> Estimate:
 
     reach, (least, most) = _reach(task, sample), task.metric.bounds
     notes = (FEW.format(FEW_CLUSTERS, units),) if count < FEW_CLUSTERS else ()
-    basis = "Every row that matters is labelled." if low == high else estimate.assumes
+    basis = (
+        "Every row that matters is labelled."
+        if low == high
+        else estimate.assumes.replace(GUARANTEED, ANYTIME)
+    )
     # The two errors are uncorrelated, so each end's distances add in squares (Zou and Donner 2008).
     low = max(value - math.hypot(value - low, reach.down), least)
     high = min(value + math.hypot(high - value, reach.up), most)

@@ -21,9 +21,7 @@ from alframe.evaluation.result import Result
 from alframe.stats.waves import answered_chances
 
 MANY_CLASSES = 10  # more distinct whole numbers than this, with no names, may well be quantities
-UNREACHED = (
-    "No label stands for {:,} of the rows yet, so there is no estimate: more must be drawn and labelled."
-)
+UNREACHED = "No label stands for {:,} of the rows yet, so there is no estimate until more are labelled."
 
 
 @dataclass(frozen=True, eq=False)

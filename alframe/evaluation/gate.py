@@ -1,7 +1,7 @@
 """Whether an evaluation proves what is required of a model."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -72,13 +72,17 @@ class Gate(tuple[Ruling, ...]):
     def enforce(self) -> "Gate":
         """Raise an `AssertionError`, with this gate as its `gate`, unless every requirement is proved."""
         if self.status != PROVED:
-            error = AssertionError("\n".join([str(self), *(f"Warning: {text}" for text in self.warnings)]))
+            error = AssertionError(self.described())
             error.gate = self  # type: ignore[attr-defined]
             raise error
         return self
 
     def _repr_html_(self) -> str:
         return as_html("gate", self)
+
+    def described(self, said: Container[str] = ()) -> str:
+        """The rulings, and their warnings but for those already `said`."""
+        return "\n".join([repr(self), *(f"Warning: {text}" for text in self.warnings if text not in said)])
 
     def __repr__(self) -> str:
         return "\n".join(map(str, self))
@@ -146,7 +150,7 @@ def _ruling(evaluation: "Evaluation", task: Task, requirement: Requirement, memb
             margin_for(distance, task.level) ** 2 - (found.value - end) ** 2 + (found.value - pool_end) ** 2
         )
         if room <= 0:
-            reason = "More labels are unlikely to tell: for its population, the pool itself is too small."
+            reason = "More labels may not tell: for its population, the pool itself looks too small."
             return Ruling(requirement, UNDECIDED, found, None, reason)
         bound = found.value + math.copysign(math.sqrt(room) / margin_for(1, task.level), bound - found.value)
     needed = _needed(of_pool, bound, len(task.pool) if members is None else len(members), evaluation)

@@ -61,7 +61,7 @@ def test_the_labels_needed_are_those_of_the_usual_power_calculation(result):
 def test_no_labels_are_promised_where_the_pool_is_too_small():
     found = evaluate(POOL, oracle, 300, population=True)
     (ruling,) = gate(found, f"error<{found.value + 0.005}")
-    assert (ruling.labels_needed, "the pool itself is too small" in ruling.reason) == (None, True)
+    assert (ruling.labels_needed, "the pool itself looks too small" in ruling.reason) == (None, True)
 
 
 def test_a_change_is_the_new_model_minus_the_old(result):

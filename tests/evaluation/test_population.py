@@ -63,3 +63,5 @@ def test_a_stopping_rule_reads_the_wider_interval():
     pool, labels = drawn(0)
     found = evaluate(pool, lambda rows: labels[rows], 500, precision=0.02, population=True, batch_size=100)
     assert (found.stopped, found.labels) == ("budget", 500)  # 500 rows give no less than 0.035
+    early = evaluate(pool, lambda rows: labels[rows], 500, precision=0.2, population=True)
+    assert "guaranteed" not in early.assumes

@@ -107,6 +107,9 @@ class Findings:
             for title, found in self._titled_groups().items()
         )
         judges = "\n".join(map(str, self.judges))
+        gate = (
+            self.gate.described(self.result.warnings) if self.gate and isinstance(self.result, Result) else ""
+        )
         pair = self._page.settings.pair
         result = f"{self.result}\n{preferences.in_words(pair)}" if pair else str(self.result)
-        return "\n\n".join(filter(None, (result, judges, *groups, str(self.progress), str(self.gate or ""))))
+        return "\n\n".join(filter(None, (result, judges, *groups, str(self.progress), gate)))
