@@ -16,9 +16,11 @@ from alframe.kernels.means import exact_mean, mean_at, weighted_sum
 from alframe.progress import progress
 from alframe.tensors import row_blocks
 
-# A shortlist adds to the squared MMD about a tenth of a random sample's, times the picks over its rows.
-FIRST_SIZE, ROWS_A_PICK = 8192, 16
+# The shortlist's sampling error is picks / rows of a random sample's, and the corrections leave about a fifth
+# of that: 2% at 12 rows a pick. scripts/bench_herding.py measures it. The first stage serves 512 picks.
+FIRST_SIZE, ROWS_A_PICK = 6144, 12
 LANDMARKS = 512
+_NARROW = LANDMARKS // 4  # with more columns, the landmarks span little besides the linear terms
 _RIDGE = 1e-4
 # The landmarks' means come from as many rows as fill this many entries, 32 MB in float32.
 _SURVEY_ENTRIES = 2**23
@@ -38,12 +40,12 @@ def estimated_mean(features: Tensor, kernel: Kernel, order: Tensor, size: int) -
     """The kernel mean at the rows `order[:size]`, for a random `order` and a kernel with its bandwidth."""
     centre = middle(features)
     pool_terms = _mean_terms(features, kernel, centre)
-    surveyed = _SURVEY_ENTRIES // (features.shape[1] + _EXP_COLUMNS)
+    surveyed = _SURVEY_ENTRIES // (len(centre) + _EXP_COLUMNS) if len(centre) <= _NARROW else 0
     survey = Gram(features, kernel, order[: max(size, surveyed)], "rough")
     shortlist = survey.subset(slice(size))
     mean = exact_mean(shortlist)
     weights = torch.full_like(mean, 1 / size)
-    if len(survey) > 2 * size:
+    if len(survey) > size:
         landmarks = torch.arange(LANDMARKS, device=order.device)
         change = _reweighting(survey.among(landmarks), mean_at(survey, landmarks) - mean[:LANDMARKS])
         mean += weighted_sum(shortlist, landmarks, change)

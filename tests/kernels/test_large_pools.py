@@ -57,11 +57,8 @@ def kernel_rows(features, rows, kernel, bandwidth):
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "laplacian", "polynomial"])
-@pytest.mark.parametrize(
-    ("columns", "surveyed", "gain"), [(3, 2**23, 10), (100, 0, 2)], ids=["landmarks", "linear"]
-)
-def test_each_correction_removes_most_of_the_shortlists_error(kernel, columns, surveyed, gain, monkeypatch):
-    monkeypatch.setattr("alframe.kernels.shortlist._SURVEY_ENTRIES", surveyed)
+@pytest.mark.parametrize(("columns", "gain"), [(3, 10), (150, 2)], ids=["landmarks", "linear"])
+def test_each_correction_removes_most_of_the_shortlists_error(kernel, columns, gain):
     features, order = clusters(6000, columns), torch.randperm(6000, generator=make_generator(0))
     bandwidth = 2 * columns**0.5
     table = kernel_rows(features, order[800:1000], kernel, bandwidth)
@@ -69,12 +66,11 @@ def test_each_correction_removes_most_of_the_shortlists_error(kernel, columns, s
     assert (found - table.mean(1)).std() < (table[:, order[:1000]].mean(1) - table.mean(1)).std() / gain
 
 
-def test_a_wild_row_outside_the_shortlist_moves_no_mean(monkeypatch):
-    monkeypatch.setattr("alframe.kernels.shortlist._SURVEY_ENTRIES", 0)
-    features, order = clusters(6000, 30), torch.randperm(6000, generator=make_generator(0))
-    before = estimated_mean(features, Kernel(bandwidth=10.0), order, 1000)
+def test_a_wild_row_outside_the_shortlist_moves_no_mean():
+    features, order = clusters(6000, 150), torch.randperm(6000, generator=make_generator(0))
+    before = estimated_mean(features, Kernel(bandwidth=24.0), order, 1000)
     features[order[-1]] = 1e15
-    after = estimated_mean(features, Kernel(bandwidth=10.0), order, 1000)
+    after = estimated_mean(features, Kernel(bandwidth=24.0), order, 1000)
     torch.testing.assert_close(after, before, rtol=0, atol=2 / 6000)  # one row's share, at most 1 a row
 
 
@@ -82,6 +78,7 @@ def test_a_wild_row_outside_the_shortlist_moves_no_mean(monkeypatch):
 def early_stages(monkeypatch):
     """A shortlist of 1,024 rows, which doubles after 64 and 128 picks, in pools of over 2,000."""
     monkeypatch.setattr("alframe.kernels.shortlist.FIRST_SIZE", 1024)
+    monkeypatch.setattr("alframe.kernels.shortlist.ROWS_A_PICK", 16)
     monkeypatch.setattr("alframe.kernels.herding.EXACT_ROWS", 2000)
 
 
