@@ -127,13 +127,13 @@ def peers(clock: Callable[[], float]) -> None:
 
 def shortlist() -> None:
     """Each cell is the squared MMD with the shortlist and with exact=True, over a random sample's."""
-    print_row("50,000 rows", "k = 30", "k = 100", "k = 500", "k = 1,000", header=True)
+    print_row("30,000 rows", "k = 30", "k = 100", "k = 500", header=True)
     for draw, columns in [(cube, 2), (cube, 10), (cube, 64), (clusters, 64), (clusters, 384)]:
-        features = draw(50_000, columns)
-        runs = [herd(features, 1000, exact=choice) for choice in (False, True)]
+        features = draw(30_000, columns)
+        runs = [herd(features, 500, exact=choice) for choice in (False, True)]
         gram = Gram(features, Kernel(), precision="double")
         mean, cells = exact_mean(gram), []
-        for k in (30, 100, 500, 1000):
+        for k in (30, 100, 500):
             random = (1 - mean.mean()) * (1 / k - 1 / len(mean))
             squares = (gram.among(rows[:k]).mean() - 2 * mean[rows[:k]].mean() + mean.mean() for rows in runs)
             cells.append(" / ".join(f"{100 * square / random:.2g}%" for square in squares))
