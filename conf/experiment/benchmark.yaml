@@ -1,7 +1,7 @@
 # @package _global_
 # A held-out model's score on a benchmark, given the other models' results.
 defaults:
-  - override /strategy: proxy_herding
+  - override /strategy: default
 
 budget: 50
 problem:

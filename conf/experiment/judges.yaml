@@ -1,7 +1,7 @@
 # @package _global_
 # The mean human rating, given automatic judges, on a file in which every row is rated.
 defaults:
-  - override /strategy: proxy_herding
+  - override /strategy: default
 
 problem:
   _target_: alframe.experiments.problems.proxies.Judges

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from alframe.core import Pool, QueryStrategy, RiskEstimator
+from alframe.core import Pool
 from alframe.errors import InputError, choose
-from alframe.evaluation import default_estimator
 from alframe.experiments.problems.base import Instance
 from alframe.experiments.problems.evaluation import EvaluationProblem
 from alframe.metrics import get_metric
@@ -18,12 +17,8 @@ from alframe.tables.scores import read_ratings, read_results
 
 class MeanWithProxies(EvaluationProblem):
     def __init__(self, proxies: np.ndarray, bounds: Sequence[float] | None) -> None:
-        super().__init__(len(proxies), "mean", "cpu")
+        super().__init__(len(proxies), get_metric("mean", bounds))  # type: ignore[arg-type]
         self.pool = Pool(proxies=proxies)
-        self.metric = get_metric("mean", bounds)  # type: ignore[arg-type]
-
-    def estimator(self, strategy: QueryStrategy) -> RiskEstimator:
-        return default_estimator(strategy, self.metric, self.pool)
 
 
 class Judges(MeanWithProxies):
