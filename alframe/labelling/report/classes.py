@@ -14,7 +14,8 @@ from alframe.evaluation.diagnostics.per_class import ClassTable
 
 MOST_IN_MATRIX = 30
 MOST_IN_TABLE = 20
-MOST_ROWS_SCORED = 2_000_000  # each class of the table takes three passes over the pool
+MOST_ROWS_SCORED = 4_000_000  # over all the table's classes, each of which takes three estimates
+ROWS_A_LABEL = 200  # an estimate has so many replicates of each label
 MOST_CURVES = 10  # that one plot can tell apart
 
 
@@ -37,7 +38,8 @@ class Classes:
         elif not pool.multilabel and (pool.probs is not None or pool.confidence is not None):
             curves.append(result.reliability_curve())
         matrix = result.confusion_matrix() if len(names) <= MOST_IN_MATRIX else None
-        scored = _most_labelled(result, names, min(MOST_IN_TABLE, MOST_ROWS_SCORED // len(pool)))
+        work = len(pool) + ROWS_A_LABEL * result.labels * (result.labels < len(pool))
+        scored = _most_labelled(result, names, min(MOST_IN_TABLE, MOST_ROWS_SCORED // work))
         return cls(matrix, result.per_class(scored) if scored else None, curves)
 
 
