@@ -12,9 +12,7 @@ import alframe
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 RETURNED = {
-    "alframe.evaluation.one_model": ["ModelResult"],
-    "alframe.evaluation.comparison": ["Comparison", "Differences"],
-    "alframe.evaluation.forecasting": ["Forecast"],
+    "alframe.evaluation": ["ModelResult", "Comparison", "Differences", "Forecast"],
     "alframe.evaluation.gate": ["Gate"],
 }
 PARTS = {

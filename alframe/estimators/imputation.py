@@ -43,9 +43,8 @@ def by_imputation(task: Task, sample: Sample) -> Estimate:
         low, high = min(low, value - reach), max(high, value + reach)
     low, high = max(min(low, value), metric.bounds[0]), min(max(high, value), metric.bounds[1])
     notes = caveats.of_labels(task, sample, guessed, high - low)
-    return Estimate(
-        value, low, high, caveats.SCORE_INTERVAL if value == weighted else caveats.SMOOTHED, notes
-    )
+    assumes = caveats.SCORE_INTERVAL if value == weighted else caveats.SMOOTHED
+    return Estimate(value, low, high, assumes, notes)
 
 
 def _imagined_values(task: Task, sample: Sample) -> Tensor:
@@ -54,10 +53,8 @@ def _imagined_values(task: Task, sample: Sample) -> Tensor:
     assert mistakes is not None
     posterior = Posterior(mistakes, sample, REPLICATES, generator)
     others, stands_for = _stand_ins(task, sample, generator)
-    rows, weights = (
-        torch.cat([sample.rows, others]),
-        torch.cat([stands_for.new_ones(len(sample)), stands_for]),
-    )
+    rows = torch.cat([sample.rows, others])
+    weights = torch.cat([stands_for.new_ones(len(sample)), stands_for])
     step, found = max(1, EVENTS_AT_ONCE // (len(rows) * mistakes.chance.shape[1])), []
     for first in range(0, REPLICATES, step):
         labels = mistakes.imagine(

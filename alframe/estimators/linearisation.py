@@ -8,9 +8,10 @@ from torch import Tensor
 from alframe.core import Estimate, Task
 from alframe.data import Sample
 from alframe.estimators import caveats
+from alframe.metrics.base import UNBOUNDED
 from alframe.progress import progress
 from alframe.randomness import make_generator, uniform
-from alframe.stats.intervals import Total, t_score, z_score
+from alframe.stats.intervals import t_score, z_score
 from alframe.stats.weighting import weighted_total
 
 REPLICATES = 200  # the 2.5% point is then the sixth, and is off by about a sixth of a standard error
@@ -21,26 +22,27 @@ def by_weights(task: Task, sample: Sample) -> Estimate:
     value = float(metric.value(task.pool, sample.rows, sample.labels, sample.weights))
     if math.isnan(value):
         return Estimate(value, *metric.bounds, caveats.undefined(metric, "the labelled rows"))
-    worth = math.nan
+    worth, skew, size = math.nan, 0.0, len(task.pool)
     if metric.smooth:
-        total = influence_total(task, sample)
-        reach = (total.high - total.low) / 2 / len(task.pool)
+        assert sample.chances is not None
+        # The pool's total influence is zero, and the error in estimating it is N times the metric's.
+        influence = metric.influence(task.pool, sample.rows, sample.labels, sample.weights).nan_to_num(
+            0, 0, 0
+        )
+        score = task.surrogate.score
+        total = weighted_total(
+            score, 0 * score, sample.chances, sample.rows, influence, task.level, UNBOUNDED
+        )
+        reach = (total.high - total.low) / 2 / size
+        # Where the rows that pull hardest all pull one way, the truth is likelier to lie that way too.
+        pulls = influence * (sample.weights - 1) / size
+        skew = min(max(float(pulls.max() + pulls.min()), -reach / 2), reach / 2)
         if total.variance > 0 and total.spread > 0:
-            worth = 1 / (total.variance / len(task.pool) ** 2 / total.spread + 1 / len(task.pool))
+            worth = 1 / (total.variance / size**2 / total.spread + 1 / size)
     else:
         reach = bootstrap_reach(task, sample, value) or math.inf
-    low, high = max(value - reach, metric.bounds[0]), min(value + reach, metric.bounds[1])
+    low, high = max(value + skew - reach, metric.bounds[0]), min(value + skew + reach, metric.bounds[1])
     return Estimate(value, low, high, caveats.WEIGHTED_INTERVAL, worth=worth)
-
-
-def influence_total(task: Task, sample: Sample) -> Total:
-    """The pool's total influence is zero, and the error in estimating it is N times the metric's."""
-    assert sample.chances is not None
-    influence = task.metric.influence(task.pool, sample.rows, sample.labels, sample.weights).nan_to_num(
-        0, 0, 0
-    )
-    score, unbounded = task.surrogate.score, (-math.inf, math.inf)
-    return weighted_total(score, 0 * score, sample.chances, sample.rows, influence, task.level, unbounded)
 
 
 def bootstrap_reach(task: Task, sample: Sample, value: float) -> float:

@@ -10,6 +10,8 @@ from torch import Tensor
 from alframe.data import LabelSpace, Pool, Quantities
 from alframe.errors import InputError
 from alframe.surrogates import Surrogate
+from alframe.surrogates.base import EventSurrogate as EventGuess  # noqa: F401 - a released name
+from alframe.surrogates.base import Guess, with_floor  # noqa: F401 - released names
 from alframe.surrogates.influence import by_influence, mistakes_of
 from alframe.surrogates.losses import of_errors, of_quantities
 
