@@ -20,6 +20,7 @@ from alframe.evaluation.evidence import Evidence
 from alframe.evaluation.result import Groups, Result, Results
 from alframe.evaluation.verdict import Verdict
 from alframe.metrics import Metric, MetricLike, get_metric
+from alframe.metrics.answers import OfAnswers
 from alframe.metrics.gap import gap
 from alframe.tensors import check_rows, on_cpu
 
@@ -111,6 +112,11 @@ class Comparison(Loop):
         return {pair: Groups(Evidence.of(self, task).by_group(groups, notes)) for pair, task in tasks.items()}
 
     def _pairs(self, metric: Metric) -> dict[Pair, Task]:
+        if isinstance(metric, OfAnswers):
+            raise InputError(
+                f"{metric.name} is of the labels alone, so it cannot tell models apart: evaluate each "
+                "with labels of its own outputs"
+            )
         pairs = list(combinations(self.pools, 2))
         each = 1 - (1 - self.task.level) / len(pairs)  # Bonferroni's correction
         gaps = {pair: gap(metric, [self.pools[name] for name in pair]) for pair in pairs}

@@ -220,6 +220,13 @@ def test_a_forecast_with_nothing_to_go_by_is_of_the_worst_case(alframe, flags, s
     assert found["widths"][0] == pytest.approx(scale * (wilson.high - wilson.low), rel=0.15)
 
 
+def test_a_comparison_has_no_mean_since_its_models_share_their_labels():
+    Study("s").select([Pool(predictions=[1.5, 2.5]), Pool(predictions=[2.5, 0.5])])
+    answer([1, 2])
+    with pytest.raises(InputError, match="mean is of the labels alone"):
+        Study("s").estimate("mean")
+
+
 def test_a_bounded_mean_can_stop_early(alframe):
     Path("p.csv").write_text("id\n" + "\n".join(map(str, range(500))))
     assert "--bounds" in alframe.refuses("select p.csv --study s --metric mean --threshold 2")
