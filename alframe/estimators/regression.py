@@ -58,8 +58,8 @@ def _can_correct(task: Task, sample: Sample) -> bool:
 def _from_residuals(task: Task, sample: Sample, value: float, found: Correction, plain: Estimate) -> Estimate:
     (least, most), size = task.metric.bounds, len(task.pool)
     reach = [value - least, most - value] if task.metric.linear else [math.inf, math.inf]
-    reach = [found.range if math.isinf(end) else end for end in reach]
-    if not any(reach):
+    reach = [seen if math.isinf(end) else end for end, seen in zip(reach, found.reach, strict=True)]
+    if not any(found.reach) and math.isinf(most - least):
         return plain
     if task.metric.linear:  # the labelled rows' losses are known, so only the others can take any value
         known = float(task.loss.losses(task.pool, sample.rows, sample.labels).sum())
@@ -85,7 +85,7 @@ def _narrowed(task: Task, plain: Estimate, found: Correction, without: Correctio
     if not 0 < found.variance < without.variance:
         return plain
     scale = math.sqrt(found.variance / without.variance)
-    own = found.margins(task.level, found.range, found.range)
+    own = found.margins(task.level, sum(found.reach), sum(found.reach))
     sides = (float(plain.value - plain.low), float(plain.high - plain.value))
     below, above = (min(side, max(scale * side, floor)) for side, floor in zip(sides, own, strict=True))
     value = float(plain.value) + (1 - scale**2) * found.shift

@@ -19,6 +19,7 @@ class Judge:
     Attributes:
         mean: of its own scores over the pool. Like `bias` and `mae`, None unless it is on the ratings' scale.
         bias: that mean minus the corrected one, with its interval in `bias_low` and `bias_high`.
+        span: its least and greatest score.
         correlation: Pearson's, with the ratings; NaN if either is constant.
         mae: its mean distance from the ratings.
         ids, scores, ratings: of the labelled rows that it scored.
@@ -26,6 +27,7 @@ class Judge:
     """
 
     name: str
+    span: tuple[float, float]
     correlation: float
     ids: list[str]
     scores: np.ndarray
@@ -61,7 +63,10 @@ class Judge:
                 "bias_high": mean - result.low,
                 "mae": float(np.average(abs(scores - ratings), weights=weights)),
             }
-        return cls(name, correlation, [ids[at] for at in scored.tolist()], scores, expected, ratings, **own)
+        span = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
+        return cls(
+            name, span, correlation, [ids[at] for at in scored.tolist()], scores, expected, ratings, **own
+        )
 
     def to_dict(self) -> dict[str, Any]:
         figures = ("mean", "bias", "bias_low", "bias_high", "correlation", "mae")
@@ -73,7 +78,8 @@ class Judge:
         if math.isnan(self.correlation):
             agreement = "no correlation yet, as its scores or the ratings do not vary"
         if self.bias is None:
-            return f"{self.name}: {agreement}; not known to be on their scale."
+            span = "{:.4g} to {:.4g}".format(*self.span)
+            return f"{self.name}: {agreement}; it runs from {span}, so may have another scale."
         return (
             f"{self.name}: {agreement}; its own mean, {self.mean:.4g}, is off by {self.bias:+.3g} "
             f"({self.bias_low:+.3g} to {self.bias_high:+.3g})."

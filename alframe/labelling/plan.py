@@ -68,8 +68,8 @@ class Plan:
         settings = self.settings
         if settings.multilabel:
             check_classes(settings.classes or ())
-        if settings.scores and settings.labellers:
-            raise InputError("a benchmark's answers come from lm_eval's logs, so it has no labellers")
+        if settings.scores and (settings.labellers or settings.pair):
+            raise InputError("a benchmark's answers come from lm_eval's logs, so it has no labellers or pair")
         if settings.pair and {*map(str.lower, settings.show)} & {LEFT, RIGHT}:
             raise InputError(f"a pair is shown as {LEFT} and {RIGHT}, so rename the column to show beside it")
         if settings.stops and settings.metric == "mean" and not settings.bounds:

@@ -35,7 +35,7 @@ class Correction(NamedTuple):
         terms: (n,) whose sum is about the corrected mean's error.
         variance: of that error.
         row_share: how much of the pool a typical labelled row stands for.
-        range: of the sample's values.
+        reach: how far the sample's values run below and above their mean.
         worth: how many random labels would give the same variance.
     """
 
@@ -43,7 +43,7 @@ class Correction(NamedTuple):
     terms: np.ndarray
     variance: float
     row_share: float
-    range: float
+    reach: tuple[float, float]
     worth: float
 
     def margins(self, level: float, down: float, up: float) -> tuple[float, float]:
@@ -79,7 +79,9 @@ def correction(features: np.ndarray, values: np.ndarray, weights: np.ndarray, si
     spread = float(np.cov(values, aweights=weights))
     worth = 1 / (variance / spread + 1 / size) if variance > 0 and spread > 0 else math.nan
     shift = left * float((fit.weights - shares) @ values[free])
-    return Correction(shift, terms, variance, left * float(shares @ shares), float(np.ptp(values)), worth)
+    centred = values - np.average(values, weights=weights)
+    reach = (-float(centred.min()), float(centred.max())) if np.ptp(values) else (0.0, 0.0)
+    return Correction(shift, terms, variance, left * float(shares @ shares), reach, worth)
 
 
 def calibrate(features: np.ndarray, values: np.ndarray, weights: np.ndarray, target: np.ndarray) -> Fit:

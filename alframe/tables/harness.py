@@ -19,6 +19,7 @@ from alframe.tables.formats import reading
 from alframe.tables.table import Layout, listed
 
 FILE_NAME, PATTERN = "samples_<task>_<time>.jsonl", "samples_*_*.jsonl"
+WANTED = f"{FILE_NAME}, as lm_eval writes with --log_samples"
 NAME = re.compile(r"samples_(?P<task>.+)_[^_]+\.jsonl")
 LAYOUT = Layout(("doc_id",), "doc_id and a score")
 NO_SCORES = ("doc_id", "doc", "target", "doc_hash", "prompt_hash", "target_hash")
@@ -49,11 +50,11 @@ class Log:
 
 
 def holds_logs(source: Any) -> bool:
-    """Whether `source` is a log, or a folder with one at any depth."""
+    """Whether `source` is a log, or a folder, which can stand for nothing else."""
     if not isinstance(source, str | PathLike):
         return False
     if (path := Path(source)).is_dir():
-        return any(path.rglob(PATTERN))
+        return True
     if path.suffix != ".jsonl" or not path.is_file():
         return False
     with reading(path, LAYOUT), path.open("rb") as file:
@@ -62,12 +63,14 @@ def holds_logs(source: Any) -> bool:
 
 
 def find_logs(sources: Iterable[Any]) -> list[Path]:
-    """The logs among `sources`, and in their folders."""
+    """The logs among `sources`, and in their folders at any depth."""
     found: dict[Path, Path] = {}
     for source in sources:
         if not holds_logs(source):
-            raise InputError(f"{source} holds no {FILE_NAME}, as lm_eval writes with --log_samples")
+            raise InputError(f"{source} is not {WANTED}")
         paths = sorted(Path(source).rglob(PATTERN)) if Path(source).is_dir() else [Path(source)]
+        if not paths:
+            raise InputError(f"cannot read {source}: it is a directory with no {WANTED}")
         found |= {path.resolve(): path for path in paths}
     return list(found.values())
 

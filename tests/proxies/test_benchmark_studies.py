@@ -109,6 +109,12 @@ def test_what_a_benchmark_cannot_do_is_refused(alframe, logs, flags, message):
     assert message in alframe(f"select logs --study s {flags}", 2)
 
 
+def test_a_run_without_log_samples_is_told_so(alframe, logs):
+    alframe(START)
+    Path("s/logs/new").mkdir(parents=True)
+    assert "as lm_eval writes with --log_samples" in alframe("record s s/logs", 2)
+
+
 def test_a_filter_is_chosen_with_its_metric(tmp_path):
     path = tmp_path / "samples_gsm8k_2025-01-01T00-00-00.jsonl"
     lines = [

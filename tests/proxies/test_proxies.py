@@ -60,6 +60,11 @@ def test_answers_that_are_a_line_of_the_proxies_give_the_pools_mean():
     assert found.value == pytest.approx(answers.mean(), abs=0.1 * answers.std() / math.sqrt(40))
 
 
+def test_equal_answers_with_no_upper_bound_leave_the_interval_open():
+    found = evaluate(Pool(predictions=NOISE, proxies=JUDGE), lambda rows: NOISE[rows], 30, metric="mae")
+    assert (found.value, found.high) == (0, math.inf)
+
+
 def test_answers_that_all_agree_leave_room_for_unseen_ones():
     found = evaluate(POOL, lambda rows: np.zeros(len(rows)), 50, metric="mean", bounds=(0, 1))
     assert (found.value, found.low) == (0, 0)

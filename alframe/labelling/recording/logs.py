@@ -15,10 +15,10 @@ from alframe.wording import counted
 
 def read_logged_answers(source: Path, store: Store) -> tuple[Table, tuple[str, ...]]:
     """The scores of the documents that were asked for, and what their owner should know of the rest."""
-    scores, asked = store.settings().scores, store.asked()
+    found, scores, asked = find_logs([source]), store.settings().scores, store.asked()
     if not scores:
         raise InputError(f"{source} is from lm_eval, but this study was not started from its logs")
-    paths = [path for path in find_logs([source]) if task_of(path) in scores]
+    paths = [path for path in found if task_of(path) in scores]
     if not paths:
         raise InputError(f"{source} has no log of this study's tasks, {listed([*scores])}")
     if len(models := sorted({path.resolve().parent.name for path in paths})) > 1:
