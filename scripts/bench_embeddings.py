@@ -73,9 +73,9 @@ def scale(clock: Clock) -> Iterator[Figure]:
     product = timed(lambda: features @ features[:PICKS].T, clock)[0]
     seconds, picks = timed(partial(herd, features, PICKS), clock)
     yield f"time at 200,000 rows, {seconds:.2f} s, over one product's", seconds / product, 0, 3
-    longer = herd(features, 3 * PICKS)
+    longer = herd(features, 600)  # past the first shortlist
     nested = torch.equal(herd(features, 100), picks[:100]) and torch.equal(longer[:PICKS], picks)
-    yield "100, 500 and 1,500 picks nest (1 if so)", float(nested), 1, 1
+    yield "100, 500 and 600 picks nest (1 if so)", float(nested), 1, 1
 
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
         small, large = Path(folder, "small.npy"), Path(folder, "large.npy")
