@@ -29,13 +29,16 @@ def by_weights(task: Task, sample: Sample) -> Estimate:
         influence = metric.influence(task.pool, sample.rows, sample.labels, sample.weights).nan_to_num(
             0, 0, 0
         )
+        # Calibrated weights make no error in a constant, such as the offset that known labels give the rest.
+        others = sample.weights - 1
+        influence = influence - influence @ others / others.sum().clamp(min=1e-300)
         score = task.surrogate.score
         total = weighted_total(
             score, 0 * score, sample.chances, sample.rows, influence, task.level, UNBOUNDED
         )
         reach = (total.high - total.low) / 2 / size
         # Where the rows that pull hardest all pull one way, the truth is likelier to lie that way too.
-        pulls = influence * (sample.weights - 1) / size
+        pulls = influence * others / size
         skew = min(max(float(pulls.max() + pulls.min()), -reach / 2), reach / 2)
         if total.variance > 0 and total.spread > 0:
             worth = 1 / (total.variance / size**2 / total.spread + 1 / size)

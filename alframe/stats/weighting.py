@@ -28,10 +28,12 @@ def weighted_total(
     """
     weight, residual = 1 / inclusion[rows], losses - control[rows]
     value = float(control.sum() + residual @ weight)
-    terms = min(4, 1 + len(rows) // LABELS_A_TERM)
+    free = weight > 1  # a row that was certain to be labelled may have been picked for its label
+    count = int(free.sum())
+    terms = min(4, 1 + count // LABELS_A_TERM)
     ranks = mid_ranks(score) - 0.5
     basis = ranks[rows, None] ** torch.arange(terms)
-    solver = torch.linalg.pinv(basis, rtol=1e-8)
+    solver = torch.linalg.pinv(basis * free[:, None], rtol=1e-8)
     shortfall = weight @ basis - torch.stack([(ranks**power).sum() for power in range(terms)])
     leverage = (basis * solver.T).sum(1).clamp(max=0.9)
     scatter = (residual - basis @ (solver @ residual)) ** 2 / (1 - leverage)
@@ -44,7 +46,7 @@ def weighted_total(
         lopsided = max(float((losses == 0).double().mean()), math.sqrt(2) * abs(float(losses.sign().mean())))
         reach = (bounds[1] - bounds[0]) / 2 * (1 if bounds[0] >= 0 else lopsided)
         unseen = max(unseen, reach * float((weight - 1).mean()))
-    if unseen == 0 or len(rows) < 2:
+    if unseen == 0 or count < 2:
         return Total(value, -math.inf, math.inf, math.nan, math.nan)
     known = float(control.sum()) if residual.min() >= 0 else 0
     positive = bounds[0] == 0 or (math.isinf(bounds[0]) and losses.min() >= 0 and terms > 2)
@@ -53,7 +55,7 @@ def weighted_total(
         low = known + _gamma_quantile(value - known, variance + unseen**2, (1 - level) / 2)
         high = known + _gamma_quantile(value - known + unseen, variance + unseen**2, (1 + level) / 2)
         return Total(value, min(low, value), max(high, value), variance, spread)
-    half = t_score(level, max(1, len(rows) - terms)) * math.sqrt(variance + 3 * unseen**2)
+    half = t_score(level, max(1, count - terms)) * math.sqrt(variance + 3 * unseen**2)
     return Total(value, value - half, value + half, variance, spread)
 
 

@@ -72,6 +72,20 @@ def test_known_errors_cause_no_bias_and_are_not_bought_again(options):
     assert_centred_and_covering(results, WRONG[-1].mean())
 
 
+@pytest.mark.parametrize("metric", ["mse", "rmse"])
+def test_knowing_the_worst_misses_narrows_a_regressions_interval(metric):
+    said, misses = np.random.default_rng(3).normal(size=(2, SIZE))
+    pool, truth, worst = Pool(predictions=said), said + misses, np.argsort(-abs(misses))[:60]
+    widths = []
+    for known in (None, (worst, truth[worst])):
+        found = [
+            evaluate(pool, Oracle(labels=truth), 60, metric, seed=seed, known=known) for seed in range(20)
+        ]
+        widths.append(np.mean([one.high - one.low for one in found]))
+    assert_centred_and_covering(found, np.mean(misses**2) ** (1 if metric == "mse" else 0.5))
+    assert widths[1] < 0.8 * widths[0]
+
+
 def test_a_random_sample_in_hand_narrows_the_interval_and_may_stand_alone():
     rows = np.random.default_rng(1).choice(SIZE, 200, replace=False)
     given = {"known": dict(zip(rows.tolist(), LABELS[rows], strict=True)), "known_at_random": True}
