@@ -19,7 +19,6 @@ from alframe.tables.formats import reading
 from alframe.tables.table import Layout, listed
 
 FILE_NAME, PATTERN = "samples_<task>_<time>.jsonl", "samples_*_*.jsonl"
-WANTED = f"{FILE_NAME}, as lm_eval writes with --log_samples"
 NAME = re.compile(r"samples_(?P<task>.+)_[^_]+\.jsonl")
 LAYOUT = Layout(("doc_id",), "doc_id and a score")
 NO_SCORES = ("doc_id", "doc", "target", "doc_hash", "prompt_hash", "target_hash")
@@ -67,10 +66,13 @@ def find_logs(sources: Iterable[Any]) -> list[Path]:
     found: dict[Path, Path] = {}
     for source in sources:
         if not holds_logs(source):
-            raise InputError(f"{source} is not {WANTED}")
+            raise InputError(f"{source} is no log of lm_eval, as its first line has no doc_id and doc_hash")
         paths = sorted(Path(source).rglob(PATTERN)) if Path(source).is_dir() else [Path(source)]
         if not paths:
-            raise InputError(f"cannot read {source}: it is a directory with no {WANTED}")
+            raise InputError(
+                f"cannot read {source}: it is a directory with no {FILE_NAME}, as lm_eval writes with "
+                "--log_samples"
+            )
         found |= {path.resolve(): path for path in paths}
     return list(found.values())
 
