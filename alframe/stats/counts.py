@@ -20,4 +20,5 @@ def estimated_counts(kinds: np.ndarray, spare: np.ndarray, size: int, level: flo
     hits, misses, tail = effective * share, effective * (1 - share), (1 - level) / 2
     low = np.where(hits > 0, stats.beta.ppf(tail, hits, misses + 1), 0)
     high = np.where(misses > 0, stats.beta.isf(tail, hits + 1, misses), 1)
-    return seen + unseen * np.stack([share, low, high])
+    # Counts are whole: of one unseen row, an end of 0.001 would claim that row for certain.
+    return seen + np.stack([unseen * share, np.floor(unseen * low), np.ceil(unseen * high)])

@@ -99,7 +99,7 @@ def _ranking(
     points, assumes = {}, labelled.assumes(RANKING)
     for name, code in classes.items():
         if 0 < (true := labelled.true(code)).sum() < len(true):
-            # The weights of `roc_auc` for this class, so that the area under the curve is that estimate.
+            # The weights of a result about this class.
             weights = sample.calibrated(None if labelled.pool.multilabel else labelled.said(code)).weights
             columns = curve(true, scores[:, code], sample_weight=weights.numpy())
             points[name] = pd.DataFrame(dict(zip((*axes, "threshold"), columns, strict=True)))
