@@ -11,32 +11,39 @@ from scoring import print_row
 from tqdm import trange
 
 import alframe
+from alframe.evaluation.diagnostics.per_class import SCORES
 from alframe.oracles import StoredLabels
 
-Cell = tuple[str, Any, float, float]
+Cell = tuple[str, Any, float, float]  # an interval's kind, its key within that kind, and its ends
 
 
-def cells(result: Any) -> Iterator[Cell]:
-    """Each interval's kind, its key within that kind, and its ends."""
+def counts(result: Any) -> Iterator[Cell]:
     matrix = result.confusion_matrix()
     for key, low in np.ndenumerate(matrix.low.to_numpy()):
         yield "confusion", key, low, matrix.high.iat[key]
-    for name, line in result.per_class().to_frame().iterrows():
-        for score in ("precision", "recall", "f1"):
-            yield score, name, line[f"{score}_low"], line[f"{score}_high"]
     for name, points in result.reliability_curve().points.items():
         for score, low, high in zip(points.iloc[:, 0], points["low"], points["high"], strict=True):
             yield "reliability", (name, score), low, high
 
 
+def classes(result: Any) -> Iterator[Cell]:
+    for name, line in result.per_class().to_frame().iterrows():
+        for score in SCORES:
+            yield score, name, line[f"{score}_low"], line[f"{score}_high"]
+
+
+PARTS = {"counts": (counts, ("confusion", "reliability")), "classes": (classes, SCORES)}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=PARTS)
     parser.add_argument("pools", nargs="+", type=Path, help="npz files of probs and labels")
     parser.add_argument("--budget", type=int, default=200)
     parser.add_argument("--repeats", type=int, default=400)
     args = parser.parse_args()
 
-    kinds = ("confusion", "precision", "recall", "f1", "reliability")
+    cells, kinds = PARTS[args.part]
     print_row("pool", *kinds, header=True)
     for path in args.pools:
         arrays = np.load(path)
