@@ -20,7 +20,7 @@ def on_cpu(function: Callable[P, T]) -> Callable[P, T]:
 
     @wraps(function)
     def wrapped(*args: P.args, **kwargs: P.kwargs) -> T:
-        if torch.get_default_device().type == "cpu":  # the context slows every torch call
+        if torch.empty(0).is_cpu:  # the context slows every torch call; get_default_device can raise in 2.6
             return function(*args, **kwargs)
         with torch.device("cpu"):
             return function(*args, **kwargs)
