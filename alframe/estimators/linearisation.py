@@ -8,7 +8,7 @@ from torch import Tensor
 from alframe.core import Estimate, Task
 from alframe.data import Sample
 from alframe.estimators import caveats
-from alframe.metrics.base import UNBOUNDED
+from alframe.metrics.base import UNBOUNDED, is_rounding
 from alframe.progress import progress
 from alframe.randomness import make_generator, uniform
 from alframe.stats.intervals import t_score, z_score
@@ -37,6 +37,7 @@ def by_weights(task: Task, sample: Sample) -> Estimate:
             score, 0 * score, sample.chances, sample.rows, influence, task.level, UNBOUNDED
         )
         reach = (total.high - total.low) / 2 / size
+        reach = math.inf if is_rounding(reach, value) else reach
         # Where the rows that pull hardest all pull one way, the truth is likelier to lie that way too.
         pulls = influence * others / size
         skew = min(max(float(pulls.max() + pulls.min()), -reach / 2), reach / 2)
@@ -55,7 +56,8 @@ def bootstrap_reach(task: Task, sample: Sample, value: float) -> float:
     found = replicated(task, sample.rows, sample.labels.expand(REPLICATES, *sample.labels.shape), weights)
     low, _, high = spread(found, task.level)
     small_sample = t_score(task.level, max(1, len(sample) - 1)) / z_score(task.level)
-    return max(high - value, value - low) * small_sample
+    reach = max(high - value, value - low)
+    return 0.0 if is_rounding(reach, value) else reach * small_sample
 
 
 def replicated(task: Task, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:

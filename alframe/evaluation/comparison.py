@@ -81,7 +81,8 @@ class Comparison(Loop):
     ) -> None:
         self.pools, self._metric, self._budget = aligned(pools), get_metric(metric), math.inf
         models, stopping = list(self.pools.values()), Stopping(precision, threshold)
-        task = Task(models[0], gap(self._metric, models), level, population)
+        self._given = metric
+        task = Task(_with_clusters(models), gap(self._metric, models), level, population)
         super().__init__(task, *fit_together(None, None, task, stopping), seed, stopping=stopping)
         self._tasks = self._pairs(self._metric)
 
@@ -123,7 +124,12 @@ class Comparison(Loop):
         return {pair: replace(self.task, metric=one, level=each) for pair, one in gaps.items()}
 
     def _tasks_for(self, metric: MetricLike | None) -> dict[Pair, Task]:
-        if metric is None or (other := get_metric(metric)).name == self._metric.name:
+        if metric is None or metric is self._given:
+            return self._tasks
+        other = get_metric(metric)
+        # Only text is matched by name: two functions may share one, as partials and lambdas do.
+        named = isinstance(metric, str) and metric in (self._given, self._metric.name)
+        if named or other is self._metric:
             return self._tasks
         tasks, idle = self._pairs(other), self.task.surrogate.loss_std == 0
         for task in tasks.values():
@@ -204,6 +210,12 @@ def aligned(pools: Pools) -> dict[Hashable, Pool]:
             )
     classes = _shared_classes(list(named.values()))
     return {name: pool if classes is None else _among(pool, classes, name) for name, pool in named.items()}
+
+
+def _with_clusters(pools: list[Pool]) -> Pool:
+    """The first pool, with the rows' clusters from whichever is the first to have them."""
+    given = [pool.clusters for pool in pools if pool.clusters is not None]
+    return pools[0].with_columns(clusters=given[0]) if given and pools[0].clusters is None else pools[0]
 
 
 def _shared_classes(pools: list[Pool]) -> Classes | None:

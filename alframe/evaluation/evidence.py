@@ -65,13 +65,16 @@ class Evidence:
         if estimator is None:
             return replace(self, asked=History.of(self._all_asked)).result(self._weighting)
         pending, provisional = len(self.codes) - len(sample), None
-        unreached = self._unreached(sample) if pending or not estimator.anytime else 0
+        stepped = estimator.anytime and not pending and self.asked.queries and self.asked.draw.one_by_one
+        unreached = 0 if stepped else self._unreached(sample)
         if not task.surrogate.loss_std.any():  # no label can matter
             estimate = Estimate(
                 0.0, 0.0, 0.0, "The models agree on every row, so the difference is exactly zero."
             )
         elif not len(sample):
             estimate = Estimate(math.nan, *task.metric.bounds, "There are no labels, so nothing can be said.")
+        elif estimator.anytime and not (stepped or pending):
+            estimate = self._before_steps(estimator, unreached)
         elif unreached:
             estimate = Estimate(math.nan, *task.metric.bounds, UNREACHED.format(unreached))
         elif not pending:
@@ -116,7 +119,7 @@ class Evidence:
         answering = None if self.answering is None else self.sample.within(members).chances
         found = Evidence(self.task.within(members), History.of(part), part.labels, answering).result()
         # A group's share of the labels was not chosen for it, so their worth says little.
-        return replace(found, worth=math.nan, warnings=found.warnings + notes)
+        return replace(found, indices=members[found.indices], worth=math.nan, warnings=found.warnings + notes)
 
     def _unreached(self, sample: Sample) -> int:
         """How many rows bear on the metric, and have had no chance of a label."""
@@ -150,6 +153,14 @@ class Evidence:
                 history = history.with_query(replace(query, rows=query.require_rows()[:room]))
         return estimator.estimate(self.task, history.with_labels(codes.to(self.task.space.dtype)))
 
+    def _before_steps(self, estimator: RiskEstimator, unreached: int) -> Estimate:
+        """Before its first draw a confidence sequence has the limits that the labels set, but no value."""
+        sure = self._estimate(estimator, self.codes)
+        if unreached:
+            return replace(sure, value=math.nan, assumes=UNREACHED.format(unreached))
+        weighted = self._weighting.estimate(self.task, History.of(self.sample)).value
+        return replace(sure, value=min(max(weighted, sure.low), sure.high))
+
     def _whatever_comes(self, estimator: RiskEstimator, hopeful: Estimate) -> Estimate:
         """An interval that holds whichever rows were left unanswered, around the provisional value."""
         (low, high), waiting = self.task.metric.bounds, ~self.answered
@@ -181,6 +192,7 @@ class Evidence:
         options = self.task.space.corners(said)
         if options is None or not metric.smooth or math.isinf(metric.bounds[1] - metric.bounds[0]):
             return []
+        options = torch.stack([*options, *metric.decisive(pool, rows)])
         every_row, labels = torch.cat([sample.rows, rows.repeat(len(options))]), options.flatten(0, 1)
         weights = torch.cat([sample.weights, (sample.weights.mean() / len(options)).expand(len(labels))])
         pull = metric.influence(pool, every_row, torch.cat([sample.labels, labels]), weights)[len(sample) :]

@@ -91,6 +91,9 @@ class ScikitLearnMetric(Metric):
             said = said[:, order if positive is None else positive]
             if "labels" in self._parameters and self._option("labels") is None:
                 options["labels"] = self._decoded(pool, torch.from_numpy(order))
+            # Left to itself, scikit-learn would guess the positive class from those that the rows have.
+            if positive is not None and "pos_label" in self._parameters and self._option("pos_label") is None:
+                options["pos_label"] = self._decoded(pool, torch.tensor([positive])).tolist()[0]
         with warnings.catch_warnings(action="ignore"):  # of classes that a replicate happens to lack
             return float(
                 self.function(self._decoded(pool, labels), said, sample_weight=weights.numpy(), **options)

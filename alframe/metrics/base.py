@@ -16,6 +16,7 @@ from alframe.surrogates.influence import by_influence, mistakes_of
 from alframe.surrogates.losses import of_errors, of_quantities
 
 UNBOUNDED = (-math.inf, math.inf)
+ROUNDING = 1e-12  # what float64 sums may leave of terms that cancel, with room to spare
 
 
 class Metric(ABC):
@@ -59,6 +60,11 @@ class Metric(ABC):
         """The code of the one class that it scores against the rest, if it does."""
         return None
 
+    def decisive(self, pool: Pool, rows: Tensor) -> list[Tensor]:
+        """(n, ...) labels for `rows` that may count otherwise than all the rest, besides the predictions."""
+        positive = None if pool.multilabel else self.positive(pool)
+        return [] if positive is None else [torch.full_like(rows, positive)]
+
     def within(self, rows: Tensor) -> Self:
         """The same metric for `pool.subset(rows)`. It differs only if it holds something for each row."""
         return self
@@ -86,8 +92,9 @@ class Metric(ABC):
         """(n,) a smooth metric's influence function: an error in its estimate is about a mean of these."""
         with torch.inference_mode(False), torch.enable_grad():
             rows, labels, free = rows.clone(), labels.clone(), weights.clone().requires_grad_()
-            (slopes,) = torch.autograd.grad(torch.as_tensor(self.value(pool, rows, labels, free)), free)
-        return slopes * weights.sum()
+            value = torch.as_tensor(self.value(pool, rows, labels, free))
+            influence = torch.autograd.grad(value, free)[0] * weights.sum()
+        return 0 * influence if is_rounding(float(influence.abs().max()), value.item()) else influence
 
     def blend(self, weighted: float, imputed: float) -> float:
         """The estimate for a classifier, from the value on the weighted sample and on imputed labels."""
@@ -194,6 +201,11 @@ class OfClasses(Metric):
     def check(self, pool: Pool) -> None:
         super().check(pool)
         self.positive(pool)
+
+
+def is_rounding(spread: float, value: float) -> bool:
+    """Whether a `spread` about `value` is only rounding, which must not pass for a precise estimate."""
+    return spread <= ROUNDING * max(1, abs(value))
 
 
 def members(pool: Pool, labels: Tensor, code: int) -> Tensor:

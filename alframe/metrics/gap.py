@@ -42,6 +42,10 @@ class Gap(Metric):
     def positive(self, pool: Pool) -> int | None:
         return self.metric.positive(pool)
 
+    def decisive(self, pool: Pool, rows: Tensor) -> list[Tensor]:
+        rival = self.models[1]
+        return super().decisive(pool, rows) + ([] if self.regression else [rival.predictions[rows]])
+
     def within(self, rows: Tensor) -> Self:
         return type(self)(self.metric, [model.subset(rows) for model in self.models])
 

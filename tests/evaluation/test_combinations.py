@@ -1,0 +1,93 @@
+"""Where two features meet."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn.metrics import brier_score_loss, fbeta_score, matthews_corrcoef
+
+from alframe import Evaluation, Pool, compare, evaluate
+from alframe.evaluation import Comparison
+
+SIZE = 1200
+RANDOM = np.random.default_rng(0)
+LABELS = (RANDOM.random(SIZE) < 0.4).astype(int)
+SAID = np.where(RANDOM.random(SIZE) < 0.1, 1 - LABELS, LABELS)
+
+
+def oracle(labels=LABELS):
+    return lambda rows: labels[rows.numpy()]
+
+
+@pytest.mark.parametrize("metric", ["mcc", "f1_macro"])
+def test_rounding_does_not_prove_that_nothing_changed(metric):
+    for seed in range(4):
+        first = evaluate(Pool(predictions=SAID), oracle(), 60, metric, seed=seed)
+        broken = np.setdiff1d(np.flatnonzero(SAID == LABELS), first.indices)[:30]
+        worse = SAID.copy()
+        worse[broken] ^= 1
+        assert matthews_corrcoef(LABELS, worse) < matthews_corrcoef(LABELS, SAID) - 0.04
+        second = first.for_model(Pool(predictions=worse))
+        with pytest.raises(AssertionError, match="Undecided"):
+            second.require(f"change({metric})>-0.001")
+
+
+def test_a_pending_row_may_be_of_the_rivals_class_or_the_positive_one():
+    true = np.arange(SIZE) % 6
+    first, second = (np.where(np.arange(SIZE) % step, true, (true + 3) % 6) for step in (5, 11))
+    steps = Comparison([Pool(predictions=first), Pool(predictions=second)])
+    rows = steps.advance(150).numpy()
+    rows = rows[second[rows] != true[rows]]
+    steps.tell(true[rows], rows)
+    found = steps.result()[0, 1]
+    assert found.low < np.mean(first != true) - np.mean(second != true) < found.high
+
+    steps = Evaluation(Pool(predictions=first), metric="recall:3")
+    rows = steps.advance(600).numpy()
+    rows = rows[(true[rows] != 3) | (first[rows] == 3)]
+    steps.tell(true[rows], rows)
+    assert steps.result().low < np.mean(first[true == 3] == 3)
+
+
+def test_two_metrics_of_one_name_are_told_apart():
+    eager = np.where(np.arange(SIZE) % 3, SAID, 1)
+    steps = Comparison(
+        [Pool(predictions=SAID), Pool(predictions=eager)], metric=partial(fbeta_score, beta=0.2)
+    )
+    steps.run(oracle(), SIZE)
+    other = partial(fbeta_score, beta=5)
+    assert steps.result(other)[0, 1].value == pytest.approx(other(LABELS, SAID) - other(LABELS, eager))
+
+
+def test_a_comparison_finds_the_clusters_in_any_pool():
+    clusters = np.arange(SIZE) // 40
+    models = LABELS, np.where(clusters % 3, LABELS, 1 - LABELS)
+    ends = []
+    for given in ((clusters, None), (None, clusters), (None, None)):
+        pools = [Pool(predictions=said, clusters=one) for said, one in zip(models, given, strict=True)]
+        ends.append(compare(pools, oracle(), 100, population=True)[0, 1].low)
+    assert ends[0] == ends[1] < ends[2] - 0.05
+
+
+def test_a_stopped_run_has_no_value_while_no_label_stands_for_some_rows():
+    old = evaluate(Pool(predictions=SAID[:1000], ids=np.arange(1000)), oracle(), 600, precision=0.05)
+    new = old.for_model(Pool(predictions=SAID, ids=np.arange(SIZE)))
+    assert math.isnan(new.value)
+    assert "No label stands for 200" in new.assumes
+    more = new.top_up(oracle(), 900)
+    assert more.low < np.mean(SAID != LABELS) < more.high < more.low + 0.11
+
+
+@pytest.mark.parametrize("classes", [[1, 2], ["no", "yes"]])
+def test_scikit_learn_is_told_the_positive_class_of_a_group_that_lacks_it(classes):
+    pool = Pool(probs=0.1 + 0.7 * LABELS[:40], classes=classes)
+    found = evaluate(pool, oracle(np.array(classes)[LABELS]), 40, brier_score_loss).by_group("predicted")
+    assert [one.value for one in found.values()] == pytest.approx([0.1**2, 0.2**2])
+
+
+def test_a_groups_indices_are_rows_of_the_pool():
+    result = evaluate(Pool(predictions=SAID), oracle(), 80)
+    for name, group in result.by_group(np.arange(SIZE) % 3).items():
+        assert group.indices.tolist() == [row for row in result.indices.tolist() if row % 3 == name]
+        assert group.answers.tolist() == LABELS[group.indices].tolist()
