@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +13,8 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from alframe.experiments.summary import ROUNDING, at_budget, changes_method, error_name
 
 BASELINE_COLOUR = "0.45"
+COLOURS = [f"C{place}" for place in range(10) if place != 7]  # C7 is grey too
+CROWDED = 5  # more lines than this leave no room for a legend among them
 
 
 def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None:
@@ -27,11 +30,12 @@ def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None
     if rows.groupby("strategy").estimator.nunique().max() > 1:
         variants.append("estimator")
     rows = rows.assign(line=_names(rows, variants, rows.strategy), panel=_names(rows, settings))
-    colours = {line: f"C{place}" for place, line in enumerate(rows.line[~rows.baseline].unique())}
+    colours = dict(zip(rows.line[~rows.baseline].unique(), cycle(COLOURS)))
     count = rows.panel.nunique()
     across = math.ceil(math.sqrt(count)) if count > 3 else count
     down = math.ceil(count / across)
-    figure = Figure(figsize=(1 + 4.5 * across, 0.3 + 3.7 * down), layout="constrained")
+    width = 4.5 if rows.line.nunique() <= CROWDED else 6.5
+    figure = Figure(figsize=(1 + width * across, 0.3 + 3.7 * down), layout="constrained")
     for place, (title, panel) in enumerate(rows.groupby("panel", sort=False), start=1):
         axes = figure.add_subplot(down, across, place)
         axes.set_title(str(title), fontsize="medium", parse_math=False)
@@ -69,7 +73,10 @@ def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str])
         axes.set_xticks([], minor=True)
     axes.set(xlabel=x, ylabel=name)
     axes.grid(alpha=0.3)
-    axes.legend(fontsize="small")
+    if rows.line.nunique() > CROWDED:
+        axes.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
+    else:
+        axes.legend(fontsize="small")
 
 
 def _log_errors(axes: Axes, errors: pd.Series) -> None:

@@ -30,7 +30,7 @@ MEANINGS = {
     "spent": "the labels bought",
     "stopped": "the share of runs that met the stopping rule",
     "efficiency": "how many random labels one label is worth",
-    "needs": "the labels at which the mean error first falls to random sampling's last",
+    "needs": "the labels at which the mean error first falls to random sampling's last, if it does",
     "slope": "of log error against log labels",
 }
 
