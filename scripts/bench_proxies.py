@@ -21,7 +21,7 @@ from alframe.experiments.problems.proxies import SPLITS
 from alframe.progress import progress
 from alframe.tables.scores import read_results
 
-CLUSTERINGS = 20
+CLUSTERINGS = 10
 
 
 @dataclass(frozen=True)
