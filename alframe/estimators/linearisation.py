@@ -12,6 +12,7 @@ from alframe.metrics.base import UNBOUNDED, is_rounding
 from alframe.progress import progress
 from alframe.randomness import make_generator, uniform
 from alframe.stats.intervals import t_score, z_score
+from alframe.stats.regression import CERTAIN
 from alframe.stats.weighting import weighted_total
 
 REPLICATES = 200  # the 2.5% point is then the sixth, and is off by about a sixth of a standard error
@@ -37,7 +38,7 @@ def by_weights(task: Task, sample: Sample) -> Estimate:
             score, 0 * score, sample.chances, sample.rows, influence, task.level, UNBOUNDED
         )
         reach = (total.high - total.low) / 2 / size
-        reach = math.inf if is_rounding(reach, value) else reach
+        reach = math.inf if is_rounding(reach, value) or _blind(task, sample) else reach
         # Where the rows that pull hardest all pull one way, the truth is likelier to lie that way too.
         pulls = influence * others / size
         skew = min(max(float(pulls.max() + pulls.min()), -reach / 2), reach / 2)
@@ -47,6 +48,15 @@ def by_weights(task: Task, sample: Sample) -> Estimate:
         reach = bootstrap_reach(task, sample, value) or math.inf
     low, high = max(value + skew - reach, metric.bounds[0]), min(value + skew + reach, metric.bounds[1])
     return Estimate(value, low, high, caveats.WEIGHTED_INTERVAL, worth=worth)
+
+
+def _blind(task: Task, sample: Sample) -> bool:
+    """Whether only rows that stand for no others move the metric. The rest then show nothing of its error."""
+    free = sample.weights > CERTAIN
+    if free.all() or task.metric.accounted_for(sample.rows):
+        return False
+    parts = sample.rows[free], sample.labels[free], sample.weights[free]
+    return not (free.any() and task.metric.influence(task.pool, *parts).nan_to_num(0, 0, 0).any())
 
 
 def bootstrap_reach(task: Task, sample: Sample, value: float) -> float:

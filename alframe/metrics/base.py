@@ -65,6 +65,10 @@ class Metric(ABC):
         positive = None if pool.multilabel else self.positive(pool)
         return [] if positive is None else [torch.full_like(rows, positive)]
 
+    def accounted_for(self, rows: Tensor) -> bool:
+        """Whether `rows` include all that can pull it hard, so that the others only set its scale."""
+        return False
+
     def within(self, rows: Tensor) -> Self:
         """The same metric for `pool.subset(rows)`. It differs only if it holds something for each row."""
         return self

@@ -46,6 +46,9 @@ class Gap(Metric):
         rival = self.models[1]
         return super().decisive(pool, rows) + ([] if self.regression else [rival.predictions[rows]])
 
+    def accounted_for(self, rows: Tensor) -> bool:
+        return not differ(*(model.predictions for model in self.models[:2])).index_fill_(0, rows, 0).any()
+
     def within(self, rows: Tensor) -> Self:
         return type(self)(self.metric, [model.subset(rows) for model in self.models])
 

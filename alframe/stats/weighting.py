@@ -54,6 +54,10 @@ def weighted_total(
         # Gamma limits follow the skew of a sum of positive amounts (Fay and Feuer 1997).
         low = known + _gamma_quantile(value - known, variance + unseen**2, (1 - level) / 2)
         high = known + _gamma_quantile(value - known + unseen, variance + unseen**2, (1 + level) / 2)
+        if (room := max(bounds[1] * len(score) - value, 0)) < value:
+            # Near its upper bound the skew is the other way.
+            short = _gamma_quantile(room + unseen, variance + unseen**2, (1 + level) / 2)
+            low = min(low, value + room - short)
         return Total(value, min(low, value), max(high, value), variance, spread)
     half = t_score(level, max(1, count - terms)) * math.sqrt(variance + 3 * unseen**2)
     return Total(value, value - half, value + half, variance, spread)

@@ -70,7 +70,10 @@ def _embed(task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator
     """The kernel's feature map: what a row could add to the estimate, if its loss follows what is known."""
     pool, surrogate = task.pool, task.surrogate
     # Class and features move a loss in proportion to its variance.
-    sway = weights * surrogate.loss_std[rows].float() ** 2
+    # In a difference of ratios, the quiet rows set the denominators. If they counted for as little, herding
+    # would send whole classes of them to one half, to offset a few loud rows.
+    power = 2 if task.metric.linear or surrogate.mistakes is not None else 1
+    sway = weights * surrogate.loss_std[rows].float() ** power
     parts = []
     if pool.probs is not None:
         parts.append(_narrow(pool.probs[rows].float(), generator))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from sklearn.metrics import brier_score_loss, fbeta_score, matthews_corrcoef
+from sklearn.metrics import brier_score_loss, f1_score, fbeta_score, matthews_corrcoef
 
 from alframe import Evaluation, Pool, compare, evaluate
 from alframe.evaluation import Comparison
@@ -91,3 +91,36 @@ def test_a_groups_indices_are_rows_of_the_pool():
     for name, group in result.by_group(np.arange(SIZE) % 3).items():
         assert group.indices.tolist() == [row for row in result.indices.tolist() if row % 3 == name]
         assert group.answers.tolist() == LABELS[group.indices].tolist()
+
+
+def test_a_comparison_by_f1_draws_both_classes_where_the_models_agree():
+    probs = 1 / (1 + np.exp(3 - 5 * LABELS - 2 * np.random.default_rng(1).normal(size=SIZE)))
+    flipped = np.where(np.arange(SIZE) % 40, probs, 1 - probs)
+    truth = f1_score(LABELS, flipped > 0.5) - f1_score(LABELS, probs > 0.5)
+    for seed in range(12):
+        found = compare([Pool(probs=flipped), Pool(probs=probs)], oracle(), 55, "f1", seed=seed)[0, 1]
+        assert found.value == pytest.approx(truth, abs=0.04)
+
+
+def test_known_rows_do_not_vouch_for_a_sample_that_shows_nothing():
+    words = 5 + np.arange(SIZE) % 20
+    counts = np.column_stack([words // 2 * (np.arange(SIZE) % 50 == 0), words])
+    known = np.arange(0, 250, 50)
+    pool, truth = Pool(ids=np.arange(SIZE)), counts[:, 0].sum() / words.sum()
+    results = [
+        evaluate(pool, oracle(counts), 30, "ratio", seed=s, known=(known, counts[known])) for s in range(8)
+    ]
+    blind = [one for one in results if not one.answers[5:, 0].any()]
+    assert blind
+    assert all(one.low <= truth <= one.high for one in blind)
+
+
+def test_a_comparison_that_has_every_disagreement_is_narrow():
+    rival = np.where(np.arange(SIZE) % 100, SAID, 1 - SAID)
+    found = compare([Pool(predictions=rival), Pool(predictions=SAID)], oracle(), 200, "f1")[0, 1]
+    assert found.low < f1_score(LABELS, rival) - f1_score(LABELS, SAID) < found.high < found.low + 0.02
+
+
+def test_a_mean_at_its_upper_bound_allows_for_the_rule_of_three():
+    found = evaluate(Pool(ids=np.arange(20_000)), oracle(np.ones(20_000)), 100, "mean", bounds=(0, 1))
+    assert 0.95 < found.low < 1 - 3 / 100
