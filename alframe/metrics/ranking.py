@@ -25,14 +25,13 @@ class Ranking(OfClasses):
         super().check(pool)
 
     def blend(self, weighted: float, imputed: float) -> float:
-        """Halfway between the two, since one misranked row with a large weight moves the first far.
+        """One misranked row with a large weight drags the first far down, so the second stands in for it.
 
-        The imputation counts less where it expects more mistakes than were seen, as on a near-perfect model.
+        An imputation that expects more mistakes than were seen, as on a near-perfect model, counts little.
         """
-        if not self.plug_in:
+        if weighted <= imputed or not self.plug_in:
             return imputed
-        trust = 1 if weighted <= imputed else ((1 - weighted) / (1 - imputed)) ** 2
-        return weighted + trust * (imputed - weighted) / 2
+        return weighted + (imputed - weighted) * ((1 - weighted) / (1 - imputed)) ** 2 / 2
 
     def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
         probs, positive, areas = pool.require_probs(self.name), self.positive(pool), []
@@ -53,9 +52,9 @@ class RocAuc(Ranking):
         return share((negatives * above).sum(-1), positives.sum(-1) * negatives.sum(-1))
 
     def guess(self, pool: Pool) -> Surrogate:
-        """Halfway to equal sizes: the error comes from a few low-scoring positives, which no guess finds."""
+        """Nearly equal sizes: the error comes from a few positives with low scores, which no guess finds."""
         usual = super().guess(pool)
-        return replace(usual, loss_std=(usual.loss_std + 1) / 2)
+        return replace(usual, loss_std=usual.loss_std.lerp(torch.ones_like(usual.loss_std), 7 / 8))
 
 
 class AveragePrecision(Ranking):
