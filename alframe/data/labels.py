@@ -171,6 +171,8 @@ class ClassSets(LabelSpace):
         return torch.stack([predictions, 1 - predictions, 0 * predictions, 0 * predictions + 1])
 
     def arranged(self, labels: Any, shape: tuple[int, ...]) -> np.ndarray:
+        if isinstance(labels, pd.Series) and shape == (1,):  # one row of a table
+            labels = labels.to_frame().T
         return super().arranged(labels, shape)[..., column_order(labels, self.names, "the table of labels")]
 
     def name(self, code: int) -> Any:

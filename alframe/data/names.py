@@ -1,15 +1,16 @@
 """The names of classes: how they are given, found, and matched to the columns of a table."""
 
 import math
+import os
 import re
 from collections import Counter
 from collections.abc import KeysView, Mapping, Sequence, ValuesView
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
 
 from alframe.errors import InputError
+from alframe.models.names import in_order
 from alframe.tensors import as_array
 
 Names = Sequence[Any]
@@ -21,10 +22,8 @@ def as_classes(classes: Any) -> tuple[Any, ...]:
     >>> as_classes({"1": "dog", "0": "cat"}) == as_classes({"dog": 1, "cat": 0}) == ("cat", "dog")
     True
     """
-    if isinstance(classes, Mapping):
-        classes = _by_index(classes)
-    elif isinstance(classes, KeysView | ValuesView):
-        classes = list(classes)
+    if isinstance(classes, Mapping | KeysView | ValuesView):
+        classes = in_order(classes)
     elif isinstance(classes, str | set | frozenset):
         raise InputError(f"classes must be a list of names in the columns' order, not {classes!r}")
     names = tuple(as_array(classes).ravel().tolist())
@@ -60,11 +59,16 @@ def column_order(table: Any, classes: Names, what: str) -> list[int] | slice:
     """The columns of `table` in the order of `classes`: by name where they share names, else as they are."""
     own = column_names(table)
     if own is None:
-        return slice(None)
+        return [1, 0] if len(classes) == 2 and _is_of_first(table, classes) else slice(None)
     found = places(own, classes)
     if None not in found and len(own) == len(classes):
         return [place for place in found if place is not None]
-    if found.count(None) < len(found) or misnumbered(own):
+    ours, theirs = _stems(own), _stems(classes)
+    if (
+        found.count(None) < len(found)
+        or misnumbered(own)
+        or (ours != theirs and sorted(ours) == sorted(theirs))
+    ):
         raise InputError(
             f"{what} has the columns {listed(own)}, but the classes are {listed(classes)}: "
             "give both the same names"
@@ -91,14 +95,18 @@ def as_number(name: Any) -> float:
         return math.nan
 
 
-def _by_index(mapping: Mapping[Any, Any]) -> list[Any]:
-    indices = list(map(str, range(len(mapping))))
-    if set(map(str, mapping)) == set(indices) and (
-        all(isinstance(key, Integral) for key in mapping) or set(mapping.values()) != set(range(len(mapping)))
-    ):
-        names = {str(key): name for key, name in mapping.items()}
-    else:
-        names = {str(index): name for name, index in mapping.items()}
-    if names.keys() != set(indices):
-        raise InputError("a dict of classes must map 0, 1, ... to their names, or the names to 0, 1, ...")
-    return [names[index] for index in indices]
+def _is_of_first(table: Any, classes: Names) -> bool:
+    """Whether it is a lone column, named for the first class. A bare 0 or 1 may be only its place."""
+    names = [table.name] if isinstance(table, pd.Series) else list(getattr(table, "columns", ()))
+    if len(names) != 1 or str(names[0]) in ("0", "1"):
+        return False
+    return places(classes, [str(names[0]).removeprefix("prob_")]) == [0]
+
+
+def _stems(names: Names) -> list[str]:
+    """The names in lower case, without the start and the end that they share."""
+    stems = [str(name).casefold() for name in names]
+    for _ in range(2):
+        shared = len(os.path.commonprefix(stems))  # noqa: RUF071 - these are no paths
+        stems = [stem[shared:][::-1] for stem in stems]
+    return stems

@@ -20,8 +20,11 @@ def mean_of_losses(task: Task, sample: Sample, control: Tensor) -> Estimate:
     assert sample.chances is not None
     surrogate, size, bounds = task.surrogate, len(task.pool), task.metric.bounds
     losses = task.loss.losses(task.pool, sample.rows, sample.labels)
+    # A row of size zero has its expected loss, whatever its label.
+    idle = float(surrogate.mean[(surrogate.loss_std == 0).index_fill_(0, sample.rows, False)].sum())
+    known = idle + float(losses.sum())
     if surrogate.loss_std[sample.rows].count_nonzero() == surrogate.loss_std.count_nonzero():
-        value = float(losses.sum()) / size  # a row of size zero has no loss, whatever its label
+        value = known / size
         return Estimate(value, value, value, SETTLED)
     # A row that was certain to be labelled stands for no other, and may have been picked for its label.
     free = (surrogate.loss_std[sample.rows] > 0) & (sample.weights > 1)
@@ -36,9 +39,11 @@ def mean_of_losses(task: Task, sample: Sample, control: Tensor) -> Estimate:
     else:
         total = weighted_total(surrogate.score[rest], *part, bounds)
     sure = losses[~free]
-    value, low, high = (min(max((float(sure.sum()) + end) / size, bounds[0]), bounds[1]) for end in total[:3])
+    value, low, high = (
+        min(max((idle + float(sure.sum()) + end) / size, bounds[0]), bounds[1]) for end in total[:3]
+    )
     # The labelled rows' losses are known, so only the others can take any value.
-    least, most = ((float(losses.sum()) + (count - len(rows)) * end) / size for end in bounds)
+    least, most = ((known + (count - len(rows)) * end) / size for end in bounds)
     low, high = max(low, min(least, value)), min(high, max(most, value))
     worth = math.nan
     if total.variance > 0 and total.spread > 0:

@@ -15,12 +15,14 @@ from alframe.core import Estimate, History, Loop, RiskEstimator, Task
 from alframe.data import Classes, Sample
 from alframe.data.groups import group_members
 from alframe.estimators import SampleMean
+from alframe.estimators.caveats import SETTLED
 from alframe.estimators.population import in_scope
 from alframe.evaluation.defaults import by_chances
 from alframe.evaluation.result import Result
 from alframe.stats.waves import answered_chances
 
 MANY_CLASSES = 10  # more distinct whole numbers than this, with no names, may well be quantities
+AGREED = "The models agree on every row, so the difference is exactly zero."
 UNREACHED = "No label stands for {:,} of the rows yet, so there is no estimate until more are labelled."
 
 
@@ -68,9 +70,8 @@ class Evidence:
         stepped = estimator.anytime and not pending and self.asked.queries and self.asked.draw.one_by_one
         unreached = 0 if stepped else self._unreached(sample)
         if not task.surrogate.loss_std.any():  # no label can matter
-            estimate = Estimate(
-                0.0, 0.0, 0.0, "The models agree on every row, so the difference is exactly zero."
-            )
+            value = float(task.surrogate.mean.mean())
+            estimate = Estimate(value, value, value, SETTLED if value else AGREED)
         elif not len(sample):
             estimate = Estimate(math.nan, *task.metric.bounds, "There are no labels, so nothing can be said.")
         elif estimator.anytime and not (stepped or pending):

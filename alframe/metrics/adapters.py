@@ -19,6 +19,7 @@ from alframe.metrics.base import Metric
 # What a scikit-learn metric calls its second argument, and whether that means probabilities.
 WANTS_PROBS = {"y_pred": False, "y2": False, "y_score": True, "y_proba": True, "y_prob": True}
 OF_QUANTITIES = r"(?<!coverage)_error$|^r2_|explained_variance|deviance|pinball|tweedie|absolute_error"
+OF_LOGITS = r"^cross_?entropy|^nll|with_?logits|^multi_?margin"
 BUILT_IN = {
     "auroc": "roc_auc",
     "averageprecision": "average_precision",
@@ -58,7 +59,8 @@ class ScikitLearnMetric(Metric):
     def positive(self, pool: Pool) -> int | None:
         if not isinstance(pool.space, Classes) or len(pool.classes or ()) != 2:
             return None
-        if (named := self._option("pos_label")) is not None and self._option("average") in (None, "binary"):
+        one_class = self._wants_probs or self._option("average") in (None, "binary")
+        if one_class and (named := self._option("pos_label")) is not None:
             return pool.space.positive(str(named), pool.predictions)
         return int(self._sorted(pool)[1]) if self._wants_probs else None
 
@@ -130,6 +132,15 @@ def refuse_torchmetrics(metric: Any) -> None:
         raise InputError(
             f"TorchMetrics' {_name(metric)} cannot weight rows, so it would be biased here: {advice} "
             "(add _macro for an average over classes)"
+        )
+
+
+def refuse_logit_loss(function: Callable[..., Any]) -> None:
+    """torch's own would take probabilities for logits, and give a wrong number."""
+    if _library(function) == "torch" and re.search(OF_LOGITS, _name(function).lower()):
+        raise InputError(
+            f"torch's {_name(function)} takes logits, and a loss function is given probabilities: "
+            "use metric='cross_entropy', or a function that passes it probs.log()"
         )
 
 

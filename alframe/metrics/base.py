@@ -75,7 +75,7 @@ class Metric(ABC):
 
     def check(self, pool: Pool) -> None:
         """Raise `InputError` if this pool cannot be scored this way."""
-        if not self.regression and pool.predictions.is_floating_point():
+        if pool.predictions.is_floating_point() and not self.regression:
             raise InputError(
                 f"{self.name} scores classes, but the predictions are quantities: "
                 "use metric 'mae' or 'mse'; for a classifier's logits, pass logits= or outputs='logits'"

@@ -10,6 +10,7 @@ from torch import Tensor
 from alframe.data import Classes, Pool
 from alframe.data.names import as_number, listed
 from alframe.errors import InputError, check_bounds, choose
+from alframe.metrics.adapters import refuse_logit_loss
 from alframe.metrics.base import UNBOUNDED, Loss
 from alframe.tensors import as_tensor
 
@@ -40,6 +41,8 @@ class LossFunction(Loss):
 
     def check(self, pool: Pool) -> None:
         """Trials show a misshapen or an ambiguous function before a label is spent."""
+        if pool.probs is not None:
+            refuse_logit_loss(self.function)
         if self._by_value and _values(pool) is None:
             raise InputError("classes='value' needs a pool whose classes are numbers")
         self.if_right(pool, torch.arange(min(3, len(pool))))

@@ -8,7 +8,7 @@ from torch import nn
 
 from alframe.errors import InputError
 from alframe.models.borrowing import unwrapped
-from alframe.models.names import listed, with_names
+from alframe.models.names import in_order, with_names
 from alframe.models.outputs import as_scores, check_outputs
 from alframe.models.pipeline import is_pipeline, run_pipeline
 from alframe.models.scikit_learn import run_scikit_learn
@@ -30,7 +30,7 @@ def pool_arguments(
     check_outputs(outputs)
     if outputs == {} and layer is None:
         raise InputError("outputs={} keeps nothing of the model's output, so it needs layer=")
-    classes = listed(classes) if isinstance(classes, Mapping) else classes
+    classes = in_order(classes) if isinstance(classes, Mapping) else classes
     kind = outputs if isinstance(outputs, str) else None
     if isinstance(model, torch.export.ExportedProgram):
         model = model.module()

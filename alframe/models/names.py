@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any
 
 import torch
@@ -11,20 +12,26 @@ from alframe.errors import InputError
 from alframe.tensors import as_array
 
 
-def listed(classes: Any) -> list[Any]:
-    """Names in order, from a sequence, or from a mapping of indices to names or of names to indices."""
-    if isinstance(classes, Mapping):
-        for pairs in (classes.items(), [(index, name) for name, index in classes.items()]):
-            names = {str(index): name for index, name in pairs}
-            if names.keys() == set(map(str, range(len(classes)))):
-                return [names[str(index)] for index in range(len(classes))]
-        raise InputError("a dict of classes must map 0, 1, ... to their names")
-    return as_array(classes).tolist() if hasattr(classes, "__array__") else list(classes)
+def in_order(classes: Any) -> list[Any]:
+    """The names, from a sequence, or from a mapping such as `id2label` or `label2id`."""
+    if not isinstance(classes, Mapping):
+        return as_array(classes).tolist() if hasattr(classes, "__array__") else list(classes)
+    indices = list(map(str, range(len(classes))))
+    ways = [classes.items(), [(index, name) for name, index in classes.items()]]
+    if not all(isinstance(key, Integral) for key in classes) and set(classes.values()) == set(
+        range(len(classes))
+    ):
+        ways.reverse()  # as in {"1": 0, "0": 1}, where the text is the names
+    for pairs in ways:
+        names = {str(index): name for index, name in pairs}
+        if names.keys() == set(indices):
+            return [names[index] for index in indices]
+    raise InputError("a dict of classes must map 0, 1, ... to their names, or the names to 0, 1, ...")
 
 
 def config_names(config: Any, width: int, classes: Any) -> list[str] | None:
     """The names in a Hugging Face config, unless they are its placeholders."""
-    names = [str(name) for name in listed(getattr(config, "id2label", None) or {})]
+    names = [str(name) for name in in_order(getattr(config, "id2label", None) or {})]
     places = list(map(str, range(width)))
     if len(names) != width or names in (places, [f"LABEL_{place}" for place in places]):
         return None
@@ -43,7 +50,7 @@ def config_names(config: Any, width: int, classes: Any) -> list[str] | None:
 
 def places_among(own: list[Any], classes: Any) -> list[int]:
     """The place of each of the model's `own` classes in `classes`, which reorder, extend or rename them."""
-    names, same = listed(classes), list(range(len(own)))
+    names, same = in_order(classes), list(range(len(own)))
     if isinstance(classes, range) and isinstance(own[0], str) and len(classes) == len(own):
         return same
     for spelling in (lambda name: name, lambda name: str(name).casefold()):

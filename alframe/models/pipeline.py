@@ -13,7 +13,7 @@ from alframe.errors import InputError, RowError, check_whole
 from alframe.models.borrowing import borrowed
 from alframe.models.calling import MISFITS
 from alframe.models.layers import tapped
-from alframe.models.names import listed
+from alframe.models.names import in_order
 from alframe.models.nested import is_text
 from alframe.models.outputs import scores_of
 from alframe.models.torch_module import joined
@@ -40,7 +40,7 @@ def run_pipeline(
     if zero_shot := task.startswith("zero-shot"):
         if classes is None or layer is not None:
             raise InputError("a zero-shot pipeline needs classes=, the candidate labels, and takes no layer")
-        options = {"candidate_labels": listed(classes)}
+        options = {"candidate_labels": in_order(classes)}
 
     columns, answers = defaultdict(list), []
     with borrowed(pipeline.model), ExitStack() as stack:

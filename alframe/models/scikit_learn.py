@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 from torch import Tensor
 
 from alframe.errors import InputError
-from alframe.models.names import listed, places_among, spread_out
+from alframe.models.names import in_order, places_among, spread_out
 from alframe.models.outputs import as_scores
 from alframe.tensors import as_array, as_tensor
 
@@ -21,11 +21,12 @@ def run_scikit_learn(
     if not hasattr(model, "classes_"):
         return as_scores(as_tensor(votes, "the model's predictions").double(), outputs, multilabel) | named
     if np.ndim(votes) == 2 and votes.shape[1] > 1:
-        return {"probs": _label_probs(model, data), "multilabel": True} | named
+        votes = votes.toarray() if sparse.issparse(votes) else votes
+        return {"probs": _label_probs(model, data), "predictions": votes, "multilabel": True} | named
 
-    own = listed(model.classes_)
+    own = in_order(model.classes_)
     names, places = (
-        (own, list(range(len(own)))) if classes is None else (listed(classes), places_among(own, classes))
+        (own, list(range(len(own)))) if classes is None else (in_order(classes), places_among(own, classes))
     )
     renamed = {name: names[place] for name, place in zip(own, places, strict=True)}
     found: dict[str, Any] = {

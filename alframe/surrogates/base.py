@@ -21,7 +21,7 @@ class Surrogate:
     Attributes:
         score: orders the rows so that neighbours have like losses.
         loss_std: proportional to the loss's standard deviation. Zero only where the label cannot matter.
-        mean: the expected loss.
+        mean: the expected loss, which is taken as certain where `loss_std` is zero.
         control: the control variate: it is summed over the whole pool, and only the rest is estimated.
         mistakes: a model of the labels themselves, where there is one.
     """

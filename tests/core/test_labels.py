@@ -1,5 +1,7 @@
 """What a label means: the right value, or a refusal that says what to pass."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,7 +133,9 @@ def test_a_label_of_the_wrong_shape_is_refused_at_once(pool, metric, label):
 def test_a_table_of_labels_is_matched_to_the_classes_by_name():
     evaluation = Evaluation(Pool(probs=FRUIT, multilabel=True), metric="f1_micro")
     evaluation.advance(2)
-    evaluation.tell(pd.DataFrame({"fig": [0, 1], "pear": [1, 0]}), [0, 1])
+    table = pd.DataFrame({"fig": [0, 1], "pear": [1, 0]})
+    evaluation.tell(table.iloc[0], [0])
+    evaluation.tell(table, [0, 1])
     assert evaluation.result().value == 1
 
 
@@ -179,3 +183,64 @@ def test_torchs_defaults_do_not_break_an_evaluation(classifier, metric, setting)
         torch.set_default_device(None)
     assert found.indices.equal(usual.indices)
     assert found.value == pytest.approx(usual.value, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "classes", "labels"),
+    [
+        ("fraud", ["fraud", "ok"], ["fraud", "ok"]),
+        ("fraud", ["ok", "fraud"], ["fraud", "ok"]),
+        ("prob_fraud", ["fraud", "ok"], ["fraud", "ok"]),
+        ("prob_0", None, [0, 1]),
+        ("prob_1", None, [1, 0]),
+        ("score", ["fraud", "ok"], ["ok", "fraud"]),
+        (0, None, [1, 0]),
+        ("0", None, [1, 0]),
+        (1, [1, 2], [2, 1]),
+    ],
+)
+def test_a_lone_column_is_the_probability_of_the_class_that_it_names(name, classes, labels):
+    column = pd.Series([0.9, 0.2], name=name)
+    for given in ({"probs": column}, {"probs": column.to_frame()}, {"logits": np.log(column / (1 - column))}):
+        assert census(Pool(**given, classes=classes), labels).value == 0
+
+
+@pytest.mark.parametrize("spelling", ["p_{}", "P({})", "{}_score", "Proba {}"])
+def test_columns_that_spell_the_classes_in_another_order_are_not_read_by_place(spelling):
+    table = FRUIT.rename(columns=lambda name: spelling.format(name.title()))
+    with pytest.raises(InputError, match="give both the same names"):
+        Pool(probs=table, classes=["fig", "pear"])
+    assert census(Pool(probs=table, classes=["pear", "fig"]), ["pear", "fig"]).value == 0
+
+
+@pytest.mark.parametrize("ids", [None, [f"r{row}" for row in range(100)]])
+def test_a_series_that_holds_the_rows_in_another_order_is_not_read_by_place(ids):
+    truth = pd.Series(np.arange(100) % 3, ids)
+    pool = Pool(predictions=truth.to_numpy(), ids=ids)
+    with pytest.raises(OracleError, match="in another order"):
+        evaluate(pool, lambda rows: truth[np.isin(np.arange(100), rows)], 20)
+    assert evaluate(pool, lambda rows: truth.iloc[rows.numpy()], 20).value == 0
+    assert evaluate(pool, lambda rows: pd.Series(truth.to_numpy()[rows]), 100, batch_size=100).value == 0
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        torch.nn.CrossEntropyLoss(reduction="none"),
+        torch.nn.NLLLoss(reduction="none"),
+        partial(torch.nn.functional.cross_entropy, reduction="none"),
+    ],
+)
+def test_a_torch_loss_on_logits_is_not_given_probabilities(loss):
+    with pytest.raises(InputError, match="metric='cross_entropy'"):
+        census(Pool(logits=[[2.0, 0.0], [0.0, 3.0]]), [0, 1], loss)
+
+
+def test_a_torch_loss_on_predictions_is_taken():
+    assert census(Pool(predictions=[1.0, 2.0]), [2.0, 5.0], torch.nn.L1Loss(reduction="none")).value == 2
+
+
+@pytest.mark.parametrize("metric", ["mae", "rmse", "r2"])
+def test_a_pool_without_predictions_is_refused_before_any_label(metric):
+    with pytest.raises(InputError, match="no predictions"):
+        Evaluation(Pool(features=np.eye(5)), metric=metric)

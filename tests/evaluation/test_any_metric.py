@@ -9,7 +9,8 @@ from scipy import special
 from sklearn import metrics
 
 from alframe import InputError, Pool, compare, evaluate
-from alframe.metrics import get_metric
+from alframe.metrics import Loss, get_metric
+from alframe.surrogates import Surrogate
 
 
 def on_votes(score, **options):
@@ -164,3 +165,37 @@ def test_a_comparison_stops_once_it_has_a_winner(classifier):
     found = compare(pools, lambda rows: labels[rows], 500, threshold=0)["good", "bad"]
     assert found.stopped == "below" and found.labels < 100
     assert found.low <= np.mean(probs.argmax(1) != labels) - np.mean(worse != labels) <= found.high
+
+
+@pytest.mark.parametrize(
+    ("classes", "options"),
+    [([1, 2], {}), (["fraud", "ok"], {"pos_label": "fraud"}), ([0, 1], {"pos_label": 0})],
+)
+def test_scikit_learn_gets_the_probability_of_its_own_positive_class(classifier, classes, options):
+    probs, codes = classifier(60, 2)
+    labels, score = np.array(classes)[codes], partial(metrics.average_precision_score, **options)
+    found = evaluate(Pool(probs=probs, classes=classes), lambda rows: labels[rows], 60, score)
+    assert found.positive == classes[0]
+    assert found.value == pytest.approx(metrics.average_precision_score(codes == 0, probs[:, 0]))
+
+
+@pytest.mark.parametrize("estimator", ["horvitz_thompson", "lure", "sequence"])
+@pytest.mark.parametrize("budget", [40, 50])
+def test_rows_whose_labels_cannot_matter_keep_their_loss(estimator, budget):
+    class Reviewed(Loss):
+        """Accuracy, if a person mends every row that is predicted 0."""
+
+        name, bounds = "reviewed", (0.0, 1.0)
+
+        def losses(self, pool, rows, labels):
+            return ((pool.predictions[rows] == 0) | (labels == 1)).double()
+
+        def guess(self, pool):
+            said = pool.predictions.double()
+            return Surrogate(said, said, 1 - said / 2, 0 * said)
+
+    pool, labels = Pool(predictions=[0] * 150 + [1] * 50), np.arange(200) % 2
+    found = evaluate(pool, lambda rows: labels[rows], budget, Reviewed(), estimator=estimator)
+    assert found.low <= 175 / 200 <= found.high
+    assert found.value == pytest.approx(175 / 200, abs=(50 - budget) / 200 + 1e-12)
+    assert found.by_group("predicted")[0].value == 1

@@ -8,6 +8,7 @@ import torch
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from torch import nn
 
 from alframe import InputError, Pool, evaluate
@@ -217,3 +218,16 @@ def test_an_encoder_gives_features_alone():
     pool = Pool.from_model(encoder, steps, layer="0", outputs={})
     assert not pool.predicts
     torch.testing.assert_close(pool.features, encoder(steps).mean(1).detach())
+
+
+def test_a_tied_vote_on_a_label_goes_as_the_model_itself_decides():
+    model = KNeighborsClassifier(2).fit(INPUTS.numpy(), (LOGITS > 0).int().numpy())
+    pool = Pool.from_model(model, INPUTS)
+    assert (pool.probs == 0.5).any()
+    np.testing.assert_array_equal(pool.predictions, model.predict(INPUTS.numpy()))
+
+
+def test_a_dict_of_classes_means_the_same_with_a_model_as_without():
+    label2id = {"0": 1, "1": 2, "2": 0}
+    assert Pool.from_model(Model(), INPUTS, classes=label2id).classes == ("2", "0", "1")
+    assert Pool(logits=LOGITS, classes=label2id).classes == ("2", "0", "1")
