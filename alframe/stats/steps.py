@@ -36,7 +36,7 @@ class Steps:
 
     def __init__(self, asked: Asked, matters: Tensor, aside: int = 0) -> None:
         runs, every = _runs(asked)
-        self._aside, self._stated = every[:aside], list[Tensor]()
+        self._aside = every[:aside]
         matters = matters.index_fill(0, self._aside, False)
         self.matters, self.size, self.kept = matters, int(matters.count_nonzero()), matters[every]
         self.rows = every[self.kept]
@@ -52,30 +52,35 @@ class Steps:
                 # Summed from the end, since subtracting from the total would cancel as the pool runs out.
                 self.left[start:end] = drawn.flip(0).cumsum(0).flip(0) + sizes.where(in_play, 0).sum()
                 self.stages.append(Stage(start, end, sizes))
-                stated = (
-                    torch.ones_like(self.sizes) if probabilities is None else probabilities.cpu()[self.rows]
-                )
-                self._stated.append(stated.double() * (drawn[0] / stated[start]))
                 start = end
 
     def inclusion(self) -> Tensor:
-        """(N,) about each row's chance of having been drawn, from its chances at every step (Rosen 1972).
+        """(N,) about each row's chance of having been drawn, or with several stages, one over its weight.
 
         The rows that do not matter are taken to be drawn at random once the others have run out.
         """
-        exposure = torch.zeros(len(self.matters), dtype=torch.float64)
-        of_drawn = torch.zeros_like(self.sizes)
-        for stage, stated in zip(self.stages, self._stated, strict=True):
-            duration = self.left[stage.start : stage.end].reciprocal().sum()
-            exposure += stage.sizes * duration
-            # Where a stage states no size for a row that is drawn, the size that it had then stands in.
-            of_drawn += stated.where(stated > 0, self.sizes) * duration
-        exposure[self.rows] = of_drawn
-        if len(self.rows) == self.size:
-            exposure.fill_(torch.inf)
+        chances = self._staged() if len(self.rows) < self.size else torch.ones_like(self.matters).double()
         aside = len(self._aside)
         others = (len(self.kept) - aside - len(self.rows)) / max(len(self.matters) - aside - self.size, 1)
-        return (-torch.expm1(-exposure)).where(self.matters, others).index_fill_(0, self._aside, 1)
+        return chances.where(self.matters, others).index_fill_(0, self._aside, 1)
+
+    def _staged(self) -> Tensor:
+        """Each stage gives an estimate, from Rosen's (1972) chances for the rows that it found in play.
+
+        They are averaged with LURE's shares, so no weight rests on chances that were set after its row was
+        drawn, which may depend on its label. A row never drawn gets the weight with the same variance.
+        """
+        size, count = self.size, len(self.rows)
+        never = torch.full_like(self.matters, 1 if count else torch.inf, dtype=torch.float64)
+        drawn = torch.zeros_like(self.sizes)
+        for stage in self.stages:
+            start, end = stage.start, stage.end
+            share = (size - count) * size * (end - start) / (count * (size - start) * (size - end))
+            weights = -1 / torch.expm1(-stage.sizes * self.left[start:end].reciprocal().sum())
+            never += share**2 * (weights - 1) * (size - start) / size
+            drawn[:start] += share
+            drawn[start:end] = share * weights[self.rows[start:end]]
+        return 1 / never.index_put((self.rows,), drawn.clamp(min=1))
 
 
 def _sizes(probabilities: Tensor | None, in_play: Tensor) -> Tensor:
