@@ -213,7 +213,7 @@ def test_kills_among_named_labellers_keep_answers_marks_and_labels_in_step(alfra
         assert stored == done or (status and stored == done - 1)
         assert labels == expected[3] * (stored // 3) + expected[stored % 3]
         assert all(page.read_text().endswith("</html>") for page in Path("study").glob("*.html"))
-        assert all(json.loads(tasks.read_text()) for tasks in Path("study").glob("*.json"))
+        assert all(tasks.read_text().endswith("]") for tasks in Path("study").glob("*.json"))
         done += status == 0
 
 

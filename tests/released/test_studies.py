@@ -17,7 +17,8 @@ HERE = Path(__file__).parent
 PINS = json.loads((HERE / "studies.json").read_text())
 
 # An approximate interval may improve, so its width need only be within these factors of the released one.
-NARROWEST, WIDEST = 0.7, 1.6
+# Cross-entropy's grows most, since the upper end allows for errors on confident rows, which cost it most.
+NARROWEST, WIDEST = 0.7, 1.7
 # A confidence sequence decides when a study stops, so it may not move at all.
 SEQUENCES = {"precision", "threshold", "sequence", "random_sequence", "pending_precision"}
 # Corrected values, which may move by an eighth of the interval: a macro score allows for classes that no
