@@ -130,6 +130,8 @@ class Classes(LabelSpace):
     def _counts_by_place(self) -> bool:
         """Whether a number as a label can only mean a place among the names."""
         names = self.names or ()
+        if len(names) == 2 and str(names[0]).casefold() in ("true", "yes"):  # a 1 would rather mean this one
+            return False
         return self.declared and all(math.isnan(as_number(n)) for n in names) and not misnumbered(names)
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from alframe.core import Draw, History, Pool, Query, Task
 from alframe.errors import InputError
-from alframe.evaluation.comparison import aligned
+from alframe.evaluation.rivals import aligned
 from alframe.metrics.gap import gap
 from alframe.stats.ranks import mid_ranks
 from alframe.strategies.waves import PLANNED

@@ -244,3 +244,21 @@ def test_a_torch_loss_on_predictions_is_taken():
 def test_a_pool_without_predictions_is_refused_before_any_label(metric):
     with pytest.raises(InputError, match="no predictions"):
         Evaluation(Pool(features=np.eye(5)), metric=metric)
+
+
+@pytest.mark.parametrize("labels", [[1, 0], [True, False]])
+def test_a_one_or_a_true_is_never_read_as_no(labels):
+    table = pd.DataFrame({"yes": [0.9, 0.2], "no": [0.1, 0.8]})
+    with pytest.raises(OracleError, match="not one of the classes"):
+        census(Pool(probs=table), labels)
+    assert census(Pool(probs=table[["no", "yes"]]), labels).value == 0
+
+
+def test_a_rival_that_predicts_plain_indices_takes_the_others_classes():
+    named = Pool(probs=np.eye(2)[[0, 1, 1]])
+    with pytest.raises(InputError, match="the same classes"):
+        compare([named, Pool(predictions=[0, 1, 3])], pytest.fail, 3, "f1_macro")
+    with pytest.raises(OracleError, match="not one of the classes"):
+        compare([Pool(predictions=[0, 1, 0]), named], lambda rows: [3] * len(rows), 3, "f1_macro")
+    with pytest.raises(InputError, match="or neither"):
+        compare([Pool(probs=FRUIT, multilabel=True), Pool(probs=FRUIT)], pytest.fail, 2)
