@@ -12,18 +12,23 @@ import torch
 
 from alframe.errors import InputError
 from alframe.evaluation.reuse import Reuse
+from alframe.labelling.handout.items import image_columns
 from alframe.labelling.inheritance import Inheritance
 from alframe.labelling.plan import Plan
+from alframe.labelling.preferences import LEFT
 from alframe.labelling.recording.answers import ID, LAYOUT, Answers, gather, read_answers
-from alframe.labelling.recording.labels import LABEL, read_labels
+from alframe.labelling.recording.labels import read_labels
+from alframe.labelling.recording.texts import mismatches
 from alframe.labelling.settings import MAX_BUDGET
 from alframe.labelling.store import Response
 from alframe.metrics.answers import OfAnswers
 from alframe.tables import Columns
 from alframe.tables.align import rows_of
 from alframe.tables.formats import read_table
-from alframe.tables.ids import id_finder
-from alframe.tables.table import Table, as_text, column_called
+from alframe.tables.ids import find_ids
+from alframe.tables.reading import predictions_in
+from alframe.tables.roles import LABEL
+from alframe.tables.table import as_text, column_called
 
 
 def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, columns: Columns) -> Inheritance:
@@ -32,16 +37,16 @@ def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, colum
         raise InputError(
             f"known labels are for a study of one model, and this one compares {len(plan.models)}"
         )
-    if _is_same(source, predictions):
-        table = read_table(source, columns.layout(not isinstance(plan.metric, OfAnswers)))
-        if not table.find(*LABEL):
-            raise InputError(f"{table.source} has no column called label, so it has no known labels")
-        answers = Answers(table, dict(enumerate(plan.shared.ids.to_pylist())))
-        labels = _labels(answers, plan, {})
-    else:
-        table = _read(source, columns.id_column)
-        answers, strangers = _matched(table, plan, columns.id_column)
-        labels = _labels(answers, plan, strangers)
+    own = _is_same(source, predictions)
+    answers, faults = _own(plan, source, columns) if own else _matched(plan, source, columns.id_column)
+    table = answers.table
+    given = read_labels(table, {}, plan.settings, answers.faults)
+    answers.blame(faults, given)
+    gather(
+        answers, {row: Response(name, label=given[row]) for row, name in answers.ids.items() if given[row]}
+    )
+    answers.check()
+    labels = {response.id: response.label for response in answers.responses.values()}
     if not 0 < len(labels) <= MAX_BUDGET:
         raise InputError(f"{table.source} has {len(labels):,} labels, and a study takes 1 to {MAX_BUDGET:,}")
     rows = torch.from_numpy(rows_of(as_text([*labels]), plan.shared.ids))
@@ -55,34 +60,36 @@ def _is_same(source: Any, predictions: Any) -> bool:
     return Path(source).resolve() == Path(predictions).resolve() if paths else source is predictions
 
 
-def _read(source: Any, id_column: str | None) -> Table:
-    """The ids may have the name that they have among the predictions."""
-    if id_column is None:
-        return read_answers(source)
-    ids, labels = LAYOUT.patterns
-    return read_answers(source, replace(LAYOUT, patterns=(f"{re.escape(id_column)}|{ids}", labels)))
+def _own(plan: Plan, source: Any, columns: Columns) -> tuple[Answers, dict[int, str]]:
+    """The predictions' own column of labels. A pipeline's or timm's `label` is its prediction."""
+    scored = not isinstance(plan.metric, OfAnswers)
+    table = read_table(source, columns.layout(scored))
+    roles = predictions_in(table, plan.metric.regression, columns, scored).roles
+    if not (column := roles and roles.label):
+        besides = " besides its predictions" * bool(table.find(*LABEL))
+        raise InputError(f"{table.source} has no column called label{besides}, so it has no known labels")
+    return Answers(table.only(column), dict(enumerate(plan.shared.ids.to_pylist()))), {}
 
 
-def _matched(table: Table, plan: Plan, id_column: str | None) -> tuple[Answers, dict[int, str]]:
-    """The table with the id of each of its rows, and why any has none."""
-    answers, strangers = Answers(table), {}
-    if not len(table):
+def _matched(plan: Plan, source: Any, id_column: str | None) -> tuple[Answers, dict[int, str]]:
+    """The table with each row's id, and why any row is not one of the pool's.
+
+    The ids may have the name that they have among the predictions.
+    """
+    (usual, labels), shared = LAYOUT.patterns, plan.shared
+    patterns = (f"{re.escape(id_column)}|{usual}" if id_column else usual, labels)
+    if not len(table := read_answers(source, replace(LAYOUT, patterns=patterns))):
         raise InputError(f"{table.source} has no labels")
+    if plan.settings.pair and table.find(LEFT):
+        raise InputError(
+            f"{table.source} has another study's sides: give as each label the better column's name, or tie"
+        )
     column = (id_column and column_called(table.columns, id_column)) or table.find(*ID) or "id"
-    find_id = id_finder(table, column, set(plan.shared.ids.to_pylist()), lambda: plan.shared.ids)
-    for row, cell in enumerate(table.text(column).to_pylist()):
-        try:
-            answers.ids[row] = find_id(cell)
-        except InputError as error:
-            strangers[row] = str(error)
-    return answers, strangers
-
-
-def _labels(answers: Answers, plan: Plan, strangers: dict[int, str]) -> dict[str, str]:
-    labels = read_labels(answers.table, {}, plan.settings, answers.faults)
-    answers.faults |= {row: fault for row, fault in strangers.items() if labels[row]}
-    gather(
-        answers, {row: Response(name, label=labels[row]) for row, name in answers.ids.items() if labels[row]}
-    )
-    answers.check()
-    return {response.id: response.label for response in answers.responses.values()}
+    ids, strangers = find_ids(table, column, set(shared.ids.to_pylist()), lambda: shared.ids)
+    rows, shown = rows_of(as_text([*ids.values()]), shared.ids), plan.settings.shown
+    texts = {
+        name: dict(zip(ids.values(), shared.columns[name].take(rows).to_pylist(), strict=True))
+        for name in shown
+        if name in shared.columns and name not in image_columns(shared, shown)
+    }
+    return Answers(table, ids), strangers | mismatches(table, ids, texts)

@@ -22,7 +22,7 @@ from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import Store
 from alframe.labelling.vectors import as_told, check_classes
 from alframe.metrics import Metric, get_metric
-from alframe.metrics.answers import OfAnswers
+from alframe.metrics.answers import Mean, OfAnswers
 from alframe.tables import Predictions
 from alframe.tables.classes import widened
 from alframe.tables.table import quoted
@@ -49,6 +49,8 @@ class Plan:
                 raise InputError(f"a study keeps its {name} by name, so give one, not {type(value).__name__}")
         shared = first(models)
         metric = get_metric(name := fixed.get("metric", shared.usual_metric), fixed.get("bounds"))
+        if "bounds" in fixed and not isinstance(metric, Mean):
+            raise InputError(f"bounds are for the metric mean, not for {name}")
         space = metric.space(shared.pool)
         settings = Settings(
             name,

@@ -17,7 +17,7 @@ from alframe.metrics.base import OfClasses
 from alframe.tables import Columns, Predictions, read_predictions
 from alframe.tables.align import aligned
 from alframe.tables.benchmark import Benchmark
-from alframe.tables.harness import holds_logs
+from alframe.tables.harness import find_logs, holds_logs
 from alframe.tables.table import listed, quoted
 from alframe.wording import counted
 
@@ -42,6 +42,7 @@ def named(sources: Any) -> dict[str, Any]:
 
 def read_models(sources: Mapping[str, Any], metric: str | None, columns: Columns) -> Models:
     if not columns.named and any(map(holds_logs, sources.values())):
+        find_logs(sources.values())  # a folder with none is the likelier mistake
         if metric not in (None, "", "mean"):
             raise InputError(
                 f"a benchmark's score is a mean: to choose which, say --score, not --metric {metric}"

@@ -138,7 +138,7 @@ def _continued(store: Store, given: Models | None, fixed: Mapping[str, Any]) -> 
     plan.check_unchanged(fixed)
     if given and not same(given, plan.stored):
         raise InputError(
-            "these are not the predictions that the study was started with: "
+            "these are not the predictions, or not the column flags, that the study was started with: "
             "leave them out to top it up, or start another in a new folder"
         )
     return plan
@@ -156,7 +156,7 @@ def _adjusted(plan: Plan, folder: Path, request: Request) -> Plan:
         return plan.with_images(Path(request.images), folder)
     if plan.settings.images is None and image_columns(first(plan.stored), plan.settings.shown):
         source = next(iter(named(request.predictions).values()))
-        return plan.with_images(source.parent if isinstance(source, Path) else Path(), folder)
+        return plan.with_images(Path(source).parent if isinstance(source, str | PathLike) else Path(), folder)
     return plan
 
 

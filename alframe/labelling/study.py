@@ -134,7 +134,7 @@ class Study:
             with open_store(self.folder, write=True) as store:
                 handout_for(self.folder, store, store.shown()).refresh()
         except InputError as error:  # the labels are safe, whatever becomes of the pages
-            return replace(receipt, notes=(f"The files to label are not up to date: {error}.",))
+            notes += (f"The files to label are not up to date: {error}.",)
         return replace(receipt, notes=notes)
 
     def estimate(

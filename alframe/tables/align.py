@@ -11,7 +11,7 @@ from alframe.errors import InputError
 from alframe.tables.classes import are_numbers, in_order, widened
 from alframe.tables.predictions import Predictions
 from alframe.tables.roles import ID
-from alframe.tables.table import listed, quoted
+from alframe.tables.table import listed, looks_numeric, quoted
 
 
 def rows_of(wanted: pa.Array, ids: pa.Array) -> np.ndarray:
@@ -38,6 +38,7 @@ def aligned(models: Mapping[str, Predictions]) -> dict[str, Predictions]:
                         f"in {has}, such as {quoted(extra[0].as_py())}"
                     )
             model = model.take(rows_of(first.ids, model.ids))
+        _check_order(leader, first, name, model)
         placed[name], classes = model, classes and widened(classes, model.classes or ())
         columns |= {key: cells for key, cells in model.columns.items() if key not in columns}
     if classes and classes != first.classes:
@@ -54,6 +55,20 @@ def _check_named(has: str, named: Predictions, lacks: str, other: Predictions) -
             f"{has} names its rows and {lacks} does not: give both a column of ids, "
             "or neither if their rows are in one order"
         )
+
+
+def _check_order(leader: str, first: Predictions, name: str, model: Predictions) -> None:
+    """The same texts under other ids show that the ids only count rows, and that one file was shuffled."""
+    for column, ours in first.columns.items():
+        if ours.equals(theirs := model.columns.get(column, ours)) or looks_numeric(ours[:100]).all():
+            continue
+        if len(ours.unique()) > max(2, len(ours) / 2) and ours.sort().equals(theirs.sort()):
+            row = pc.index(pc.equal(ours, theirs), False).as_py()
+            raise InputError(
+                f"{leader} and {name} have their rows in different orders: the {column} of the id "
+                f"{quoted(first.ids[row].as_py())} is {quoted(ours[row].as_py())} in one and "
+                f"{quoted(theirs[row].as_py())} in the other; give each row one id in both, with --id-column"
+            )
 
 
 def check_alike(leader: str, first: Predictions, name: str, model: Predictions) -> None:

@@ -12,10 +12,10 @@ from alframe.tables.names import Names
 from alframe.tables.table import Table, as_text, listed, quoted
 
 
-def id_finder(
+def find_ids(
     table: Table, column: str, asked: Collection[str], pool: Callable[[], pa.Array]
-) -> Callable[[str], str]:
-    """A function from a cell of this column to the one of `asked` that it stands for.
+) -> tuple[dict[int, str], dict[int, str]]:
+    """By row, the one of `asked` that this column names; and for each other row, why it names none.
 
     Args:
         pool: gives every id that there is. It is called only if some cell is not among `asked`.
@@ -47,4 +47,10 @@ def id_finder(
             raise InputError(f"the id {quoted(cell)} is unknown to this study{hint}")
         return alike[0]
 
-    return find
+    ids, faults = {}, {}
+    for row, cell in enumerate(cells):
+        try:
+            ids[row] = find(cell)
+        except InputError as error:
+            faults[row] = str(error)
+    return ids, faults

@@ -246,6 +246,8 @@ def test_forecast_prints_the_widths_and_draws_them(alframe, pets):
         ("select pets.csv --study new --metric mae", "scores quantities"),
         ("select pets.csv --study new --metric cross_entropy --precision 0.1", "bound"),
         ("select pets.csv --study new --show prob_cat", "choose from 'text', 'site'"),
+        ("select pets.csv --study new --metric error --bounds 0 1", "bounds are for the metric mean"),
+        ("select . --study new --metric f1", "it is a directory with no samples_"),
         ("select pets.csv --study new --spread city", "no column 'city'"),
         ("select pets.csv --study new --images nowhere", "must be a folder"),
         ("select pets.csv pets.csv --study new", "given twice"),

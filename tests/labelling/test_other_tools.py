@@ -229,6 +229,15 @@ def test_a_shuffled_index_is_not_matched_to_a_file_without_one():
         aligned(models)
 
 
+def test_rivals_that_only_count_their_rows_must_be_in_one_order():
+    frame = pd.DataFrame({"prediction": [*"abab"], "text": [*"wxyz"], "rank": [1, 2, 3, 4]})
+    old, shuffled = read_predictions(frame), read_predictions(frame.take([0, 2, 1, 3]).reset_index(drop=True))
+    with pytest.raises(InputError, match="different orders: the text of the id '1' is 'x' in one and 'y'"):
+        aligned({"old": old, "new": shuffled})
+    own = read_predictions(frame.assign(text=[*"wxzq"], rank=[4, 3, 2, 1]))
+    assert said(aligned({"old": old, "new": own})["new"]) == said(old)
+
+
 def test_an_experiment_matches_its_helper_by_id_and_by_class_name():
     Path("p.csv").write_text("id,prob_a,prob_b,label\nx,.5,.5,a\ny,.5,.5,b\n")
     Path("h.csv").write_text("id,prob_b,prob_a\ny,1,0\nx,.25,.75\n")

@@ -101,6 +101,29 @@ def test_bad_known_labels_leave_no_folder(alframe, pets, text, flags, words):
     assert not Path("study").exists()
 
 
+@pytest.mark.parametrize(
+    ("text", "flags"),
+    [
+        ("label,score\nPOS,.9\nNEG,.8\n", "--prediction-column label --confidence-column score"),
+        ("filename,label,prob\na,cat,.9\nb,dog,.8\nc,owl,.7\n", ""),
+    ],
+)
+def test_predictions_called_label_are_never_their_own_truth(alframe, text, flags):
+    Path("own.csv").write_text(text)
+    assert "besides its predictions" in alframe.refuses(
+        f"select own.csv --study study --known own.csv {flags}"
+    )
+
+
+def test_known_labels_of_other_texts_are_refused(alframe, pets):
+    Path("own.csv").write_text("id,label,text\npet-1,cat,Story 1\npet-2,dog,story 3\npet-4,,story 5\n")
+    said = alframe.refuses("select pets.csv --study study --known own.csv")
+    assert "line 3: the text beside the id 'pet-2' is 'story 3', but was 'story 2'" in said
+    Path("own.csv").write_text("id,label,text\npet-1,cat,Story 1\npet-4,,story 5\n")
+    alframe("select pets.csv --study study --known own.csv")
+    assert Study("study").labels == {"pet-1": "cat"}
+
+
 def test_a_new_study_goes_on_from_an_old_one_and_leaves_it_alone(alframe, pets, old, newer, snapshot, sheet):
     before = snapshot("old")
     assert "say --budget 150" in alframe.refuses("select new.csv --study study --from old --budget 50")

@@ -1,6 +1,6 @@
 """From a file of answers to the responses that its writers meant."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -12,10 +12,10 @@ from alframe.errors import InputError
 from alframe.labelling.recording import label_studio
 from alframe.labelling.recording.labels import LABEL, read_labels
 from alframe.labelling.recording.origin import check_study, read_labellers
-from alframe.labelling.recording.texts import mismatches
+from alframe.labelling.recording.texts import mismatches, shown_texts
 from alframe.labelling.store import SKIPPED, UNSURE, Response, Store
 from alframe.tables.formats import read_json_list, read_table, reading, table_of_records
-from alframe.tables.ids import id_finder
+from alframe.tables.ids import find_ids
 from alframe.tables.limits import Limits
 from alframe.tables.table import Layout, Table, quoted
 
@@ -42,6 +42,10 @@ class Answers:
     responses: dict[int, Response] = field(default_factory=dict)
     faults: dict[int, str] = field(default_factory=dict)
     altered: bool = False
+
+    def blame(self, faults: Mapping[int, str], labels: Sequence[str]) -> None:
+        """Take on those of `faults` that are in rows with an answer, since a blank row can mislead no one."""
+        self.faults |= {row: fault for row, fault in faults.items() if labels[row] or row in self.faults}
 
     def check(self) -> None:
         """Raise if there is any fault, with the first in full and the places of the rest."""
@@ -74,20 +78,12 @@ def match(table: Table, store: Store, labeller: str | None = None) -> Answers:
     if not len(table):
         return answers
     check_study(table, settings)
-    cells = table.text(table.find(*ID) or "id").to_pylist()
-    find_id, strangers = id_finder(table, table.find(*ID) or "id", store.asked(), store.ids), {}
-    for row, cell in enumerate(cells):
-        try:
-            answers.ids[row] = find_id(cell)
-        except InputError as error:
-            strangers[row] = str(error)
+    answers.ids, strangers = find_ids(table, table.find(*ID) or "id", store.asked(), store.ids)
     labels = read_labels(table, answers.ids, settings, answers.faults)
     labellers = read_labellers(table, settings, labeller, answers.faults)
-    misplaced = mismatches(table, answers.ids, store)
+    misplaced = mismatches(table, answers.ids, shown_texts(table, store))
     answers.altered = bool(misplaced)
-    for row, fault in (strangers | misplaced).items():
-        if labels[row] or row in answers.faults:
-            answers.faults[row] = fault
+    answers.blame(strangers | misplaced, labels)
     marks = _marks(table)
     gather(
         answers,

@@ -15,21 +15,26 @@ DATE_OR_NUMBER = re.compile(
     r"(?i)(?=.*\d)([\W\de]|(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*|[ap]m)+"
 )
 
+Texts = Mapping[str, Mapping[str, str]]  # by column, then by id
 
-def mismatches(table: Table, ids: Mapping[int, str], store: Store) -> dict[int, str]:
-    """For each row of the table whose shown columns are not those of its id, what is wrong."""
-    settings, asked = store.settings(), list(store.asked())
-    found = {
-        name: column
-        for name in shown_names(settings)
-        if (column := column_called(table.columns, heading(name)))
-    }
-    if not found or table.find(label_studio.ID):
+
+def shown_texts(table: Table, store: Store) -> Texts:
+    """What the study handed out in those of its columns that `table` has too."""
+    settings = store.settings()
+    if not (names := [name for name in shown_names(settings) if _column(table, name)]):
         return {}
-    items = [as_shown(item, settings) for item in load_items(store, store.shown(), asked, images=False)]
+    items = load_items(store, store.shown(), [*store.asked()], images=False)
+    cells = {item.id: as_shown(item, settings).cells for item in items}
+    return {name: {owner: row[name] for owner, row in cells.items()} for name in names}
+
+
+def mismatches(table: Table, ids: Mapping[int, str], texts: Texts) -> dict[int, str]:
+    """For each row of the table whose `texts` are not those of its id, what is wrong."""
     faults = {}
-    for name, column in found.items():
-        written = {item.id: _tidy(item.cells[name]) for item in items}
+    for name in texts:
+        if not (column := _column(table, name)):
+            continue
+        written = {owner: _tidy(text) for owner, text in texts[name].items()}
         owners, cells = {text: owner for owner, text in written.items()}, table.text(column).to_pylist()
         for row, owner in ids.items():
             cell, text = _tidy(cells[row]), written[owner]
@@ -46,6 +51,11 @@ def mismatches(table: Table, ids: Mapping[int, str], store: Store) -> dict[int, 
                     f"if each label is beside the right id, remove the column {column}"
                 )
     return faults
+
+
+def _column(table: Table, name: str) -> str | None:
+    """None in Label Studio's exports, which join texts and cannot be sorted apart."""
+    return None if table.find(label_studio.ID) else column_called(table.columns, heading(name))
 
 
 def _tidy(text: str) -> str:
