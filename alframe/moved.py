@@ -15,6 +15,7 @@ MOVED = {
     "estimators.steps": ("stats.steps",),
     "evaluation.parts": ("evaluation.defaults", "core.interfaces"),
     "experiments.files": ("atomic",),
+    "kernels.coordinates": ("data.coordinates",),
     "labelling.answers": ("labelling.recording.answers",),
     "labelling.database": ("labelling.store.database",),
     "labelling.findings": ("labelling.report.findings",),

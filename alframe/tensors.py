@@ -1,8 +1,10 @@
 """From users' tensors, arrays, lists and pandas objects to checked tensors."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterator
 from functools import wraps
+from numbers import Real
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -72,6 +74,14 @@ def as_floats(values: Any, name: str) -> Tensor:
     tensor = tensor.to(float_type(tensor))
     check_finite(tensor, name)
     return tensor
+
+
+def check_positive(value: Any, name: str) -> float:
+    """`value` as a float, if it is one finite number above zero."""
+    number = value.item() if isinstance(value, Tensor) and value.numel() == 1 else value
+    if isinstance(number, bool) or not isinstance(number, Real) or not 0 < float(number) < math.inf:
+        raise InputError(f"{name} must be a positive number, not {value!r}")
+    return float(number)
 
 
 def check_finite(values: Tensor, name: str) -> None:

@@ -72,6 +72,11 @@ class Task:
         """What the pool suggests of each row's loss."""
         return self.metric.guess(self.pool)
 
+    @property
+    def by_class(self) -> bool:
+        """Whether each row is predicted to be of one class, as its label will be."""
+        return self.pool.predicts and isinstance(self.space, Classes)
+
     def losses(self, history: History) -> Tensor:
         """(..., n) float64 loss of each labelled row."""
         return self.loss.losses(self.pool, history.rows, history.labels)

@@ -5,17 +5,17 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
-import pandas as pd
 import torch
 from torch import Tensor
 
 from alframe.data import columns
 from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
-from alframe.data.names import Names, as_classes, column_names, column_order, places
+from alframe.data.names import Names, as_classes, column_names, places
+from alframe.data.predictions import by_class, read_sets, read_values
 from alframe.errors import InputError
 from alframe.models import pool_arguments
 from alframe.models.inputs import Inputs
-from alframe.tensors import as_array, as_floats, check_rows, on_cpu, row_blocks
+from alframe.tensors import on_cpu, row_blocks
 
 T = TypeVar("T")
 
@@ -89,20 +89,29 @@ class Pool:
         self.ids = _optional(columns.ids, ids)
 
         own = probs if logits is None else logits
-        self.probs = _optional(columns.from_logits, logits, multilabel)
-        self.probs = (
-            _optional(columns.probabilities, probs, "probs", multilabel) if own is probs else self.probs
-        )
+        self.probs = _optional(columns.probabilities, probs, "probs", multilabel)
+        if logits is not None:
+            self.probs = columns.from_logits(logits, multilabel)
         self.helper_probs = _optional(columns.probabilities, helper_probs, "helper_probs", multilabel)
         names: Names | None = _optional(as_classes, classes)
         if own is not None or multilabel:
             names = names or column_names(predictions if own is None else own)
         if self.probs is not None:
-            self.probs, names = _by_class(self.probs, own, names, "probs")
+            self.probs, names = by_class(self.probs, own, names, "probs")
         if self.helper_probs is not None:
-            self.helper_probs, names = _by_class(self.helper_probs, helper_probs, names, "helper_probs")
-        read = self._read_sets if multilabel else self._read_predictions
-        self.space, self._predictions = read(predictions, names)
+            self.helper_probs, names = by_class(self.helper_probs, helper_probs, names, "helper_probs")
+        self.space: LabelSpace
+        self._predictions: Tensor | None
+        if multilabel and predictions is None:
+            chances = self.require_probs("a multi-label pool without predictions")
+            self.space, self._predictions = ClassSets(names or ()), (chances >= 0.5).long()
+        elif multilabel:
+            self.space, self._predictions = read_sets(predictions, names)
+        elif predictions is None:
+            self.space = Quantities() if names is None else Classes(names)
+            self._predictions = _optional(torch.argmax, self.probs, 1)
+        else:
+            self.space, self._predictions = read_values(predictions, names, confidence, uncertainty)
         if self.classifies and uncertainty is not None:
             raise InputError("uncertainty is for regression; for classes, give confidence or probs")
 
@@ -223,39 +232,6 @@ class Pool:
                 setattr(other, key, place[table] if wide is False else wide.index_copy_(1, place, table))
         return other
 
-    def _read_sets(self, given: Any, names: Names | None) -> tuple[LabelSpace, Tensor | None]:
-        if given is None:
-            table = self.require_probs("a multi-label pool without predictions") >= 0.5
-        else:
-            table, names = _by_class(
-                columns.probabilities(given, "predictions", True), given, names, "predictions"
-            )
-            check_rows((table == 0) | (table == 1), "predictions", "is not all zeros and ones; see probs=")
-        return ClassSets(names or ()), table.long()
-
-    def _read_predictions(self, given: Any, names: Names | None) -> tuple[LabelSpace, Tensor | None]:
-        if given is None:
-            return Quantities() if names is None else Classes(names), _optional(torch.argmax, self.probs, 1)
-        values = as_array(given)
-        if values.size != len(self):
-            raise InputError(
-                f"predictions must hold one value a row, not shape {values.shape}; see multilabel=True"
-            )
-        values = (
-            pd.Series(values.ravel()).infer_objects().to_numpy() if values.dtype == object else values.ravel()
-        )
-        check_rows(torch.from_numpy(~pd.isna(values)), "predictions", "is NaN or missing")
-        if names is not None or values.dtype.kind not in "biuf":
-            space = Classes(names or tuple(sorted(set(values.tolist()), key=str)), declared=names is not None)
-            codes = space.encode(values)
-            check_rows(~codes.isnan(), "predictions", f"is not {space}")
-            return space, codes.long()
-        numbers = as_floats(values, "predictions").to(torch.float64, copy=True)
-        if self.uncertainty is not None or (values.dtype.kind == "f" and self.confidence is None):
-            return Quantities(), numbers
-        check_rows(numbers == numbers.round(), "predictions", "is not a class; regression takes uncertainty")
-        return Classes(least=min(0, int(numbers.min()))), numbers.long()
-
 
 def mass_elsewhere(probs: Tensor, classes: Tensor) -> Tensor:
     """Each row's probability outside its one or more `classes`; 1 - max would round to zero."""
@@ -280,14 +256,6 @@ def _flattened(pool: Pool) -> Tensor:
 
 def _optional(read: Callable[..., T], given: Any, *arguments: Any) -> T | None:
     return None if given is None else read(given, *arguments)
-
-
-def _by_class(table: Tensor, given: Any, names: Names | None, what: str) -> tuple[Tensor, Names]:
-    """The table's columns in the order of the classes, and those classes."""
-    names = range(table.shape[1]) if names is None else names
-    if table.shape[1] != len(names):
-        raise InputError(f"{what} has {table.shape[1]} columns for {len(names)} classes")
-    return table[:, column_order(given, names, what)], names
 
 
 def _of_rows(held: dict[Any, Any], rows: Tensor) -> dict[Any, Any]:

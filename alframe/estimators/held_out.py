@@ -7,7 +7,6 @@ from torch import Tensor
 from alframe.core import Estimate, History, Pool, RiskEstimator, Sphere, Task
 from alframe.errors import InputError, check_whole
 from alframe.learners.base import Learner, check_learner, count_classes, refit
-from alframe.metrics import Loss
 from alframe.models.inputs import Inputs, read_labels
 from alframe.randomness import make_generator
 from alframe.stats.intervals import wilson
@@ -44,7 +43,7 @@ class HeldOut(RiskEstimator):
         outputs = Pool(probs=classifier.probabilities(self._test_inputs(task)), classes=names)
         truth = self._truth(task)
         value = task.metric.exact(outputs, truth)
-        if not isinstance(task.metric, Loss) or task.metric.bounds != (0, 1):
+        if not task.metric.linear or task.metric.bounds != (0, 1):
             return Estimate(
                 value, assumes="There is no interval: the metric is not a mean of losses in [0, 1]."
             )
@@ -67,6 +66,6 @@ class HeldOut(RiskEstimator):
         return features.flatten(1)
 
     def _truth(self, task: Task) -> Tensor:
-        codes = task.encode(self._labels)
+        codes = task.space.encode(self._labels)
         check_rows(~codes.isnan(), "the test set's labels", "is not one of the classes")
         return codes.long()

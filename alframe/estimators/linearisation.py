@@ -11,7 +11,7 @@ from alframe.estimators import caveats
 from alframe.metrics.base import UNBOUNDED, is_rounding
 from alframe.progress import progress
 from alframe.randomness import make_generator, uniform
-from alframe.stats.intervals import t_score, z_score
+from alframe.stats.intervals import t_score, worth_of, z_score
 from alframe.stats.regression import CERTAIN
 from alframe.stats.weighting import weighted_total
 
@@ -42,8 +42,7 @@ def by_weights(task: Task, sample: Sample) -> Estimate:
         # Where the rows that pull hardest all pull one way, the truth is likelier to lie that way too.
         pulls = influence * others / size
         skew = min(max(float(pulls.max() + pulls.min()), -reach / 2), reach / 2)
-        if total.variance > 0 and total.spread > 0:
-            worth = 1 / (total.variance / size**2 / total.spread + 1 / size)
+        worth = worth_of(total.variance / size**2, total.spread, size)
     else:
         reach = bootstrap_reach(task, sample, value) or math.inf
     low, high = max(value + skew - reach, metric.bounds[0]), min(value + skew + reach, metric.bounds[1])

@@ -9,7 +9,7 @@ from torch import Tensor
 from alframe.core import Estimate, Task
 from alframe.data import Sample
 from alframe.estimators.caveats import SCORE_INTERVAL, SETTLED, WEIGHTED_INTERVAL
-from alframe.stats.intervals import Total
+from alframe.stats.intervals import Total, worth_of
 from alframe.stats.score_interval import event_total
 from alframe.stats.weighting import weighted_total
 from alframe.surrogates import EventSurrogate
@@ -50,7 +50,7 @@ def mean_of_losses(task: Task, sample: Sample, control: Tensor) -> Estimate:
         means = torch.cat([sure, sure.new_tensor([total.value / count, 0])])
         counts = torch.cat([torch.ones_like(sure), sure.new_tensor([count, size - count - len(sure)])])
         spread = (count * total.spread + float(counts @ (means - counts @ means / size) ** 2)) / size
-        worth = 1 / (total.variance / size**2 / spread + 1 / size)
+        worth = worth_of(total.variance / size**2, spread, size)
     assumes = SCORE_INTERVAL if isinstance(surrogate, EventSurrogate) else WEIGHTED_INTERVAL
     return Estimate(value, low, high, assumes, worth=worth)
 

@@ -1,10 +1,11 @@
 """A weighted mean of the losses, with weights from a kernel."""
 
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
+from alframe.data.coordinates import coordinates
 from alframe.estimators.caveats import EXACT
-from alframe.kernels.coordinates import coordinates
 from alframe.kernels.discrepancy import integrate
-from alframe.kernels.kernel import Kernel, check_positive
+from alframe.kernels.kernel import Kernel
+from alframe.tensors import check_positive
 
 
 class KernelQuadrature(RiskEstimator):

@@ -18,6 +18,7 @@ from alframe.estimators import SampleMean
 from alframe.estimators.caveats import SETTLED
 from alframe.estimators.population import in_scope
 from alframe.evaluation.defaults import by_chances
+from alframe.evaluation.extremes import extreme_labels
 from alframe.evaluation.result import Result
 from alframe.stats.waves import answered_chances
 
@@ -171,7 +172,7 @@ class Evidence:
             if unbroken := int(waiting.nonzero()[0]):
                 sure = self._estimate(estimator, self.codes[:unbroken])
                 low, high, hopeful = float(sure.low), float(sure.high), replace(hopeful, assumes=sure.assumes)
-        elif fills := self._extremes(self.asked.rows[waiting]):
+        elif fills := extreme_labels(self.task, self.sample, self.asked.rows[waiting]):
             found = [
                 self._estimate(estimator, self.codes.index_put((waiting,), one.double())) for one in fills
             ]
@@ -185,25 +186,6 @@ class Evidence:
         )
         value = hopeful.value if math.isnan(low) else min(max(hopeful.value, low), high)
         return Estimate(value, low, high, hopeful.assumes, (note, *hopeful.warnings))
-
-    def _extremes(self, rows: Tensor) -> list[Tensor]:
-        """Labels for pending `rows` that make the metric least and greatest, where such are known."""
-        pool, metric, sample = self.task.pool, self.task.metric, self.sample
-        said = pool.predictions[rows] if pool.predicts else rows
-        options = self.task.space.corners(said)
-        if options is None or not metric.smooth or math.isinf(metric.bounds[1] - metric.bounds[0]):
-            return []
-        options = torch.stack([*options, *metric.decisive(pool, rows)])
-        every_row, labels = torch.cat([sample.rows, rows.repeat(len(options))]), options.flatten(0, 1)
-        weights = torch.cat([sample.weights, (sample.weights.mean() / len(options)).expand(len(labels))])
-        pull = metric.influence(pool, every_row, torch.cat([sample.labels, labels]), weights)[len(sample) :]
-        pull, place = pull.view(len(options), -1).nan_to_num(), torch.arange(len(rows))
-        fills = [options[pull.argmin(0), place], options[pull.argmax(0), place]]
-        if not metric.linear and pool.predicts and pool.classifies:
-            # The influence holds only nearby, so the model's being always and never right are tried too.
-            right = (options == said).reshape(*pull.shape, -1).all(-1)
-            fills += [said, options[pull.masked_fill(right, math.inf).argmin(0), place]]
-        return fills
 
 
 def _whole_numbers(task: Task) -> tuple[str, ...]:

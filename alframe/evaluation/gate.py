@@ -16,6 +16,7 @@ from alframe.evaluation.display import as_html
 from alframe.evaluation.power import labels_needed, margin_for
 from alframe.evaluation.requirements import EVERY, Requirement
 from alframe.evaluation.result import Result
+from alframe.wording import counted
 
 if TYPE_CHECKING:
     from alframe.evaluation.one_model import Evaluation
@@ -159,17 +160,14 @@ def _ruling(evaluation: "Evaluation", task: Task, requirement: Requirement, memb
     elif needed <= found.pending:
         reason = "The pending labels would probably tell."
     else:
-        reason = (
-            f"About {needed:,} more label{'s' * (needed > 1)} would tell, if the value is as it now looks."
-        )
+        reason = f"About {counted(needed, 'more label')} would tell, if the value is as it now looks."
     return Ruling(requirement, UNDECIDED, found, needed, reason)
 
 
 def _needed(found: Result, bound: float, rows: int, evaluation: "Evaluation") -> int | None:
     """More labels in all, of which the `rows` in question get the share that they have had."""
-    drawn = found.indices[
-        torch.from_numpy(found.weights > 1)
-    ]  # a label that stands for no other row does not scale
+    # A label that stands for no other row does not scale.
+    drawn = found.indices[torch.from_numpy(found.weights > 1)]
     if not len(drawn):
         return None
     needed = labels_needed(replace(found, indices=drawn), bound, rows - found.labels + len(drawn))

@@ -1,17 +1,17 @@
 """How many more labels would settle a question that an interval leaves open."""
 
 import math
-from statistics import NormalDist
 
 from alframe.evaluation.result import Result
+from alframe.stats.intervals import z_score
 
-POWER = 0.8
+POWER = 0.8  # the customary power of a test
 
 
 def margin_for(distance: float, level: float) -> float:
     """How far an interval may reach from its value, to exclude a threshold at `distance` with `POWER`."""
-    z = NormalDist().inv_cdf((1 + level) / 2)
-    return distance * z / (z + NormalDist().inv_cdf(POWER))
+    z = z_score(level)
+    return distance * z / (z + z_score(2 * POWER - 1))
 
 
 def labels_needed(result: Result, threshold: float, rows: float) -> int | None:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from alframe.evaluation.display import as_html
 from alframe.evaluation.plots import plot_intervals
-from alframe.wording import plain
+from alframe.wording import counted, plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -123,7 +123,7 @@ class Result:
         if not math.isnan(self.low):
             interval = f"{100 * self.level:.4g}% interval {self._span(self.low, self.high)}"
         worth = "" if self._worth is None else f", worth about {self._worth:,} random ones"
-        labels = f"{self.labels:,} label{'s' * (self.labels != 1)}"
+        labels = counted(self.labels, "label")
         return f"{self.subject} {self._show(self.value)}, {interval}, from {labels}{worth}{waiting}"
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from alframe import __version__
-from alframe.atomic import replacing
+from alframe.atomic import write_whole
 
 RESULTS, PLOT, RECORD = "results.csv", "plot.png", "job.json"
 
@@ -40,8 +40,7 @@ class JobRecord:
         return "it was killed, perhaps for want of memory" if self.cut_off else self.mistake or self.crash
 
     def write(self, folder: Path) -> None:
-        with replacing(folder / RECORD) as path:
-            path.write_text(json.dumps(asdict(self), indent=2))
+        write_whole(folder / RECORD, json.dumps(asdict(self), indent=2))
 
     @classmethod
     def read(cls, folder: Path) -> "JobRecord":

@@ -88,9 +88,7 @@ class Gram:
     def tile(self, rows: Tensor | slice, partners: Tensor) -> Tensor:
         """The kernel between `rows` and the rows whose `partners` are given."""
         left = self.factor[rows]
-        out = torch.mm(
-            left, partners.T, out=left.new_empty(len(left), len(partners))
-        )  # `out` escapes autocast.
+        out = torch.mm(left, partners.T, out=left.new_empty(len(left), len(partners)))  # escapes autocast
         match self.kernel.name:
             case "rbf":
                 # Far from the centre, rounding can pass zero, and values that underflow are slow.

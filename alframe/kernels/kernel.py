@@ -1,23 +1,11 @@
 """The choice of kernel."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
 
-from torch import Tensor
-
-from alframe.errors import InputError, check_whole, choose
+from alframe.errors import check_whole, choose
+from alframe.tensors import check_positive
 
 KERNELS = ("rbf", "laplacian", "linear", "polynomial")
-
-
-def check_positive(value: Any, name: str) -> float:
-    """`value` as a float, if it is one finite number above zero."""
-    number = value.item() if isinstance(value, Tensor) and value.numel() == 1 else value
-    if isinstance(number, bool) or not isinstance(number, Real) or not 0 < float(number) < math.inf:
-        raise InputError(f"{name} must be a positive number, not {value!r}")
-    return float(number)
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,12 @@
 """Logistic regression by Newton's method, for all replicates at once."""
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, one_hot, pad
 
-from alframe.errors import InputError
 from alframe.learners.base import Classifier, Learner
 from alframe.models.inputs import Inputs, as_matrix
+from alframe.tensors import check_positive
 
 RIDGE = 1e-6
 MOST_STEPS = 100
@@ -66,8 +64,7 @@ class LogisticLearner(Learner):
     batched = True
 
     def __init__(self, ridge: float = RIDGE, intercept: bool = False) -> None:
-        if not isinstance(ridge, int | float) or not 0 < ridge < math.inf:
-            raise InputError(f"ridge must be a positive number, not {ridge!r}")
+        check_positive(ridge, "ridge")
         self.ridge, self.intercept = ridge, intercept
 
     def fit(

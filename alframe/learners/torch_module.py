@@ -1,7 +1,6 @@
 """Any torch module as a learner."""
 
 import copy
-import math
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -15,6 +14,7 @@ from alframe.learners.base import Learner, draw_seed
 from alframe.learners.torch_classifier import TorchClassifier, read
 from alframe.models.inputs import Inputs
 from alframe.randomness import seeded
+from alframe.tensors import check_positive
 
 
 class TorchLearner(Learner):
@@ -43,8 +43,7 @@ class TorchLearner(Learner):
     ) -> None:
         if not isinstance(module, nn.Module) or not any(part.requires_grad for part in module.parameters()):
             raise InputError(f"expected a torch module with parameters to train, not {type(module).__name__}")
-        if not isinstance(learning_rate, int | float) or not 0 < learning_rate < math.inf:
-            raise InputError(f"learning_rate must be a positive number, not {learning_rate!r}")
+        check_positive(learning_rate, "learning_rate")
         if not isinstance(warm_start, bool):
             raise InputError(f"warm_start must be true or false, not {warm_start!r}")
         self.module, self.learning_rate, self.optimizer = module, learning_rate, optimizer

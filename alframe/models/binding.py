@@ -26,6 +26,10 @@ def bindings(batch: Any, parameters: list[Parameter], labelled: bool) -> Iterato
         yield (batch,), {}
 
 
+def is_label(key: Any) -> bool:
+    return str(key).lower() in LABEL_KEYS
+
+
 def is_mask(value: Any, inputs: Any) -> bool:
     """Whether `value` holds a 0 or a 1 for each position of `inputs`."""
     if not (_is_table(value) and _is_table(inputs) and value.shape[:2] == inputs.shape[:2]):
@@ -46,9 +50,7 @@ def _is_padding(value: Any, inputs: Any) -> bool:
 def _from_dict(batch: Mapping[Any, Any], parameters: list[Parameter]) -> Iterator[Arguments]:
     names = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
     required = {one.name for one in parameters if one.default is one.empty}
-    inputs = {
-        key: part for key, part in batch.items() if key in required or str(key).lower() not in LABEL_KEYS
-    }
+    inputs = {key: part for key, part in batch.items() if key in required or not is_label(key)}
     named = {name: inputs[name] for name in names if name in inputs}
     tables = {key: part for key, part in inputs.items() if _is_table(part)}
     if any(one.kind is one.VAR_KEYWORD for one in parameters):
@@ -95,7 +97,7 @@ def _from_tuple(items: Sequence[Any], parameters: list[Parameter], labelled: boo
     masked = any(is_mask(item, items[0]) for item in rest) and (optional or Parameter.VAR_KEYWORD in kinds)
     if Parameter.VAR_POSITIONAL in kinds:
         yield (*leading, *rest), {}
-    elif labelled and not masked and (not optional or optional[0] in LABEL_KEYS):
+    elif labelled and not masked and (not optional or is_label(optional[0])):
         yield leading, {}
     elif (named := _match(rest, optional, items[0])) is not None:
         yield leading, named
@@ -122,7 +124,7 @@ def _match(items: list[Tensor], names: list[str], inputs: Any) -> dict[str, Tens
     if len(items) > len(names):
         return None
     for item, name in zip(items, names, strict=False):
-        if "mask" in name or name in LABEL_KEYS or not (_is_table(item) or "len" in name):
+        if "mask" in name or is_label(name) or not (_is_table(item) or "len" in name):
             return None
         found[name] = item
     return found

@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, IterableDataset, default_collate
 
 from alframe.errors import InputError
 from alframe.models.batches import collate
-from alframe.models.binding import LABEL_KEYS
+from alframe.models.binding import is_label
 from alframe.randomness import seeded
 from alframe.tensors import as_array
 
@@ -113,7 +113,7 @@ def _collate(items: list[Any]) -> Any:
 def _split(batch: Any) -> tuple[Any, Any]:
     """A batch's inputs, and its labels or None."""
     if isinstance(batch, Mapping):
-        keys = [key for key in batch if key in LABEL_KEYS]
+        keys = [key for key in batch if is_label(key)]
         if len(keys) > 1:
             raise InputError(f"the data's items hold both {keys[0]!r} and {keys[1]!r}: keep one as the label")
         return {key: batch[key] for key in batch if key not in keys}, batch[keys[0]] if keys else None

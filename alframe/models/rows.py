@@ -20,7 +20,7 @@ from torch.utils.data import (
 
 from alframe.errors import InputError
 from alframe.models.batches import count_rows, in_batches
-from alframe.models.binding import LABEL_KEYS
+from alframe.models.binding import is_label
 from alframe.tensors import as_array
 
 _NO_LABELS = "so give the test set its labels: test.with_labels(labels)"
@@ -84,7 +84,7 @@ def checksum(data: Any, rows: list[int]) -> int | None:
         part = items[row]
         while isinstance(part, tuple | Mapping):
             inputs = (
-                (value for key, value in part.items() if not _is_label(key))
+                (value for key, value in part.items() if not is_label(key))
                 if isinstance(part, Mapping)
                 else part
             )
@@ -99,14 +99,10 @@ def checksum(data: Any, rows: list[int]) -> int | None:
     return total
 
 
-def _is_label(key: Any) -> bool:
-    return str(key).lower() in LABEL_KEYS
-
-
 def _label(item: Any, axes: int) -> Any:
     """The label of an item, or with one leading axis the labels of a batch."""
     if isinstance(item, Mapping):
-        found = [part for key, part in item.items() if _is_label(key)]
+        found = [part for key, part in item.items() if is_label(key)]
     elif isinstance(item, tuple) or (isinstance(item, list) and (axes or np.ndim(item[0]))):
         found = list(item[1:])
         if len(found) > 1:  # a mask has several numbers a row, but an index or a weight looks like a label

@@ -16,6 +16,11 @@ class Total(NamedTuple):
     spread: float
 
 
+def worth_of(variance: float, spread: float, size: int) -> float:
+    """How many random rows of `size` would give a mean this `variance`, if the rows' own is `spread`."""
+    return 1 / (variance / spread + 1 / size) if variance > 0 and spread > 0 else math.nan
+
+
 def z_score(level: float) -> float:
     return float(special.ndtri((1 + level) / 2))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alframe.stats.intervals import t_score
+from alframe.stats.intervals import t_score, worth_of
 
 # Ratios of signal to noise. Their prior is uniform on the share of the variance that features explain.
 SIGNALS = np.logspace(-2.5, 5, 24)
@@ -77,7 +77,7 @@ def correction(features: np.ndarray, values: np.ndarray, weights: np.ndarray, si
     terms = left * fit.weights * fit.residuals
     variance = float(terms @ terms + left**2 * (fit.imbalance + shares @ fit.residuals**2 / others))
     spread = float(np.cov(values, aweights=weights))
-    worth = 1 / (variance / spread + 1 / size) if variance > 0 and spread > 0 else math.nan
+    worth = worth_of(variance, spread, size)
     shift = left * float((fit.weights - shares) @ values[free])
     centred = values - np.average(values, weights=weights)
     reach = (-float(centred.min()), float(centred.max())) if np.ptp(values) else (0.0, 0.0)

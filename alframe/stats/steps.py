@@ -8,9 +8,8 @@ from torch import Tensor
 
 from alframe.tensors import check_rows
 
-Asked = Iterable[
-    tuple[Tensor, Tensor | None]
-]  # each query's rows, and its probabilities unless all are equal
+# Each query's rows, and its probabilities unless all are equal.
+Asked = Iterable[tuple[Tensor, Tensor | None]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,6 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from alframe.core import Task
-from alframe.data import Classes
 from alframe.randomness import uniform
 from alframe.stats.halving import halve
 from alframe.stats.rounds import lattice
@@ -37,7 +36,7 @@ class BalancedHerding(Stratified):
 
     def arrange(self, task: Task, strata: list[Tensor], generator: torch.Generator) -> list[Tensor]:
         lines = [rows.numpy() for rows in strata]
-        if _by_class(task):
+        if task.by_class:
             # In 16 bits NumPy sorts by radix. Classes that wrap round merely share a place.
             classes = task.pool.predictions.numpy().astype(np.uint16)
             lines = [rows[classes[rows].argsort(stable=True)] for rows in lines]
@@ -62,10 +61,6 @@ class BalancedHerding(Stratified):
         ]
 
 
-def _by_class(task: Task) -> bool:
-    return task.pool.predicts and isinstance(task.space, Classes)
-
-
 def _embed(task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator) -> Tensor:
     """The kernel's feature map: what a row could add to the estimate, if its loss follows what is known."""
     pool, surrogate = task.pool, task.surrogate
@@ -77,7 +72,7 @@ def _embed(task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator
     parts = []
     if pool.probs is not None:
         parts.append(_narrow(pool.probs[rows].float(), generator))
-    if _by_class(task):
+    if task.by_class:
         _, classes = pool.predictions[rows].unique(return_inverse=True)
         parts.append(_narrow(torch.eye(int(classes.max()) + 1, dtype=torch.float32), generator)[classes])
     if pool.features is not None:

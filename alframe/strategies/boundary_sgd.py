@@ -11,6 +11,7 @@ from alframe.learners.logistic import fit_logistic
 from alframe.learners.online import OUTCOMES, latest_weights
 from alframe.stats.sphere import onto_boundary, project
 from alframe.strategies.rounds import InRounds
+from alframe.tensors import check_positive
 
 
 class BoundarySGD(InRounds):
@@ -28,8 +29,7 @@ class BoundarySGD(InRounds):
     batched = True
 
     def __init__(self, budget: int, convexity: float = 12.0, cone: float | str = math.pi / 4) -> None:
-        if not isinstance(convexity, int | float) or not 0 < convexity < math.inf:
-            raise InputError(f"convexity must be a positive number, not {convexity!r}")
+        check_positive(convexity, "convexity")
         if cone != "theory" and not (isinstance(cone, int | float) and 0 < cone <= math.pi / 2):
             raise InputError(f"cone must be 'theory' or an angle above 0 and at most pi / 2, not {cone!r}")
         self.budget, self.convexity, self.cone = check_whole(budget, "budget", 2), convexity, cone

@@ -3,7 +3,7 @@
 import torch
 
 from alframe.core import Draw, History, Query, QueryStrategy, Task
-from alframe.kernels.coordinates import coordinates
+from alframe.data.coordinates import coordinates
 from alframe.kernels.herding import advance
 from alframe.kernels.kernel import Kernel
 

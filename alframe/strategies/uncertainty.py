@@ -69,5 +69,5 @@ class Uncertainty(InRounds):
 
     def _own_scores(self, pool: Pool) -> Tensor:
         if pool.probs is None and pool.confidence is not None:
-            return pool.doubt
+            return pool.error_probability
         return MEASURES[self.measure](pool.require_probs("uncertainty sampling without a learner").double())

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from alframe.core import Draw, History, Query, QueryStrategy, Task
-from alframe.data import Classes
 from alframe.randomness import uniform
 from alframe.stats.ranks import shuffled_argsort
 from alframe.stats.waves import next_wave, systematic
@@ -79,7 +78,7 @@ class Waves(QueryStrategy):
 def _line(task: Task, count: int, generator: torch.Generator) -> Tensor:
     """The rows in an order in which neighbours have like losses."""
     order = shuffled_argsort(task.surrogate.score, generator)
-    if not (task.pool.predicts and isinstance(task.space, Classes)):
+    if not task.by_class:
         return order
     met, classes = task.pool.predictions[order].unique(return_inverse=True)
     if count < ROWS_A_CLASS * len(met):

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from alframe.data import Sample
 from alframe.randomness import uniform
+from alframe.stats.regression import CERTAIN
 from alframe.surrogates.mistakes import Mistakes
 
 SHIFT_SD, SLOPE_SD, OWN_SD, BUMP_SD, CLASS_SD, CLASS_SLOPE_SD, DESIGN_SD = 2.0, 0.3, 0.3, 0.4, 0.7, 0.15, 0.5
@@ -30,7 +31,7 @@ class Posterior:
         assert sample.chances is not None
         self._mistakes, self._inclusion = mistakes, sample.chances
         # A row that was certain to be labelled stands for no other, and may have been picked for its label.
-        free = sample.weights > 1 + 1e-9
+        free = sample.weights > CERTAIN
         rows, made = sample.rows[free], mistakes.made(sample)[free].flatten().numpy()
         telling = mistakes.telling(sample)[free].flatten().numpy()
         self._centres = np.zeros((2, 3))

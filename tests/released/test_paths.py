@@ -18,9 +18,8 @@ def test_a_moved_module_holds_what_its_new_homes_define(path):
 def test_released_imports_give_todays_classes():
     from alframe.core.pool import Pool
     from alframe.core.sphere import Sphere
-    from alframe.metrics.outputs import Outputs
-
     from alframe.metrics.base import EventGuess, Guess
+    from alframe.metrics.outputs import Outputs
 
     assert Pool is Outputs is alframe.Pool
     assert Sphere is alframe.core.Sphere

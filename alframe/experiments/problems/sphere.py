@@ -1,18 +1,18 @@
 """Well-specified logistic regression on a sphere, as in Mussmann and Dasgupta (2022)."""
 
-import math
 from typing import Any
 
 import torch
 
 from alframe.core import Pool, QueryStrategy, RiskEstimator, Sphere, Task
-from alframe.errors import InputError, check_whole
+from alframe.errors import check_whole
 from alframe.estimators import SphereError
 from alframe.experiments.problems.base import Instance, Problem, check_device
 from alframe.learners import LogisticLearner
 from alframe.oracles import LogisticOracle
 from alframe.randomness import make_generator
 from alframe.stats.sphere import bayes_error, cramer_rao_limit
+from alframe.tensors import check_positive
 
 
 class LogisticSphere(Problem):
@@ -25,8 +25,7 @@ class LogisticSphere(Problem):
     fewest_labels = 2  # Algorithm 1 has two halves
 
     def __init__(self, dim: int, norm: float, size: int, seed: int, device: str) -> None:
-        if not isinstance(norm, int | float) or not 0 < norm < math.inf:
-            raise InputError(f"problem.norm must be a positive number, not {norm!r}")
+        check_positive(norm, "problem.norm")
         self.sphere, self.norm = Sphere(check_whole(dim, "problem.dim", 2)), norm
         self.size, self.device = check_whole(size, "problem.size"), check_device(device)
         self.weights = norm * self.sphere.sample((), make_generator(seed))

@@ -1,29 +1,12 @@
 """What a kernel sees of a pool: its features, or failing those, the model's outputs."""
 
-from typing import Protocol
-
 import torch
 from torch import Tensor
 
-
-class Described(Protocol):
-    """The parts of a `Pool` that tell its rows apart."""
-
-    features: Tensor | None
-    probs: Tensor | None
-    confidence: Tensor | None
-    uncertainty: Tensor | None
-
-    @property
-    def predicts(self) -> bool: ...
-
-    @property
-    def predictions(self) -> Tensor: ...
-
-    def require_features(self) -> Tensor: ...
+from alframe.data.pool import Pool
 
 
-def coordinates(pool: Described, regression: bool) -> Tensor:
+def coordinates(pool: Pool, regression: bool) -> Tensor:
     """(N, d) floats, in which near rows should have like losses."""
     if pool.features is not None or not pool.predicts:
         return pool.require_features()

@@ -1,0 +1,52 @@
+"""From a model's outputs to what a label is, and the predictions as its codes."""
+
+from typing import Any
+
+import pandas as pd
+import torch
+from torch import Tensor
+
+from alframe.data import columns
+from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
+from alframe.data.names import Names, column_order
+from alframe.errors import InputError
+from alframe.tensors import as_array, as_floats, check_rows
+
+
+def by_class(table: Tensor, given: Any, names: Names | None, what: str) -> tuple[Tensor, Names]:
+    """The table's columns in the order of the classes, and those classes."""
+    names = range(table.shape[1]) if names is None else names
+    if table.shape[1] != len(names):
+        raise InputError(f"{what} has {table.shape[1]} columns for {len(names)} classes")
+    return table[:, column_order(given, names, what)], names
+
+
+def read_sets(given: Any, names: Names | None) -> tuple[LabelSpace, Tensor]:
+    table, names = by_class(columns.probabilities(given, "predictions", True), given, names, "predictions")
+    check_rows((table == 0) | (table == 1), "predictions", "is not all zeros and ones; see probs=")
+    return ClassSets(names), table.long()
+
+
+def read_values(
+    given: Any, names: Names | None, confidence: Any, uncertainty: Any
+) -> tuple[LabelSpace, Tensor]:
+    """Classes or quantities. Of plain numbers, a `confidence` or an `uncertainty` says which."""
+    values = as_array(given)
+    if values.size != len(values):
+        raise InputError(
+            f"predictions must hold one value a row, not shape {values.shape}; see multilabel=True"
+        )
+    values = (
+        pd.Series(values.ravel()).infer_objects().to_numpy() if values.dtype == object else values.ravel()
+    )
+    check_rows(torch.from_numpy(~pd.isna(values)), "predictions", "is NaN or missing")
+    if names is not None or values.dtype.kind not in "biuf":
+        space = Classes(names or tuple(sorted(set(values.tolist()), key=str)), declared=names is not None)
+        codes = space.encode(values)
+        check_rows(~codes.isnan(), "predictions", f"is not {space}")
+        return space, codes.long()
+    numbers = as_floats(values, "predictions").to(torch.float64, copy=True)
+    if uncertainty is not None or (values.dtype.kind == "f" and confidence is None):
+        return Quantities(), numbers
+    check_rows(numbers == numbers.round(), "predictions", "is not a class; regression takes uncertainty")
+    return Classes(least=min(0, int(numbers.min()))), numbers.long()
