@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from alframe.errors import InputError
-from alframe.tables.table import VECTORS, Layout, Table
+from alframe.tables.table import VECTORS, Layout, Table, repeated
 
 BATCH_CELLS = 1 << 22
 UNNAMED_INDEX = "__index_level_0__"  # as pandas stores one
@@ -34,9 +34,15 @@ def read_parquet(path: Path, layout: Layout) -> Table:
 
 def read_frame(frame: pd.DataFrame, layout: Layout) -> Table:
     layout.limits.check("the DataFrame", rows=len(frame), cells=frame.size)
+    frame = frame.rename(columns=str)
+    mixed = [  # as pandas reads a spreadsheet's column of text in which some cell is a number
+        name
+        for name, cells in frame.items()
+        if cells.dtype == object and any(isinstance(cell, str) for cell in cells)
+    ]
     try:
-        stored = pa.Table.from_pandas(frame.rename(columns=str))
-    except (ValueError, pa.ArrowException) as error:
+        stored = pa.Table.from_pandas(frame.astype(dict.fromkeys(mixed, "string")) if mixed else frame)
+    except (TypeError, ValueError, pa.ArrowException) as error:
         raise InputError(f"cannot read the DataFrame: {'; '.join(map(str, error.args))}") from error
     return _of_arrow("the DataFrame", stored, layout)
 
@@ -67,11 +73,13 @@ def read_npz(path: Path, layout: Layout) -> Table:
     for name, array in arrays.items():
         if len(array) != size:
             raise InputError(f"{path}: {name} has {len(array)} rows, and another array has {size}")
+        if name in VECTORS.keys() - {"features"} and array.size > size * max(array.shape[1:], default=1):
+            raise InputError(f"{path}: {name} must be rows by classes, not of shape {array.shape}")
         if name in VECTORS or (array.size > size and layout.opens(name)):
-            columns |= _split(name, array.reshape(size, -1), () if name == "features" else classes)
+            columns |= split_vectors(name, array.reshape(size, -1), () if name == "features" else classes)
         elif array.size == size:
             columns[name] = pa.array(array.ravel())
-        elif array.ndim == 2 and array.size and name in ("predictions", "labels"):
+        elif array.ndim == 2 and array.size and array.dtype.kind in "biufU":
             columns[name] = pa.FixedSizeListArray.from_arrays(pa.array(array.ravel()), array.shape[1])
     return Table(str(path), columns, np.arange(size), "row", classes=tuple(classes))
 
@@ -114,10 +122,12 @@ def _of_arrow(source: str, stored: pa.Table, layout: Layout) -> Table:
             return {name: column}
         if len(column.value_lengths().unique()) > 1 or column.null_count:
             raise InputError(f"{source}: every row of {name} must have the same length")
-        return _split(name, np.asarray(column.flatten()).reshape(len(column), -1))
+        return split_vectors(name, np.asarray(column.flatten()).reshape(len(column), -1))
 
     columns: dict[str, pa.Array] = {}
-    for name, chunks in zip(map(str.strip, stored.column_names), stored.columns, strict=True):
+    if repeats := repeated(names := [*map(str.strip, stored.column_names)]):
+        raise InputError(f"{source}: the column {repeats[0]!r} appears twice")
+    for name, chunks in zip(names, stored.columns, strict=True):
         columns |= opened("" if name == UNNAMED_INDEX else name, chunks.combine_chunks())
     for index in (stored.schema.pandas_metadata or {}).get("index_columns", []):
         match index:  # pandas keeps an index of consecutive ids in the metadata, with no column
@@ -127,7 +137,7 @@ def _of_arrow(source: str, stored: pa.Table, layout: Layout) -> Table:
     return Table(source, columns, np.arange(len(stored)), "row")
 
 
-def _split(name: str, vectors: np.ndarray, classes: Sequence[str] = ()) -> dict[str, pa.Array]:
+def split_vectors(name: str, vectors: np.ndarray, classes: Sequence[str] = ()) -> dict[str, pa.Array]:
     """One column an entry. A lone probability or logit is that of the second of two classes."""
     if vectors.dtype.kind not in "biuf" and name.lower() in VECTORS:
         raise InputError(f"{name} must hold numbers")

@@ -19,7 +19,7 @@ class Columns:
     Attributes:
         prob_columns: one a class, which takes its name; or one for the second of two classes.
         confidence_column: the probability that the predicted class is right.
-        classes: names for classes that the file only numbers, in order.
+        classes: names for classes that the file only numbers, in order or as a model's `id2label`.
         multilabel: whether a row may have any number of classes.
         proxies: the columns of cheap scores, such as a judge's.
         scores: in logs of lm-evaluation-harness, which to read, as "metric" or "metric,filter".
@@ -35,6 +35,13 @@ class Columns:
     scores: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        for key in ("id_column", "prediction_column", "confidence_column"):
+            if getattr(self, key) is not None:  # a DataFrame's columns may be numbered
+                object.__setattr__(self, key, str(getattr(self, key)))
+        if isinstance(self.classes, Mapping):
+            from alframe.data.names import as_classes  # only now, since recording labels needs no torch
+
+            object.__setattr__(self, "classes", as_classes(self.classes))
         for key in ("prob_columns", "classes"):
             given = () if getattr(self, key) is None else getattr(self, key)
             names = [str(name).strip() for name in (given.split(",") if isinstance(given, str) else given)]

@@ -16,7 +16,7 @@ from alframe.tables.predictions import BY_CLASS, Predictions
 from alframe.tables.reading import predictions_in
 from alframe.tables.roles import LABEL
 from alframe.tables.sets import read_sets
-from alframe.tables.table import Table, column_called, listed, quoted
+from alframe.tables.table import Table
 
 if TYPE_CHECKING:
     from alframe.core import Pool
@@ -50,11 +50,7 @@ def read_labelled(
 def read_answered(path: str | Path, names: Sequence[str]) -> tuple[Predictions, np.ndarray]:
     """For a metric of the labels alone: what the file says of its rows, and its columns of true numbers."""
     table = read_table(path, Columns().layout(scored=False))
-    found = [column_called(table.columns, name) for name in names] or [table.find(*LABEL)]
-    if None in found:
-        missing = quoted([*names, "label"][found.index(None)])
-        raise InputError(f"{path} has no column {missing} of true labels: it has {listed([*table.columns])}")
-    answers = [*filter(None, found)]
+    answers = [table.called(name, "of true labels") for name in names or [table.find(*LABEL) or "label"]]
     labels = table.matrix(answers)
     predictions = predictions_in(table.without(answers), True, Columns(), scored=False)
     return predictions, labels[:, 0] if len(answers) == 1 else labels

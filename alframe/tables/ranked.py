@@ -13,11 +13,11 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.classes import WHOLE, in_order
 from alframe.tables.columns import PREDICTION, Columns
-from alframe.tables.table import TEXT, Table, as_text, looks_numeric
+from alframe.tables.lists import by_place
+from alframe.tables.table import Table, as_text, looks_numeric
 
 STEMS = ("index", "label", "prob", "logit")
 RANK = re.compile(rf"(?i)({'|'.join(STEMS)})([._]\d+)?")
-ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")  # of a list as NumPy, Python or JSON prints it
 
 
 def best_of_ranked(table: Table, columns: Columns) -> tuple[Table, Columns]:
@@ -60,19 +60,7 @@ def _ranks(table: Table, stem: str) -> list[pa.Array]:
             numbered.append(table.columns[name])
         if numbered:
             return numbered
-    if not (stem := table.find(stem) or ""):
-        return []
-    if not table.is_flat(stem):
-        rows = [[str(entry) for entry in cell or ()] for cell in table.columns[stem].to_pylist()]
-    elif table.text(stem)[0].as_py().startswith("["):
-        rows = [["".join(parts) for parts in ENTRY.findall(cell)] for cell in table.text(stem).to_pylist()]
-    else:
-        return [table.text(stem)]
-    if uneven := [row for row, entries in enumerate(rows) if len(entries) != len(rows[0])]:
-        raise table.fault(
-            uneven[0], f"{stem} has {len(rows[uneven[0]])} entries, and the first has {len(rows[0])}"
-        )
-    return [pa.array(column, TEXT) for column in zip(*rows, strict=True)]
+    return by_place(table, name) if (name := table.find(stem)) else []
 
 
 def _descending(table: Table, scores: list[pa.Array]) -> bool:

@@ -12,13 +12,14 @@ from alframe.errors import InputError, RowError
 from alframe.tables import classes as named
 from alframe.tables.columns import Columns
 from alframe.tables.formats import read_table
+from alframe.tables.lists import with_vectors
 from alframe.tables.names import ClassNames
 from alframe.tables.predictions import BY_CLASS, Predictions, check_ids
 from alframe.tables.ranked import best_of_ranked
 from alframe.tables.roles import ID, LABEL, Roles, possible_ids
 from alframe.tables.scores import read_proxies
 from alframe.tables.sets import read_sets
-from alframe.tables.table import Table, as_text, listed, quoted
+from alframe.tables.table import GAPS, Table, as_text, listed, quoted
 
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 USUAL = Columns()
@@ -46,6 +47,7 @@ def predictions_in(
         raise InputError(f"{table.source} has no rows")
     if not columns.multilabel:
         table, columns = best_of_ranked(table, columns)
+    table = with_vectors(table, columns)
     roles = Roles.of(table, columns, scored)
     ids = as_text(np.arange(len(table))) if roles.id is None else check_ids(table, roles.id)
     if (last := ids[-1].as_py()).lower().rstrip(":") in TOTALS:
@@ -167,6 +169,8 @@ def _remarks(
             remarks.append("These whole numbers are taken as classes: for quantities, say --metric mae.")
     if proxies := roles.blocks.get("proxies"):
         remarks.append(f"The {'proxies are' if len(proxies) > 1 else 'proxy is'} {listed([*proxies])}.")
+    if gaps := [name for name in classes or () if name.lower() in (*GAPS, "nan") and not roles.scores]:
+        remarks.append(f"{quoted(gaps[0])} is taken as a class, and not as a missing prediction.")
     if classes and any("|" in name for name in classes):
         remarks.append("If | joins a row's several classes, say --multilabel.")
     if len(roles.scores) == 1:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.columns import PREDICTION, Columns, flag
 from alframe.tables.scores import proxy_columns
-from alframe.tables.table import VECTORS, Table, as_text, column_called, listed, looks_numeric, quoted
+from alframe.tables.table import VECTORS, Table, as_text, listed, looks_numeric
 
 ID = ("id", "ids")
 ROW_NAMES = ("index", "idx", "", "unnamed: 0")  # of GLUE, of Hugging Face's data sets, of R and of pandas
@@ -43,7 +43,7 @@ class Roles:
         """Unless they are `scored`, a file needs no predictions, and those in words are only text to show."""
         _require_header(table, scored)
         given = {
-            key: _named(table, key, name)
+            key: table.called(name, f"for {flag(key)}")
             for key in ("id_column", "prediction_column", "confidence_column")
             if (name := getattr(columns, key)) is not None
         }
@@ -112,21 +112,13 @@ def _require_header(table: Table, scored: bool) -> None:
         raise InputError(f"{table.source} begins with numbers: put a row of the columns' names above them")
 
 
-def _named(table: Table, key: str, name: str) -> str:
-    if (found := column_called(table.columns, name)) is None:
-        raise InputError(
-            f"{table.source} has no column {quoted(name)} for {flag(key)}: it has {listed([*table.columns])}"
-        )
-    return found
-
-
 def _prob_columns(table: Table, columns: Columns) -> dict[str, str]:
     """The columns given as --prob-columns, by class. One name may stand for a vector or a record of them."""
     names = columns.prob_columns
     whole = names[0].lower() if len(names) == 1 else None
     if whole and (entries := table.prefixed(VECTORS.get(whole, f"{whole}."))):
         return entries
-    return _by_class([_named(table, "prob_columns", name) for name in names])
+    return _by_class([table.called(name, "for --prob-columns") for name in names])
 
 
 def _by_class(names: Sequence[str]) -> dict[str, str]:

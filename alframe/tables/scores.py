@@ -10,19 +10,14 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.columns import Columns
 from alframe.tables.formats import ANY, read_table, reading
-from alframe.tables.table import Table, column_called, listed, quoted
+from alframe.tables.table import Table, listed, quoted
 
 
 def proxy_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
     """The columns given as proxies, by their own names. One name may stand for a vector or a record."""
     found: list[str] = []
     for name in names:
-        entries, column = table.prefixed(f"{name.lower()}."), column_called(table.columns, name)
-        if not entries and column is None:
-            raise InputError(
-                f"{table.source} has no column {quoted(name)} for a proxy: it has {listed([*table.columns])}"
-            )
-        found += entries.values() or [column or name]
+        found += table.prefixed(f"{name.lower()}.").values() or [table.called(name, "for a proxy")]
     return {column: column for column in found}
 
 
@@ -51,11 +46,8 @@ def read_ratings(
         bounds = arrays["bounds"].tolist() if "bounds" in arrays else None
         return arrays[label], np.column_stack([arrays[name] for name in proxies]), bounds
     table = read_table(path, Columns(proxies=[label, *proxies]).layout())
-    if (column := column_called(table.columns, label)) is None:
-        raise InputError(
-            f"{path} has no column {quoted(label)} of ratings: it has {listed([*table.columns])}"
-        )
-    return table.numbers(column), read_proxies(table, [*proxy_columns(table, proxies)]), None
+    ratings = table.numbers(table.called(label, "of ratings"))
+    return ratings, read_proxies(table, [*proxy_columns(table, proxies)]), None
 
 
 def read_results(path: Path) -> np.ndarray:

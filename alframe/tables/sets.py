@@ -9,8 +9,8 @@ import pyarrow as pa
 from alframe.errors import InputError
 from alframe.tables.classes import WHOLE, are_numbers, in_order, spelt_twice, widened
 from alframe.tables.limits import Limits
+from alframe.tables.lists import entries
 from alframe.tables.names import ClassNames
-from alframe.tables.ranked import ENTRY
 from alframe.tables.table import TEXT, Table, listed, quoted
 
 NO_CLASS = "(none)"  # since a blank is no answer
@@ -70,7 +70,7 @@ def _split(cells: list[str], known: ClassNames) -> list[list[str]]:
         if cell.lower() in (NO_CLASS, "set()"):
             return []
         if cell[:1] + cell[-1:] in ("[]", "()", "{}"):
-            return list(map("".join, ENTRY.findall(cell[1:-1])))
+            return entries(cell[1:-1])
         if mark:
             return cell.split(mark)
         words = cell.split()

@@ -1,6 +1,7 @@
 """Named columns that remember where in a file each row came from."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -98,6 +99,14 @@ class Table:
                 return found[0]
         return None
 
+    def called(self, name: str, purpose: str) -> str:
+        """The column that a user means by `name`."""
+        if (found := column_called(self.columns, name)) is None:
+            raise InputError(
+                f"{self.source} has no column {quoted(name)} {purpose}: it has {listed([*self.columns])}"
+            )
+        return found
+
     def prefixed(self, prefix: str) -> dict[str, str]:
         """The columns that begin with `prefix` in any case, by the rest of their names."""
         return {name[len(prefix) :].strip(): name for name in self.columns if name.lower().startswith(prefix)}
@@ -113,8 +122,11 @@ class Table:
 
     def is_flat(self, name: str) -> bool:
         """Whether a column can be read as text."""
-        kinds = (pa.types.is_nested, pa.types.is_binary, pa.types.is_large_binary)
-        return not any(kind(self.columns[name].type) for kind in kinds)
+        kind = self.columns[name].type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        return not (
+            pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType) or "binary" in str(kind)
+        )
 
     def may_be_respelt(self, name: str) -> bool:
         """Whether a program may have read a column as numbers, turning 007 into 7, or 1.10 into 1.1."""
@@ -153,16 +165,14 @@ class Table:
         values[given] = self.only(name).take(np.flatnonzero(given)).numbers(name)
         return values
 
-    def matrix(self, names: Sequence[str], gaps: bool = False) -> np.ndarray:
+    def matrix(self, names: Sequence[str]) -> np.ndarray:
         """Some columns as floats, side by side."""
         columns = [self.columns[name] for name in names]
         if not all(pa.types.is_floating(column.type) and not column.null_count for column in columns):
-            columns = [self.with_gaps(name) if gaps else self.numbers(name) for name in names]
+            columns = [self.numbers(name) for name in names]
         blocks = pa.table(columns, names=names).to_batches(max_chunksize=1 << 14)  # each stays in cache
-        matrix, start = (
-            np.empty((len(self), len(names)), np.result_type(*map(np.asarray, blocks[0].columns))),
-            0,
-        )
+        kind, start = np.result_type(*map(np.asarray, blocks[0].columns)), 0
+        matrix = np.empty((len(self), len(names)), kind)
         for block in blocks:
             matrix[start : (start := start + len(block))] = np.array([*map(np.asarray, block.columns)]).T
         return matrix
@@ -185,15 +195,22 @@ class Table:
 
 def column_called(columns: Collection[str], name: str) -> str | None:
     """The column of this name, or else one that differs from it only in case."""
-    alike = (column for column in columns if column.lower() == name.strip().lower())
+    alike = (column for column in columns if column.lower() == str(name).strip().lower())
     return name if name in columns else next(alike, None)
 
 
+def repeated(names: Sequence[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if name and count > 1]
+
+
 def as_text(values: Any) -> pa.Array:
-    """Any column as trimmed text."""
+    """Any column as trimmed text, which is empty for a null or a float's NaN."""
     column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    return pc.utf8_trim_whitespace(column.cast(TEXT).fill_null(""))
+    text = column.cast(TEXT)
+    if pa.types.is_floating(column.type):
+        text = pc.replace_substring(text, "nan", "")
+    return pc.utf8_trim_whitespace(text.fill_null(""))
 
 
 def looks_numeric(text: pa.Array) -> np.ndarray:

@@ -39,6 +39,13 @@ def said(found):
     [
         ("index\tprediction\n5\tyes\n3\tno\n", {}, {"5": "yes", "3": "no"}),
         ("prediction\nyes\nno\n", {}, {"0": "yes", "1": "no"}),
+        ("| id | prediction |\n|---|:-:|\n| a | yes |\n| b | no |\n", {}, {"a": "yes", "b": "no"}),
+        ("prediction,logits\nyes,[0 1]\nno,[1 0]\n", {}, {"0": "yes", "1": "no"}),
+        ("id,prediction\nid,yes\nb,prediction\n", {}, {"id": "yes", "b": "prediction"}),
+        ("prediction\n1\n0\n", {"classes": {1: "dog", 0: "cat"}}, {"0": "dog", "1": "cat"}),
+        ("prediction\n1\n0\n", {"classes": {"dog": 1, "cat": 0}}, {"0": "dog", "1": "cat"}),
+        ('logits\n"[-2, 3e-1]"\n[ 1. -1.]\n', {}, {"0": "1", "1": "0"}),
+        ('p\n"[0.2, 0.8]"\n"[1, 0]"\n', {"prob_columns": "p", "classes": "x,y"}, {"0": "y", "1": "x"}),
         ("Predictions\n\nprob_no;prob_yes\n0,25;0,75\n1;0\n", {}, {"0": "yes", "1": "no"}),
         ('"","prediction"\n"1","yes"\n"2","NA"\n', {}, {"1": "yes", "2": "NA"}),
         ('"","id","prediction"\n"1",7,"yes"\n"2",8,"no"\n', {}, {"7": "yes", "8": "no"}),
@@ -187,6 +194,8 @@ AGES = "id,prediction\n" + "".join(f"{row},{18 + row % 60}\n" for row in range(6
         ("prediction\ncat\ncat.\n", {}, "line 3: prediction 'cat.' is also spelt 'cat'"),
         ("id,cat,dog\na,.2,.8\nb,n/a,.5\nc,1,0\n", {}, "line 3: cat 'n/a' is not a number"),
         ("id,cat,dog\na,.2,.8\nb,.1,.5\nc,1,0\n", {}, "line 3: the probabilities .* add up to 0.6"),
+        ("id,prediction\na,x\n\ufeffid,prediction\nb,y\n", {}, "line 3: the header stands here again"),
+        ('probs\n"[0.2, 0.8]"\n[1.0]\n', {}, "line 3: probs has 1 entries, and the first has 2"),
         ("prediction\ncat\n\ndog\n", {}, "line 3: prediction is empty"),
         ('"","prediction"\n"1","yes"\n"2",NA\n', {}, "line 3: prediction is empty"),
         ("id,guess\na,cat\n", {"prediction_column": "gues"}, "no column 'gues' for --prediction-column"),
@@ -200,6 +209,33 @@ AGES = "id,prediction\n" + "".join(f"{row},{18 + row % 60}\n" for row in range(6
 def test_what_could_be_misread_is_refused(text, options, words):
     with pytest.raises(InputError, match=words):
         read(text, **options)
+
+
+def test_a_dataframe_may_number_its_columns_and_mix_what_they_hold():
+    frame = pd.DataFrame([["a", 1, "word"], ["b", "0", 7]]).assign(band=pd.cut([1, 2], 2))
+    found = read_predictions(frame, None, Columns(id_column=0, prediction_column=1))
+    assert (said(found), found.columns["2"].to_pylist()) == ({"a": "1", "b": "0"}, ["word", "7"])
+
+
+def test_a_missing_prediction_is_no_class_in_silence():
+    pyarrow.parquet.write_table(pa.table({"prediction": [1.0, np.nan, 0.0]}), "p.parquet")
+    with pytest.raises(InputError, match="row 1: prediction is empty"):
+        read_predictions("p.parquet", regression=False)
+    assert "'NA' is taken as a class" in " ".join(read("prediction\n1\nNA\n0\n").remarks)
+
+
+def test_columns_that_would_be_lost_or_run_together_are_named():
+    pyarrow.parquet.write_table(pa.table([["a"], ["b"]], names=["prediction"] * 2), "twice.parquet")
+    np.savez("tokens.npz", logits=np.zeros((3, 4, 2)))
+    np.savez("own.npz", scores=PROBS, truth=[0, 1])
+    words = {
+        "twice.parquet": "appears twice",
+        "tokens.npz": "rows by classes",
+        "own.npz": "'scores', 'truth'",
+    }
+    for name, cause in words.items():
+        with pytest.raises(InputError, match=cause):
+            read_predictions(name)
 
 
 def test_a_record_is_no_class_and_json_lines_may_be_called_json():

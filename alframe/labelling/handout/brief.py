@@ -31,7 +31,7 @@ class Brief:
 
     def applied(self, settings: Settings) -> Settings:
         if self.name is not None:
-            settings = replace(settings, name=" ".join(self.name.split()) or None)
+            settings = replace(settings, name=" ".join(str(self.name).split()) or None)
         if self.instructions is not None:
             settings = replace(settings, instructions=_text(self.instructions).strip())
         if self.step is not None:
@@ -79,12 +79,12 @@ def _descriptions(given: Mapping[Any, str], settings: Settings) -> dict[str, str
         if len(meant := Names(options).meant(str(name).strip())) != 1:
             choice = f"choose from {listed(options)}" if options else "these labels are typed numbers"
             raise InputError(f"there is no answer {quoted(str(name))} to describe: {choice}")
-        descriptions[meant[0]] = text.strip()
+        descriptions[meant[0]] = str(text).strip()
     return {name: text for name, text in descriptions.items() if text}
 
 
 def _labellers(given: Sequence[str]) -> list[str]:
-    names = [name.strip() for name in ([given] if isinstance(given, str) else given)]
+    names = [str(name).strip() for name in ([given] if isinstance(given, str) else given)]
     known = Names(names)
     for name in names:
         if not LABELLER_NAME.fullmatch(name):
