@@ -20,7 +20,7 @@ WEIGHTED_INTERVAL = (
     "The interval is approximate: it assumes that no unlabelled row has a loss far beyond those seen."
 )
 UNKNOWN_CHANCES = "No interval: the rows were not drawn with known chances, so the value may be far off."
-FEW_LABELS = 30
+FEW_LABELS = 30  # the customary limit of a normal approximation
 
 
 def exact(value: float, metric: Metric) -> Estimate:

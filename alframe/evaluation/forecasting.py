@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BUDGETS = (30, 50, 100, 200, 500, 1000, 2000)
-REPLICATES = 24
+REPLICATES = 24  # the mean width's standard error is then a fifth of one run's
 MOST_ROWS = 100_000  # a larger pool is stood in for by a sample, since its size no longer matters
 CORRELATION = 0.6  # of the answers with the best proxy: a fair judge, with which a label is worth 1.6
 REACH = 40.0  # how far, in log-odds or log-scale, the imagined errors may be moved to meet `expected`

@@ -9,8 +9,8 @@ from torch import Tensor
 from alframe.errors import InputError, RowError
 from alframe.tensors import as_floats, as_tensor, float_type, row_blocks
 
-_BANDWIDTH_ROWS = 256
-_MIDDLE_ROWS = 31
+_BANDWIDTH_ROWS = 256  # 32,640 distances for the median
+_MIDDLE_ROWS = 31  # the centre only limits rounding, so a rough one will do
 
 
 def as_table(values: Any) -> Tensor:

@@ -18,7 +18,7 @@ from alframe.progress import progress
 from alframe.randomness import make_generator
 from alframe.tensors import on_cpu
 
-EXACT_ROWS = 20_000
+EXACT_ROWS = 20_000  # above this the quadratic kernel mean takes most of the time
 
 
 @on_cpu

@@ -5,7 +5,7 @@ from torch import Tensor
 from alframe.data import Pool
 from alframe.metrics.base import Metric
 
-BINS = 10
+BINS = 10  # part of the metric's definition
 
 
 class CalibrationError(Metric):

@@ -20,8 +20,10 @@ import numpy as np
 
 # Stakes are set for the 95% level whatever the level asked, so that the intervals of all levels nest.
 EVIDENCE = math.log(2 / 0.05)
+# With no width to aim at, bets are tightest at 250 draws, and later at three times the draws so far.
+# No choice can void the guarantee; scripts/bench_stopping.py measures the labels that this one needs.
 FIRST_HORIZON, LOOK_AHEAD = 250, 3
-HALVINGS = 6
+HALVINGS = 6  # which find a stake to about 3%, if it is within a factor of 7 of the start
 
 
 @dataclass(frozen=True, eq=False)

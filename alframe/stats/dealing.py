@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-FORBIDDEN = 1e12
+FORBIDDEN = 1e12  # a cost that no witness comes near
 
 
 def deal(candidates: np.ndarray, embedding: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-AT_ONCE = 6
+AT_ONCE = 6  # pairs a step, whose 64 patterns of signs are all tried
 PATTERNS = np.array(list(product([1, -1], repeat=AT_ONCE)), dtype=np.float32)
 PRODUCTS = np.einsum("pi,pj->ijp", PATTERNS, PATTERNS).reshape(AT_ONCE**2, -1)
 

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import special
 
+# The first two are choices, which move only the draw's sizes; scripts/bench_proxies.py measures the result.
 LEAST_MODELS = 8
 FLOOR = 0.15  # of the mean variance, for all that difficulty does not explain
-SHIFTS = np.linspace(-12, 12, 49)
+SHIFTS = np.linspace(-12, 12, 49)  # abilities, in log-odds, that span every score from 0 to 1
 
 
 def item_std(results: np.ndarray) -> np.ndarray:

@@ -5,12 +5,14 @@ from scipy import stats
 
 from alframe.progress import progress
 
+# The map's widths bound its cost. They and the kernels' shares of the variance are choices, not derived:
+# scripts/bench_proxies.py and scripts/check_proxies.py measure what they give.
 COMPONENTS = 192
 LANDMARKS = 256
 WAVES = 128
 ORDER_SHARE = 0.1  # of the prior variance, for the rows' order in the pool
-FITTED_ROWS = 4096
-KEPT_CELLS = 1 << 24
+FITTED_ROWS = 4096  # that the principal axes are taken from
+KEPT_CELLS = 1 << 24  # 64 MB of features; a larger table is recomputed for the rows in question
 
 
 class ProxyFeatures:

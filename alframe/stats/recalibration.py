@@ -9,13 +9,14 @@ import torch
 from scipy import special
 from torch import Tensor
 
+# All of these are choices, which can cost width and never coverage; scripts/bench_stopping.py measures it.
 BINS = 24
 LEAST_GUESS, LEAST_MEAN, LEAST_SCATTER = 2e-3, 1e-4, 0.01
 # Prior standard deviations of the corrections to the guessed log-odds.
 SHIFT_SD, SLOPE_SD, BEND_SD, GROUP_SD = 2.0, 0.25, 0.6, 0.8
 TRUST = 0.85  # the prior chance that the guesses are a guide
 NEWTON_STEPS = 5
-ROUND_GROWTH = 1.25
+ROUND_GROWTH = 1.25  # so that n draws take about 4.5 log(n) fits
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,10 +13,11 @@ from torch import Tensor
 
 from alframe.stats.intervals import Total, z_score
 
-BINS = 48
+BINS = 48  # of like rows, so that the cost of a candidate total does not grow with the pool
+# of the log-odds: candidates 5% apart where events are rare
 SHIFTS = np.r_[np.linspace(-16, 16, 641), np.inf]
 SLOPE_SD, INTERCEPT_SD = 0.3, 3.0  # of the prior on the true log-odds, as a line in the guessed ones
-FEW_EVENTS = 3
+FEW_EVENTS = 3  # Brown et al. (2001) correct Wilson's limit up to this count
 # Where no label meets an event, the rule of three still allows three. Only part of the pool is weighted as
 # heavily as its heaviest row, so this share of them is allowed for. scripts/bench_hidden_errors.py checks it.
 HIDDEN_SHARE = 0.75

@@ -9,7 +9,7 @@ from torch import Tensor
 from alframe.stats.intervals import Total, t_score
 from alframe.stats.ranks import mid_ranks
 
-LABELS_A_TERM = 15
+LABELS_A_TERM = 15  # the usual 10 to 20 a coefficient, so that the curve does not fit the noise
 
 
 def weighted_total(

@@ -15,6 +15,7 @@ from alframe.stats.rounds import lattice
 from alframe.strategies.stratified import Stratified
 from alframe.surrogates.proxies import proxy_features
 
+# Choices that trade balance against time, and bias nothing; scripts/bench_evaluation.py measures the result.
 STRATA = 32
 CANDIDATES = 1024
 WIDTH = 64  # the most columns that classes or features take in the embedding

@@ -13,6 +13,7 @@ from alframe.stats.rounds import lattice, places_between, share_out
 from alframe.strategies.stratified import Stratified
 from alframe.surrogates.proxies import proxy_features
 
+# Choices that trade balance against time, and bias nothing; scripts/bench_proxies.py measures the result.
 STRATA = 16
 HANDS = 32
 HERDED = 128  # with more labels than this, the regression learns nearly all that balance would give

@@ -47,7 +47,10 @@ def error_chance(predicted: Tensor) -> Tensor:
 
 
 def miss_chance(predicted: Tensor, positives: int) -> Tensor:
-    """The chance that a predicted negative is positive. It fades with rank, as fast as the class is rare."""
+    """The chance that a predicted negative is positive. It fades with rank, as fast as the class is rare.
+
+    The constants are choices, not derived; scripts/bench_metrics.py measures what they give.
+    """
     below, tied = rank_span(-predicted)
     fade = 4 * len(predicted) / max(positives, float(predicted.sum()), 1)
     by_rank = 0.3 / ((1 + fade * below) * (1 + fade * (below + tied)))  # the mean of 0.3 / (1 + fade r)^2

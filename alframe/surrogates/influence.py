@@ -49,7 +49,10 @@ def by_influence(influence: Influence | None, mistakes: Mistakes) -> Surrogate:
 
 
 def of_rare_class(influence: Influence, mistakes: Mistakes) -> Surrogate:
-    """For a score that rests on the rows predicted to be of one class, however few those are."""
+    """For a score that rests on the rows predicted to be of one class, however few those are.
+
+    The constants are choices, which move only the draw's sizes; scripts/bench_metrics.py measures the result.
+    """
     chance, said = mistakes.chance[:, 0], mistakes.side[:, 0]
     swing = swings(influence, mistakes.pool, chance, mistakes.wrong_labels(make_generator(0)))
     # A ratio saturates, so a remote miss does less harm than its variance says.

@@ -9,6 +9,7 @@ from alframe.surrogates.confidence import error_chance, pooled_error_probability
 from alframe.surrogates.mistakes import Mistakes, happen, spread_picks
 from alframe.tensors import row_blocks
 
+# These priors are choices, not derived; scripts/bench_metrics.py measures the coverage that they give.
 ANY_CLASS = 0.1  # the share of mistakes whose true class has nothing to do with the model's probabilities
 PULL = 2  # a class's own mistakes and the model's odds on it count equally at this many
 RARE = 0.25  # a class that is predicted less than this share of an even split may have no true row
