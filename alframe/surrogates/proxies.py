@@ -10,7 +10,7 @@ from torch import Tensor
 from alframe.data import Pool
 from alframe.errors import InputError
 from alframe.randomness import uniform
-from alframe.stats.item_response import item_std
+from alframe.stats.item_response import are_results, ease_and_std
 from alframe.stats.proxy_features import ProxyFeatures
 from alframe.stats.ranks import mid_ranks, shuffled_argsort
 from alframe.surrogates.base import Surrogate
@@ -34,13 +34,13 @@ def require_proxies(pool: Pool) -> np.ndarray:
 def of_proxies(pool: Pool, bounds: tuple[float, float]) -> Surrogate:
     """For a mean. Only the order of `mean` is meant: whatever uses it recalibrates it on the labels."""
     score, zero = torch.from_numpy(proxy_features(pool).score), torch.zeros(len(pool), dtype=torch.float64)
+    (least, most), mean, loss_std = bounds, zero, zero + 1
+    if math.isfinite(most - least):
+        mean = least + (most - least) * mid_ranks(score)
+        if are_results(shares := (require_proxies(pool) - least) / (most - least)):
+            score, loss_std = map(torch.from_numpy, ease_and_std(shares))
     # Tied rows keep the pool's order, so that strata follow whatever it is sorted by.
-    places = score.argsort(stable=True).argsort().double()
-    least, most = bounds
-    if math.isinf(most - least):
-        return Surrogate(places, zero + 1, zero, zero)
-    loss_std = torch.from_numpy(item_std((require_proxies(pool) - least) / (most - least)))
-    return Surrogate(places, loss_std, least + (most - least) * mid_ranks(score), zero)
+    return Surrogate(score.argsort(stable=True).argsort().double(), loss_std, mean, zero)
 
 
 def on_scale(column: np.ndarray, bounds: tuple[float, float]) -> bool:

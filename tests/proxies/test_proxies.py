@@ -6,7 +6,7 @@ from scipy import special, stats
 
 from alframe import Evaluation, InputError, Pool, compare, evaluate, forecast
 from alframe.stats.dealing import deal
-from alframe.stats.item_response import item_std
+from alframe.stats.item_response import are_results, ease_and_std
 from alframe.stats.regression import calibrate
 
 SIZE = 400
@@ -189,6 +189,13 @@ def test_calibrated_weights_meet_the_target_when_the_features_explain_everything
 
 def test_items_that_every_earlier_model_solves_are_drawn_less_often():
     results = np.tri(21, 20, -1)  # item i is solved by i models
-    sizes = item_std(results)
+    _, sizes = ease_and_std(results)
     assert sizes[10] > 1.3 * sizes[20]
-    assert (item_std(results[:, :3]) == 1).all()
+    assert are_results(results)
+    assert not are_results(results[:, :3])
+
+
+def test_an_item_is_easier_if_a_strong_model_solves_it_than_if_a_weak_one_does():
+    results = np.vstack([np.eye(20)[[0, 19]], np.tri(21, 20, -1)])  # the first model is the strongest
+    ease, _ = ease_and_std(results)
+    assert ease[0] > ease[1]
