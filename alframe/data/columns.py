@@ -1,5 +1,6 @@
 """From what people pass to `Pool`, to checked tensors that are the pool's own."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ SUM_TOLERANCE = 0.03  # half precision is off by 2**-8 of each entry; a few such
 DENSE_COLUMNS = 1024  # wider sparse features are projected onto this many
 
 
-def common_length(**columns: Any) -> int:
-    """The number of rows, on which all that is given must agree."""
+def common_rows(**columns: Any) -> tuple[int, pd.Index | None]:
+    """The number of rows and any pandas index, on which all that is given must agree."""
     lengths, indexes = {}, {}
     for name, column in columns.items():
         if column is not None:
@@ -33,11 +34,17 @@ def common_length(**columns: Any) -> int:
         )
     if not any(lengths.values()):
         raise InputError("the pool is empty")
-    for (name, index), (other, second) in zip(indexes.items(), list(indexes.items())[1:], strict=False):
-        numbered = isinstance(index, pd.RangeIndex) or isinstance(second, pd.RangeIndex)
-        if not numbered and not index.equals(second) and index.isin(second).all():
-            raise InputError(f"{name} and {other} have one index in two orders: sort both alike")
-    return next(iter(lengths.values()))
+    for (name, index), (other, second) in pairwise(indexes.items()):
+        check_order(index, second, f"{name} and {other}")
+    return next(iter(lengths.values())), next(iter(indexes.values()), None)
+
+
+def check_order(one: pd.Index | None, other: pd.Index | None, both: str) -> None:
+    """Rows are matched by place, so refuse indexes that match them otherwise. A default one says nothing."""
+    if one is None or other is None or isinstance(one, pd.RangeIndex) or isinstance(other, pd.RangeIndex):
+        return
+    if not one.equals(other) and one.isin(other).all():
+        raise InputError(f"{both} have one index in two orders: sort both alike")
 
 
 def from_logits(logits: Any, multilabel: bool) -> Tensor:

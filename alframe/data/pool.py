@@ -67,7 +67,7 @@ class Pool:
         self.inputs = _optional(Inputs.of, inputs)
         enough = {"probs": probs, "logits": logits, "predictions": predictions, "features": features}
         enough |= {"proxies": proxies, "ids": ids, "inputs": self.inputs}
-        self._size = columns.common_length(
+        self._size, self._index = columns.common_rows(
             **enough,
             confidence=confidence,
             uncertainty=uncertainty,
@@ -209,9 +209,13 @@ class Pool:
         """The same outputs, on some rows only."""
         part = copy.copy(self)
         vars(part).update(_of_rows(vars(self), rows))
-        part._derived, part._size = _of_rows(self._derived, rows), len(rows)
+        part._derived, part._size, part._index = _of_rows(self._derived, rows), len(rows), None
         part.ids = None if self.ids is None else self.ids[rows.numpy()]
         return part
+
+    def check_order(self, other: "Pool", both: str) -> None:
+        """Raise `InputError` if the two came from pandas objects with one index in two orders."""
+        columns.check_order(self._index, other._index, both)
 
     def with_columns(self, **checked: Any) -> Self:
         """The same pool with other attributes, such as `helper_probs`, taken from a pool of the same rows."""

@@ -111,6 +111,7 @@ def _places(old: Pool, new: Pool) -> Tensor:
                 f"the old pool has {len(old):,} rows and the new one {len(new):,}: "
                 "give both pools ids=, so that their rows can be matched"
             )
+        old.check_order(new, "the old pool and the new one")
         return torch.arange(len(new))
     places = torch.from_numpy(old.ids.get_indexer(new.ids))
     if (places < 0).all():

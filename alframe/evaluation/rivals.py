@@ -33,6 +33,8 @@ def aligned(pools: Pools) -> dict[Hashable, Pool]:
             check_rows(
                 torch.tensor(pool.ids == other.ids), both, "has different ids: put the rows in one order"
             )
+        else:
+            pool.check_order(other, both)
     classes = _shared_classes(list(named.values()))
     return {name: pool if classes is None else _among(pool, classes, name) for name, pool in named.items()}
 
