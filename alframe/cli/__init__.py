@@ -6,10 +6,9 @@ import sys
 from collections.abc import Sequence
 
 from alframe import __version__
-from alframe.cli.arguments import COMMANDS, parse
+from alframe.cli.arguments import COMMANDS, INTERRUPTED, MISTAKE, parse
 from alframe.errors import InputError
 
-MISTAKE, INTERRUPTED = 2, 130
 _COMMAND_LINES = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
 HELP = f"""\
 usage: alframe COMMAND ...       label a model's predictions

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from alframe.errors import InputError
 
+CRASH, MISTAKE, INTERRUPTED = 1, 2, 130  # exit statuses
 COMMANDS = {
     "select": "choose the rows to label, and start or top up a study",
     "record": "store the answers in a file of labels",
@@ -46,7 +47,7 @@ def parse(command: str, arguments: list[str]) -> argparse.Namespace:
     return parser.parse_intermixed_args(arguments)
 
 
-def add_columns(parser: Parser) -> None:
+def _columns(parser: Parser) -> None:
     about = "where they lack the usual names; a dotted name reaches into JSON"
     add = parser.add_argument_group("the predictions' columns", about).add_argument
     add("--id-column", metavar="NAME", help="(default: id; without one, rows are numbered from 0)")
@@ -68,7 +69,7 @@ def _select(parser: Parser) -> None:
     add("--study", required=True, metavar="DIR", help="the study's folder")
     add("--budget", type=int, metavar="N", help="labels in all (100 at first); a larger one tops up")
     add("--batch-size", type=int, metavar="N", help="rows at a time, with --precision or --threshold")
-    add_columns(parser)
+    _columns(parser)
 
     add = parser.add_argument_group("labels that are already paid for").add_argument
     add("--known", metavar="FILE", help="a table of ids and labels; the budget counts only new ones")
@@ -77,12 +78,8 @@ def _select(parser: Parser) -> None:
         help="take over an earlier model's study; the budget counts its labels too")  # fmt: skip
 
     add = parser.add_argument_group("what labellers see").add_argument
-    add(
-        "--show",
-        action="append",
-        metavar="COLUMN",
-        help="a column to show; repeat for more (default: text, images)",
-    )
+    add("--show", action="append", metavar="COLUMN",
+        help="a column to show; repeat for more (default: text, images)")  # fmt: skip
     add("--images", metavar="DIR", help="where image paths start from (default: the predictions' folder)")
     add("--add-class", action="append", default=[], dest="add_classes", metavar="NAME",
         help="allow an answer that the model never gives")  # fmt: skip
@@ -106,17 +103,11 @@ def _select(parser: Parser) -> None:
     add("--level", type=float, help="of the interval (default: 0.95)")
     add("--seed", type=int, help="(default: 0)")
     add("--precision", type=float, metavar="X", help="label in batches until the interval is within +-X")
-    add(
-        "--threshold",
-        type=float,
-        metavar="X",
-        help="label in batches until the metric, or each difference of models, is surely above or below X",
-    )
-    add(
-        "--spread",
-        metavar="COLUMN",
-        help="give small groups enough labels; 'predicted' groups by predicted class",
-    )
+    add("--threshold", type=float, metavar="X",
+        help="label in batches until the metric, or each difference of models, "
+        "is surely above or below X")  # fmt: skip
+    add("--spread", metavar="COLUMN",
+        help="give small groups enough labels; 'predicted' groups by predicted class")  # fmt: skip
     add("--population", action="store_true", default=None, help=POPULATION)
     add("--clusters", metavar="COLUMN", help=CLUSTERS)
     add("--strategy", help="balanced_herding (default), stratified, importance, random or herding")
@@ -126,11 +117,8 @@ def _select(parser: Parser) -> None:
 def _record(parser: Parser) -> None:
     add = parser.add_argument
     add("study", metavar="DIR", help="the study's folder")
-    add(
-        "labels",
-        nargs="+",
-        help="a table with the columns id and label, a Label Studio export, or lm_eval's logs",
-    )
+    add("labels", nargs="+",
+        help="a table with the columns id and label, a Label Studio export, or lm_eval's logs")  # fmt: skip
     add("--correct", action="store_true", help="replace earlier answers that differ, and keep them on record")
     add("--labeller", metavar="NAME", help="whose answers these are, if the file does not say")
 
@@ -148,7 +136,7 @@ def _estimate(parser: Parser) -> None:
         help="as 'accuracy>=0.9', 'error[language=de]<0.1' or 'change(accuracy)>=-0.01'; repeat for more. "
         "Exits 0 if all are proved, 1 if one is disproved, and otherwise 3")  # fmt: skip
     add("--predictions", metavar="FILE", help="score another model on the same rows, from the same labels")
-    add_columns(parser)
+    _columns(parser)
 
 
 def _forecast(parser: Parser) -> None:
@@ -158,18 +146,10 @@ def _forecast(parser: Parser) -> None:
     add("--metric", help=METRICS)
     add("--bounds", **BOUNDS)
     add("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
-    add(
-        "--expected",
-        type=float,
-        metavar="X",
-        help="roughly what the metric will be (default: as the model claims)",
-    )
+    add("--expected", type=float, metavar="X",
+        help="roughly what the metric will be (default: as the model claims)")  # fmt: skip
     add("--correlation", type=float, metavar="X", help="of the ratings with the best proxy (default: 0.6)")
-    add(
-        "--plot",
-        default="forecast.png",
-        metavar="FILE",
-        help="where to save the plot (default: forecast.png)",
-    )
+    add("--plot", default="forecast.png", metavar="FILE",
+        help="where to save the plot (default: forecast.png)")  # fmt: skip
     add("--json", action="store_true", help="print JSON, with the keys budgets and widths")
-    add_columns(parser)
+    _columns(parser)

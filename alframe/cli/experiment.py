@@ -12,13 +12,13 @@ from hydra.core.config_store import ConfigStore
 from hydra.errors import ConfigCompositionException, HydraException, MissingConfigException
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
+from alframe.cli.arguments import CRASH, INTERRUPTED, MISTAKE
 from alframe.cli.launching import LaunchError, OutputFolder, in_same_folder, launch_jobs
 from alframe.cli.overrides import CommandLine
 from alframe.errors import InputError
 from alframe.experiments.records import Jobs, find_jobs
 
 PARTS = ("strategy", "estimator", "oracle")
-CRASH, MISTAKE, INTERRUPTED = 1, 2, 130
 
 
 def main(argv: list[str]) -> int:

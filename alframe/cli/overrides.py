@@ -13,16 +13,10 @@ FLAGS_WITH_VALUE = {
     *("--cfg", "--package", "--config-path", "--config-name", "--config-dir", "--experimental-rerun"),
     *("-c", "-p", "-cp", "-cn", "-cd"),
 }
-SWITCHES = (
-    "--multirun",
-    "--run",
-    "--resolve",
-    "--info",
-    "--shell-completion",
-    "--hydra-help",
-    "--help",
-    "--version",
-)
+SWITCHES = {
+    *("--multirun", "--run", "--resolve", "--info"),
+    *("--shell-completion", "--hydra-help", "--help", "--version"),
+}
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from alframe.tables import Predictions
 
 @dataclass(frozen=True, eq=False)
 class EarlierModel:
-    """
+    """The model whose study this one took over.
+
     Attributes:
         predictions: on the study's rows. Those that it never saw hold a copy of its first.
         places: where each of the study's rows was among its own, or -1.
@@ -33,7 +34,8 @@ class EarlierModel:
 
 @dataclass(frozen=True, eq=False)
 class Inheritance:
-    """
+    """Draws and labels that a study starts with.
+
     Attributes:
         queries, known, at_random: as in `Reuse`.
         origin: tells where it came from, so that the command which started the study can be run again.

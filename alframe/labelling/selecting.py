@@ -1,112 +1,67 @@
 """Starting a study, or topping it up: draw, store the draws, and only then hand them out."""
 
-from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from alframe.core import Draw, History
-from alframe.errors import InputError, check_bounds
 from alframe.evaluation import Comparison, Evaluation
-from alframe.labelling.handout.brief import Brief
 from alframe.labelling.handout.images import copy_images
-from alframe.labelling.handout.items import image_columns, load_items
+from alframe.labelling.handout.items import load_items
 from alframe.labelling.handout.samples import handout_for
 from alframe.labelling.plan import Plan
-from alframe.labelling.predictions import Models, first, named, read_models, same, understood
-from alframe.labelling.preferences import implied
+from alframe.labelling.predictions import understood
 from alframe.labelling.receipts import Selection
 from alframe.labelling.recording.team import Team
-from alframe.labelling.reusing import Owned, remarks
-from alframe.labelling.settings import FIXED
+from alframe.labelling.request import Request
+from alframe.labelling.reusing import remarks
 from alframe.labelling.store import NoStudyError, Store, open_store
-from alframe.tables import Columns
 from alframe.tables.harness import samples_argument
 from alframe.tables.table import listed
 from alframe.wording import counted
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `Study.select`."""
-
-    predictions: Any
-    budget: int | None
-    batch_size: int | None
-    show: Sequence[str] | None
-    images: str | PathLike[str] | None
-    add_classes: Sequence[str]
-    fixed: Mapping[str, Any]
-    brief: Brief
-    columns: Columns
-    owned: Owned
-
-
 def select(folder: Path, request: Request) -> Selection:
-    if unknown := request.fixed.keys() - set(FIXED):
-        raise TypeError(f"select() got an unexpected keyword argument {min(unknown)!r}")
-    fixed = implied({name: value for name, value in request.fixed.items() if value is not None})
-    if "bounds" in fixed:
-        fixed["bounds"] = _finite(fixed["bounds"])
     try:
         with open_store(folder) as store:
             kept = store.settings()
-        if request.columns.multilabel and not kept.multilabel:
-            raise InputError("this study is not multi-label, which cannot change: start another")
-        metric, columns, starting = kept.metric, replace(request.columns, multilabel=kept.multilabel), False
     except NoStudyError:
         if request.predictions is None:
             raise
-        metric, columns, starting = fixed.get("metric", "mean" * ("bounds" in fixed)), request.columns, True
-        fixed |= {"metric": metric} if metric else {}
-        if old := request.owned.old:
-            metric, columns = metric or old.plan.settings.metric, old.reading(columns)
-    if request.predictions is None and (columns.proxies or columns.scores):
-        raise InputError("a study's proxies and scores are set at the start: leave them out to top it up")
-    given, plan, source = None, None, next(iter(named(request.predictions).values()), None)
-    if request.predictions is not None:
-        given = read_models(named(request.predictions), metric, columns)
-    if given and starting:  # a mistake must show before there is a folder to leave behind
-        plan = old.succeeded(given, fixed, folder) if (old := request.owned.old) else Plan.new(given, fixed)
-        plan = request.owned.added(_adjusted(plan, folder, request), source, columns, request.budget)
-        plan.loop().check_budget(plan.settings.budget)
+        kept = None
+    models, columns = request.read(kept)
+    # A mistake must show before there is a folder to leave behind.
+    plan = request.new_plan(folder, models, columns) if models and not kept else None
 
-    with open_store(folder, write=True, create=starting) as store:
-        if plan and store.is_empty() and plan.inheritance.origin:
-            store.put_models(plan.stored)
+    with open_store(folder, write=True, create=not kept) as store:
+        if plan and store.is_empty():  # or else another writer has started it meanwhile
             plan.inheritance.put(store, plan.shared.ids)
             loop = plan.resumed(store)
-            rows = loop.advance(plan.settings.budget, plan.settings.batch_size)
-        elif plan and store.is_empty():
-            loop = plan.loop()
             with ThreadPoolExecutor(1) as meanwhile:  # a large pool takes a while to store
                 drawing = meanwhile.submit(loop.advance, plan.settings.budget, plan.settings.batch_size)
                 store.put_models(plan.stored)
             rows = drawing.result()
+            store.put_settings(plan.settings)
         else:
-            plan = _adjusted(_continued(store, given, fixed), folder, request)
-            request.owned.check_unchanged(plan, source, columns)
+            plan = request.continued(Plan.load(store), folder, models, columns)
             store.put_settings(plan.settings)
             Team(store).settle("select")  # a smaller overlap may leave some rows with answers enough
             loop = plan.resumed(store)
             rows = loop.advance(plan.settings.budget, plan.settings.batch_size)
-        store.put_settings(plan.settings)
         if len(rows):
             store.add_query(loop.history.queries[-1], _in_labelling_order(loop.history, plan))
         pending, labels = store.pending(), len(store.labels())
         if pending:
             handout_for(folder, store, plan.shared).check_sheets()
         notes = _prepare_items(folder, store, plan, pending) if pending else ()
-    read = (
-        (*understood(plan.models, plan.metric, plan.settings.pair), *remarks(plan, source))
-        if starting
-        else ()
-    )
-    read += _tested(plan)
+    read = _tested(plan)
+    if not kept:
+        read = (
+            *understood(plan.models, plan.metric, plan.settings.pair),
+            *remarks(plan, request.source),
+            *read,
+        )
     # Again under the lock, so that of two writers the later one's rows are on the sheet.
     with open_store(folder, write=True) as store:
         handout = handout_for(folder, store, plan.shared)
@@ -125,39 +80,6 @@ def _tested(plan: Plan) -> tuple[str, ...]:
     subject = plan.metric.name if len(plan.models) == 1 else f"each difference in {plan.metric.name}"
     other = ", the share of wrong answers; for right ones, start with --metric accuracy"
     return (f"The threshold of {threshold:.12g} is tested against {subject}{other * (subject == 'error')}.",)
-
-
-def _finite(bounds: Any) -> list[float]:
-    if not np.isfinite(ends := check_bounds(bounds)).all():
-        raise InputError("a study's bounds must be finite: leave them out if the labels have none")
-    return list(ends)
-
-
-def _continued(store: Store, given: Models | None, fixed: Mapping[str, Any]) -> Plan:
-    plan = Plan.load(store)
-    plan.check_unchanged(fixed)
-    if given and not same(given, plan.stored):
-        raise InputError(
-            "these are not the predictions, or not the column flags, that the study was started with: "
-            "leave them out to top it up, or start another in a new folder"
-        )
-    return plan
-
-
-def _adjusted(plan: Plan, folder: Path, request: Request) -> Plan:
-    show, classes = (
-        [names] if isinstance(names, str) else names for names in (request.show, request.add_classes)
-    )
-    plan = plan.adjusted(request.budget, request.batch_size, show, classes or ())
-    plan = replace(plan, settings=request.brief.applied(plan.settings))
-    if request.images is not None:
-        if not Path(request.images).is_dir():
-            raise InputError(f"images must be a folder, and {request.images} is not")
-        return plan.with_images(Path(request.images), folder)
-    if plan.settings.images is None and image_columns(first(plan.stored), plan.settings.shown):
-        source = next(iter(named(request.predictions).values()))
-        return plan.with_images(Path(source).parent if isinstance(source, str | PathLike) else Path(), folder)
-    return plan
 
 
 def _in_labelling_order(history: History, plan: Plan) -> dict[str, int]:

@@ -52,7 +52,7 @@ class Study:
         prediction_column: str | None = None,
         prob_columns: Sequence[str] = (),
         confidence_column: str | None = None,
-        classes: Sequence[Any] = (),
+        classes: Sequence[Any] | Mapping[Any, Any] = (),
         multilabel: bool = False,
         proxies: Sequence[str] = (),
         scores: Sequence[str] = (),
@@ -93,8 +93,9 @@ class Study:
                 population; and pair, two columns of responses, of which labellers pick the better.
                 They are set at the start, for good.
         """
-        from alframe.labelling.reusing import Owned  # only now, since `record` needs no torch
-        from alframe.labelling.selecting import Request, select
+        from alframe.labelling.request import Request  # only now, since `record` needs no torch
+        from alframe.labelling.reusing import Owned
+        from alframe.labelling.selecting import select
 
         columns = Columns(
             id_column,

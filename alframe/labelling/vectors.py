@@ -8,7 +8,7 @@ from contextlib import suppress
 from alframe.errors import InputError
 from alframe.labelling.settings import Settings
 from alframe.tables.names import Names
-from alframe.tables.sets import NO_CLASS
+from alframe.tables.sets import FLAGS, NO_CLASS
 from alframe.tables.table import listed, quoted
 
 COUNT = r"((?:0|[1-9]\d{0,14})(?:\.\d+)?)"
@@ -96,10 +96,7 @@ class SetReader:
         return self._joined([name in chosen for name in self._classes]) if len(chosen) == len(parts) else None
 
     def _by_place(self, cell: str, parts: list[str]) -> str | None:
-        flags = [
-            {"0": False, "false": False, "1": True, "true": True}.get(part.lower().removesuffix(".0"))
-            for part in parts
-        ]
+        flags = [FLAGS.get(part.lower().removesuffix(".0")) for part in parts]
         fits = "|" not in cell and len(flags) == len(self._classes) and None not in flags
         return self._joined(flags) if fits else None
 

@@ -29,7 +29,7 @@ class Columns:
     prediction_column: str | None = None
     prob_columns: Sequence[str] = ()
     confidence_column: str | None = None
-    classes: Sequence[str] = ()
+    classes: Any = ()
     multilabel: bool = False
     proxies: Sequence[str] = ()
     scores: Sequence[str] = ()

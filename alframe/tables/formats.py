@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet
 
 from alframe.errors import InputError
 from alframe.progress import progress
@@ -114,18 +113,19 @@ def _read_json(path: Path, layout: Layout) -> Table:
 
 def _read_json_lines(path: Path, layout: Layout) -> Table:
     layout.limits.check(path, rows=(total := count_lines(path.read_bytes())))
-    first = table_of_records(str(path), islice(_json_lines(path), 1), "line", layout)
+    first = table_of_records(str(path), islice(json_lines(path), 1), "line", layout)
     layout.limits.check(path, cells=total * len(first.columns))
-    records = progress(_json_lines(path), "reading", total, unit="line")
+    records = progress(json_lines(path), "reading", total, unit="line")
     return table_of_records(str(path), records, "line", layout)
 
 
-def _json_lines(path: Path) -> Iterator[tuple[int, Any]]:
+def json_lines(path: Path, parse: Callable[[str], Any] = parse_json) -> Iterator[tuple[int, Any]]:
+    """The number and the value of each line that is not blank."""
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, start=1):
             try:
                 if line.strip():
-                    yield number, parse_json(line)
+                    yield number, parse(line)
             except json.JSONDecodeError as error:
                 raise InputError(f"{path}, line {number}: not JSON ({error.msg})") from error
 

@@ -15,12 +15,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alframe.errors import InputError
-from alframe.tables.formats import reading
-from alframe.tables.table import Layout, listed
+from alframe.tables.formats import ANY, json_lines, reading
+from alframe.tables.table import listed
 
 FILE_NAME, PATTERN = "samples_<task>_<time>.jsonl", "samples_*_*.jsonl"
 NAME = re.compile(r"samples_(?P<task>.+)_[^_]+\.jsonl")
-LAYOUT = Layout(("doc_id",), "doc_id and a score")
 NO_SCORES = ("doc_id", "doc", "target", "doc_hash", "prompt_hash", "target_hash")
 NO_MEANS = ("perplexity", "bypass")  # a number for each document, but the task's figure is not their mean
 
@@ -56,7 +55,7 @@ def holds_logs(source: Any) -> bool:
         return True
     if path.suffix != ".jsonl" or not path.is_file():
         return False
-    with reading(path, LAYOUT), path.open("rb") as file:
+    with reading(path, ANY), path.open("rb") as file:
         first = next(filter(bytes.strip, file), b"")
     return b'"doc_id"' in first and (b'"doc_hash"' in first or b'"filtered_resps"' in first)
 
@@ -124,14 +123,8 @@ def samples_argument(ids: Iterable[str]) -> dict[str, list[int]]:
 
 
 def _records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    with reading(path, LAYOUT), path.open(encoding="utf-8-sig") as file:
-        for line, text in enumerate(file, start=1):
-            if not text.strip():
-                continue
-            try:
-                record = json.loads(text)
-            except json.JSONDecodeError as error:
-                raise InputError(f"{path}, line {line}: not JSON ({error.msg})") from error
+    with reading(path, ANY):
+        for line, record in json_lines(path, json.loads):
             if not (
                 isinstance(record, dict)
                 and type(record.get("doc_id")) is int

@@ -14,9 +14,9 @@ class Agreement:
     """The agreement of named labellers, before any decision of the owner.
 
     Attributes:
-    rows: how many have answers from two or more labellers.
-    agreed: on how many of those all gave the same answer.
-    alpha: Krippendorff's, which is 1 for full agreement and 0 for chance. None if all answers are one.
+        rows: how many have answers from two or more labellers.
+        agreed: on how many of those all gave the same answer.
+        alpha: Krippendorff's, which is 1 for full agreement and 0 for chance. None if all answers are one.
     """
 
     rows: int

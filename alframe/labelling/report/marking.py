@@ -12,6 +12,7 @@ from alframe.metrics.answers import EntityF1, Mean
 from alframe.metrics.calibration import CalibrationError
 from alframe.metrics.classification import ScoringRule, TopK
 from alframe.metrics.ranking import Ranking
+from alframe.tables.sets import NO_CLASS
 from alframe.wording import percent, plain
 
 
@@ -114,7 +115,7 @@ def _classes(
 def _sets(pool: Pool, rows: np.ndarray, labels: np.ndarray, positive: int | None, notes: list[str]) -> Marks:
     names, said, true = _names(pool), pool.predictions.numpy()[rows] == 1, labels == 1
     wrong = (said != true) & (True if positive is None else np.arange(len(names)) == positive)
-    label, prediction = ([", ".join(names[row]) or "(none)" for row in table] for table in (true, said))
+    label, prediction = ([", ".join(names[row]) or NO_CLASS for row in table] for table in (true, said))
     kinds = [
         f"{names[code]} {'missed' if true[row, code] else 'wrongly given'}"
         for row, code in np.argwhere(wrong)
