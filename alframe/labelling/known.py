@@ -3,7 +3,9 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,18 +19,19 @@ from alframe.labelling.inheritance import Inheritance
 from alframe.labelling.plan import Plan
 from alframe.labelling.preferences import LEFT
 from alframe.labelling.recording.answers import ID, LAYOUT, Answers, gather, read_answers
-from alframe.labelling.recording.labels import read_labels
+from alframe.labelling.recording.labels import LABEL, read_labels
 from alframe.labelling.recording.texts import mismatches
 from alframe.labelling.settings import MAX_BUDGET
 from alframe.labelling.store import Response
 from alframe.metrics.answers import OfAnswers
 from alframe.tables import Columns
 from alframe.tables.align import rows_of
+from alframe.tables.classes import are_numbers, named_classes
 from alframe.tables.formats import read_table
 from alframe.tables.ids import find_ids
+from alframe.tables.names import meaning
 from alframe.tables.reading import predictions_in
-from alframe.tables.roles import LABEL
-from alframe.tables.table import as_text, column_called
+from alframe.tables.table import Table, as_text, column_called
 
 
 def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, columns: Columns) -> Inheritance:
@@ -40,6 +43,8 @@ def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, colum
     own = _is_same(source, predictions)
     answers, faults = _own(plan, source, columns) if own else _matched(plan, source, columns.id_column)
     table = answers.table
+    if plan.settings.classes and not plan.settings.multilabel:
+        table = _by_name(table, columns.classes or table.classes)
     given = read_labels(table, {}, plan.settings, answers.faults)
     answers.blame(faults, given)
     gather(
@@ -55,6 +60,16 @@ def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, colum
     return Inheritance(queries, len(labels), at_random, None, origin, Path(table.source).name, labels)
 
 
+def _by_name(table: Table, classes: Sequence[str]) -> Table:
+    """With the names of `classes` for labels that only number them, as the predictions may."""
+    column = table.find(*LABEL) or "label"
+    if any(are_numbers([name]) for name in classes) or not table.is_flat(column):
+        return table
+    numbered: dict[Any, str] = {Decimal(place): name for place, name in enumerate(classes)}
+    cells = [numbered.get(meaning(cell), cell) for cell in table.text(column).to_pylist()]
+    return replace(table, columns={column: as_text(cells)})
+
+
 def _is_same(source: Any, predictions: Any) -> bool:
     paths = all(isinstance(one, str | PathLike) for one in (source, predictions))
     return Path(source).resolve() == Path(predictions).resolve() if paths else source is predictions
@@ -65,10 +80,17 @@ def _own(plan: Plan, source: Any, columns: Columns) -> tuple[Answers, dict[int, 
     scored = not isinstance(plan.metric, OfAnswers)
     table = read_table(source, columns.layout(scored))
     roles = predictions_in(table, plan.metric.regression, columns, scored).roles
-    if not (column := roles and roles.label):
+    if not (roles and (column := roles.label)):
         besides = " besides its predictions" * bool(table.find(*LABEL))
         raise InputError(f"{table.source} has no column called label{besides}, so it has no known labels")
-    return Answers(table.only(column), dict(enumerate(plan.shared.ids.to_pylist()))), {}
+    answers, own = Answers(table.only(column), dict(enumerate(plan.shared.ids.to_pylist()))), [*roles.scores]
+    # Flags follow the file's own columns, which the study may have put in order.
+    if plan.settings.multilabel and own:
+        given = columns.classes or table.classes or plan.settings.classes or ()
+        settings = replace(plan.settings, classes=named_classes(own, given, True, table.source))
+        sets = as_text(read_labels(answers.table, {}, settings, answers.faults))
+        answers.table = replace(table, columns={column: sets})
+    return answers, {}
 
 
 def _matched(plan: Plan, source: Any, id_column: str | None) -> tuple[Answers, dict[int, str]]:

@@ -68,7 +68,7 @@ class OldStudy:
         if len(models) > 1:
             raise InputError(f"a study's labels go to one new model at a time, not to {len(models)}")
         ((name, new),), old = models.items(), self.plan.shared
-        check_alike(str(self.folder), old, name, new)
+        check_alike(str(self.folder), first(self.plan.stored), name, new)
         places = self._places(name, new)
         self._check_texts(name, new, places)
         moved = old.take(places.clip(min=0))

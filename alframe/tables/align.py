@@ -79,8 +79,11 @@ def check_alike(leader: str, first: Predictions, name: str, model: Predictions) 
     ours, theirs = first.classes or (), model.classes or ()
     # A model that always gives one class may well give another than its rival does.
     unlike = are_numbers(ours) != are_numbers(theirs) or min(len(ours), len(theirs)) > 1
-    if unlike and len(widened(ours, theirs)) == len(ours) + len(theirs):
-        raise InputError(
-            f"{leader} has the classes {listed(ours, 4)} and {name} has {listed(theirs, 4)}: "
-            "name them alike, or say with --classes what the numbered ones are"
-        )
+    union = len(widened(ours, theirs))
+    differ = f"{leader} has the classes {listed(ours, 4)} and {name} has {listed(theirs, 4)}: name them alike"
+    if unlike and union == len(ours) + len(theirs):
+        raise InputError(f"{differ}, or say with --classes what the numbered ones are")
+    # Columns list all of a model's classes. If each model has one that the other lacks, it has two names.
+    whole = [len(one.classes or ()) for one in (first, model) if one.outputs.keys() & {"probs", "logits"}]
+    if (len(whole) == 2 or 2 in whole) and union > max(len(ours), len(theirs)):
+        raise InputError(f"{differ}, or list all that there are with --classes")

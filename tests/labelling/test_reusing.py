@@ -115,6 +115,29 @@ def test_predictions_called_label_are_never_their_own_truth(alframe, text, flags
     )
 
 
+def test_known_labels_are_numbered_and_flagged_as_their_predictions_are(alframe):
+    np.savez("own.npz", probs=np.eye(2), classes=["dog", "cat"], labels=[1, 0])
+    Path("own.csv").write_text("prediction,label\n0,1\n1,0.0\n1,-1\n")
+    Path("sets.csv").write_text("prob_2,prob_1,prob_0,label\n.9,.1,.1,1;0;0\n.1,.9,.9,0;1;1\n")
+    alframe("select own.npz --study npz --known own.npz")
+    alframe("select own.csv --study csv --known own.csv --classes dog,cat")
+    alframe("select sets.csv --study sets --known sets.csv --multilabel")
+    assert Study("npz").labels == Study("csv").labels == {"0": "cat", "1": "dog"}
+    assert Study("sets").labels == {"0": "2", "1": "0|1"}
+
+
+def test_a_class_under_another_name_is_not_scored_as_wrong(alframe):
+    Path("both.csv").write_text("prob_fraud,prob_ok\n.9,.1\n.2,.8\n.3,.7\n")
+    Path("lone.csv").write_text("prob_fraud\n.9\n.2\n.6\n")
+    alframe("select both.csv --study old")
+    Study("old").record({0: "fraud", 1: "ok", 2: "ok"})
+    for line in ("estimate old --predictions lone.csv", "select both.csv lone.csv --study new"):
+        assert "lone has 'not fraud', 'fraud': name them alike" in alframe.refuses(line)
+    assert alframe.json("estimate old --predictions lone.csv --classes ok,fraud")["value"] == pytest.approx(
+        1 / 3
+    )
+
+
 def test_known_labels_of_other_texts_are_refused(alframe, pets):
     Path("own.csv").write_text("id,label,text\npet-1,cat,Story 1\npet-2,dog,story 3\npet-4,,story 5\n")
     said = alframe.refuses("select pets.csv --study study --known own.csv")
