@@ -25,7 +25,7 @@ FEW_LABELS = 30  # the customary limit of a normal approximation
 
 def exact(value: float, metric: Metric) -> Estimate:
     """The estimate when every row is labelled."""
-    return Estimate(value, value, value, undefined(metric, "this pool") if math.isnan(value) else EXACT)
+    return Estimate(value, value, value, undefined(metric, "these rows") if math.isnan(value) else EXACT)
 
 
 def undefined(metric: Metric, where: str) -> str:
@@ -50,7 +50,7 @@ def of_labels(task: Task, sample: Sample, guessed: bool, width: float) -> tuple[
     found, space, one_class = [], task.space, task.metric.positive(task.pool) is not None
     if guessed:
         found.append("No label bears on one side of this score, so the value is a guess.")
-    if one_class and width > 0.5:
+    if one_class and task.metric.sees_misses and width > 0.5:
         found.append(
             "Misses of a rare class are easily overlooked, so the value may be far too high: "
             "go by the interval."

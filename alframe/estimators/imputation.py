@@ -25,7 +25,7 @@ def by_imputation(task: Task, sample: Sample) -> Estimate:
     metric, side = task.metric, task.surrogate.side
     imagined = _imagined_values(task, sample)
     if imagined.isnan().all():
-        return Estimate(math.nan, *metric.bounds, caveats.undefined(metric, "this pool"))
+        return Estimate(math.nan, *metric.bounds, caveats.undefined(metric, "these rows"))
     least, middle, most = spread(imagined, task.level)
 
     sample = sample.calibrated(side)

@@ -32,6 +32,7 @@ class Metric(ABC):
         linear: whether it is a mean of one number a row.
         plug_in: whether its value on a small sample is near its value on the pool. That fails if it adds up
             many small cells, such as classes or bins, and the estimate then leans on the surrogate.
+        sees_misses: whether it falls when a row of the positive class is missed, as precision does not.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Metric(ABC):
     smooth: bool = False
     linear: bool = False
     plug_in: bool = True
+    sees_misses: bool = True
 
     @abstractmethod
     def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor | float:
@@ -186,6 +188,7 @@ class OfClasses(Metric):
         self.kind, self.average, self._positive = kind, average, positive
         self.name = kind + (f"_{average}" if average else "" if positive is None else f":{positive}")
         self.plug_in = average in (None, "micro")
+        self.sees_misses = kind != "precision"
 
     def positive(self, pool: Pool) -> int | None:
         if self.average:

@@ -89,3 +89,12 @@ def test_features_point_to_rows_where_the_model_departs_from_their_neighbours():
 def test_without_features_or_a_helper_the_models_own_account_stands(classifier):
     probs, _ = classifier(100)
     torch.testing.assert_close(pooled_error_probability(Pool(probs=probs)), torch.tensor(1 - probs.max(1)))
+
+
+def test_overlooked_misses_are_a_warning_for_recall_and_not_for_precision():
+    probs = np.random.default_rng(0).random(2000)
+    result = evaluate(Pool(probs=probs), lambda rows: rows % 2, 8)
+    recall, precision = result.for_metric("recall"), result.for_metric("precision")
+    assert min(recall.high - recall.low, precision.high - precision.low) > 0.5
+    assert "overlooked" in str(recall)
+    assert "overlooked" not in str(precision)
