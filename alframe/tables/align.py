@@ -1,5 +1,6 @@
 """Brings rows together by id, and classes by name."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -83,7 +84,9 @@ def check_alike(leader: str, first: Predictions, name: str, model: Predictions) 
     differ = f"{leader} has the classes {listed(ours, 4)} and {name} has {listed(theirs, 4)}: name them alike"
     if unlike and union == len(ours) + len(theirs):
         raise InputError(f"{differ}, or say with --classes what the numbered ones are")
-    # Columns list all of a model's classes. If each model has one that the other lacks, it has two names.
+    # Columns list all of a model's classes. If each has one that the other lacks, it may have two names.
     whole = [len(one.classes or ()) for one in (first, model) if one.outputs.keys() & {"probs", "logits"}]
-    if (len(whole) == 2 or 2 in whole) and union > max(len(ours), len(theirs)):
+    if union > max(len(ours), len(theirs)) and 2 in whole:
         raise InputError(f"{differ}, or list all that there are with --classes")
+    if union > max(len(ours), len(theirs)) and len(whole) == 2:
+        warnings.warn(f"{differ} if they are the same. They are taken as {union} classes.", stacklevel=2)

@@ -236,3 +236,13 @@ def test_clusters_widen_the_interval_as_in_python(alframe, pets):
 
 def test_select_says_what_a_threshold_tests(alframe, pets):
     assert "0.9 is tested against error" in alframe("select pets.csv --study study --threshold 0.9")
+
+
+def test_rivals_that_each_know_another_class_are_compared_with_a_warning(alframe):
+    for name, third in (("one", "bird"), ("two", "fish")):
+        Path(f"{name}.csv").write_text(f"prob_cat,prob_dog,prob_{third}\n.8,.1,.1\n.1,.1,.8\n")
+    study = Study("study")
+    with pytest.warns(UserWarning, match="taken as 4 classes"):
+        study.select(["one.csv", "two.csv"])
+    study.record({1: "bird"})
+    assert study.estimate().result["one", "two"].value == -0.5
