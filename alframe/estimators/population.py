@@ -18,7 +18,7 @@ POPULATION = (
     "and takes the labels as true. The pool's own sampling error is added approximately."
 )
 NARROWER = (
-    "This pool has few {} for so many labels, so an interval for future data {} be much wider. "
+    "This pool has few {} for so narrow an interval, and one for future data {} be much wider. "
     "For that one, use population=True, or --population."
 )
 FEW = "With fewer than {} {}, the interval for their population is only a rough guide."

@@ -26,13 +26,13 @@ def check_study(table: Table, settings: Settings) -> None:
     """Refuse a table that has another study's stamp. One with no stamp is the user's own."""
     cells = table.text(column).to_pylist() if (column := table.find(STUDY)) else []
     # Each study has its own sides for a pair.
-    remedy = "" if settings.pair else f". To use them here all the same, remove {column}"
+    remedy = "" if settings.pair else f". To use them here all the same, remove the column {column}"
     for row, cell in enumerate(cells):
         if cell and not cell.endswith(f"({settings.key[:8]})"):
             raise table.fault(
                 row,
-                f"these answers are for another study, {quoted(cell)}, and this one is "
-                f"({settings.key[:8]}); nothing was stored{remedy}",
+                f"these answers are for another study, {quoted(cell)}, and this one's code is "
+                f"{settings.key[:8]}; nothing was stored{remedy}",
             )
 
 
