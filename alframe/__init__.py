@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from alframe.learners import Learner
     from alframe.metrics import Metric
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 sys.meta_path.append(Moved())
 
 __all__ = [
