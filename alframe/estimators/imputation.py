@@ -23,7 +23,7 @@ CAUTION = 1.1  # the posterior's Gaussian has too short tails; without this, ave
 
 def by_imputation(task: Task, sample: Sample) -> Estimate:
     metric, side = task.metric, task.surrogate.side
-    imagined = _imagined_values(task, sample)
+    imagined, gaps = _imagined(task, sample)
     if imagined.isnan().all():
         return Estimate(math.nan, *metric.bounds, caveats.undefined(metric, "these rows"))
     least, middle, most = spread(imagined, task.level)
@@ -37,6 +37,8 @@ def by_imputation(task: Task, sample: Sample) -> Estimate:
     shift = weighted - middle if metric.plug_in and not guessed else 0
     low = middle - CAUTION * (middle - least) + min(shift, 0)
     high = middle + CAUTION * (most - middle) + max(shift, 0)
+    if gaps is not None:
+        low = min(low, _least_size(gaps, task.level))
     if not metric.smooth and not guessed:
         # It may care which class is true instead, more than the model knows.
         reach = bootstrap_reach(task, sample, value)
@@ -47,22 +49,35 @@ def by_imputation(task: Task, sample: Sample) -> Estimate:
     return Estimate(value, low, high, assumes, notes)
 
 
-def _imagined_values(task: Task, sample: Sample) -> Tensor:
-    """(B,) the metric, if the unlabelled rows had labels as the refitted surrogate imagines them."""
+def _least_size(gaps: Tensor, level: float) -> float:
+    """The least sum of sizes that, with the noise of the (B, m) `gaps`, could pass for that of their mean.
+
+    No replicate's own sum is near zero, so their quantile would rule out a calibrated model every time.
+    """
+    centre, scales = gaps.mean(0), torch.linspace(0, 1, 101, dtype=torch.float64)
+    size, sums = centre.abs().sum(), (scales[:, None, None] * centre + (gaps - centre)).abs().sum(-1)
+    return float(size * scales.where(sums.quantile((1 + level) / 2, dim=1) >= size, 1).min())
+
+
+def _imagined(task: Task, sample: Sample) -> tuple[Tensor, Tensor | None]:
+    """(B,) the metric, and any gaps, if the unlabelled rows had labels as the refitted surrogate imagines."""
     mistakes, generator = task.surrogate.mistakes, make_generator(0)
     assert mistakes is not None
     posterior = Posterior(mistakes, sample, REPLICATES, generator)
     others, stands_for = _stand_ins(task, sample, generator)
     rows = torch.cat([sample.rows, others])
     weights = torch.cat([stands_for.new_ones(len(sample)), stands_for])
-    step, found = max(1, EVENTS_AT_ONCE // (len(rows) * mistakes.chance.shape[1])), []
+    step, values, gaps = max(1, EVENTS_AT_ONCE // (len(rows) * mistakes.chance.shape[1])), [], []
     for first in range(0, REPLICATES, step):
         labels = mistakes.imagine(
             sample, others, posterior.chances(others, slice(first, first + step)), generator
         )
         labels = torch.cat([sample.labels.expand(len(labels), *sample.labels.shape), labels], dim=1)
-        found.append(replicated(task, rows, labels, weights.expand(len(labels), -1)))
-    return torch.cat(found)
+        part = rows, labels, weights.expand(len(labels), -1)
+        values.append(replicated(task, *part))
+        if (terms := task.metric.gaps(task.pool, *part)) is not None:
+            gaps.append(terms)
+    return torch.cat(values), torch.cat(gaps) if gaps else None
 
 
 def _stand_ins(task: Task, sample: Sample, generator: torch.Generator) -> tuple[Tensor, Tensor]:

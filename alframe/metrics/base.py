@@ -102,6 +102,10 @@ class Metric(ABC):
             influence = torch.autograd.grad(value, free)[0] * weights.sum()
         return 0 * influence if is_rounding(float(influence.abs().max()), value.item()) else influence
 
+    def gaps(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor | None:
+        """(..., m) signed terms, if `value` is the sum of their sizes. Noise alone then looks like a gap."""
+        return None
+
     def blend(self, weighted: float, imputed: float) -> float:
         """The estimate for a classifier, from the value on the weighted sample and on imputed labels."""
         return weighted if self.plug_in else imputed

@@ -19,10 +19,13 @@ class CalibrationError(Metric):
             pool.require_probs(self.name)
 
     def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        return self.gaps(pool, rows, labels, weights).abs().sum(-1)
+
+    def gaps(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
         sure = confidence(pool, rows)
         bins, gaps = binned(sure), (pool.predictions[rows] == labels).double() - sure
         totals = weights.new_zeros(*weights.shape[:-1], BINS).index_add(-1, bins, weights * gaps)
-        return totals.abs().sum(-1) / weights.sum(-1)
+        return totals / weights.sum(-1, keepdim=True)
 
 
 def confidence(pool: Pool, rows: Tensor) -> Tensor:

@@ -98,3 +98,15 @@ def test_overlooked_misses_are_a_warning_for_recall_and_not_for_precision():
     assert min(recall.high - recall.low, precision.high - precision.low) > 0.5
     assert "overlooked" in str(recall)
     assert "overlooked" not in str(precision)
+
+
+@pytest.mark.parametrize("sharpness", [2, 40])
+def test_a_calibrated_model_is_not_proved_miscalibrated_and_a_boastful_one_is(sharpness):
+    random = np.random.default_rng(0)
+    logits = sharpness * random.normal(size=(5000, 4))
+    labels = (logits + random.gumbel(size=logits.shape)).argmax(1)
+    pool = Pool(logits=logits)
+    truth = evaluate(pool, lambda rows: labels[rows], len(pool), "ece").value
+    results = [evaluate(pool, lambda rows: labels[rows], 100, "ece", seed=seed) for seed in range(10)]
+    assert coverage(results, truth) >= least_coverage(10)
+    assert evaluate(pool, lambda rows: (labels[rows] + rows.numpy() % 2) % 4, 100, "ece").low > 0.1
