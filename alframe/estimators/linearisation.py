@@ -45,7 +45,10 @@ def by_weights(task: Task, sample: Sample) -> Estimate:
         worth = worth_of(total.variance / size**2, total.spread, size)
     else:
         reach = bootstrap_reach(task, sample, value) or math.inf
-    low, high = max(value + skew - reach, metric.bounds[0]), min(value + skew + reach, metric.bounds[1])
+    # Noise in many small cells biases their sum, and biases the replicates again in the same direction.
+    bias = 0.0 if metric.plug_in else float((_bootstrap(task, sample).nanmean() - value).nan_to_num())
+    low, high = value + skew - reach - max(bias, 0), value + skew + reach - min(bias, 0)
+    low, high = max(low, metric.bounds[0]), min(high, metric.bounds[1])
     return Estimate(value, low, high, caveats.WEIGHTED_INTERVAL, worth=worth)
 
 
@@ -58,12 +61,16 @@ def _blind(task: Task, sample: Sample) -> bool:
     return not (free.any() and task.metric.influence(task.pool, *parts).nan_to_num(0, 0, 0).any())
 
 
-def bootstrap_reach(task: Task, sample: Sample, value: float) -> float:
-    """Half an interval by Rubin's (1981) bootstrap, in which each row stands for itself for certain."""
+def _bootstrap(task: Task, sample: Sample) -> Tensor:
+    """(B,) the metric under Rubin's (1981) bootstrap, in which each row stands for itself for certain."""
     others = -uniform(make_generator(0), REPLICATES, len(sample)).neg_().log1p_() * (sample.weights - 1)
     weights = 1 + others * ((sample.weights - 1).sum() / others.sum(1, keepdim=True).clamp(min=1e-300))
-    found = replicated(task, sample.rows, sample.labels.expand(REPLICATES, *sample.labels.shape), weights)
-    low, _, high = spread(found, task.level)
+    return replicated(task, sample.rows, sample.labels.expand(REPLICATES, *sample.labels.shape), weights)
+
+
+def bootstrap_reach(task: Task, sample: Sample, value: float) -> float:
+    """Half an interval."""
+    low, _, high = spread(_bootstrap(task, sample), task.level)
     small_sample = t_score(task.level, max(1, len(sample) - 1)) / z_score(task.level)
     reach = max(high - value, value - low)
     return 0.0 if is_rounding(reach, value) else reach * small_sample

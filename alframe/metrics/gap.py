@@ -23,7 +23,7 @@ def gap(metric: Metric, models: Sequence[Pool]) -> "Gap":
 class Gap(Metric):
     def __init__(self, metric: Metric, models: Sequence[Pool]) -> None:
         self.metric, self.models, self.name = metric, models, f"{metric.name} difference"
-        self.regression, self.smooth = metric.regression, metric.smooth
+        self.regression, self.smooth, self.plug_in = metric.regression, metric.smooth, metric.plug_in
         self.greater_is_better = metric.greater_is_better
         reach = metric.bounds[1] - metric.bounds[0]
         self.bounds = (-reach, reach)
