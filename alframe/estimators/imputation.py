@@ -34,7 +34,9 @@ def by_imputation(task: Task, sample: Sample) -> Estimate:
     guessed = unmet or math.isnan(weighted)
     value = middle if guessed else metric.blend(weighted, middle)
     # Neither centre is trusted alone: the model may be wrong, and the weighted value far out by chance.
-    shift = weighted - middle if metric.plug_in and not guessed else 0
+    # Noise in small cells only makes a model look worse, so a weighted value that looks better always counts.
+    better = metric.greater_is_better == (weighted > middle)
+    shift = weighted - middle if (metric.plug_in or better) and not guessed else 0
     low = middle - CAUTION * (middle - least) + min(shift, 0)
     high = middle + CAUTION * (most - middle) + max(shift, 0)
     if gaps is not None:

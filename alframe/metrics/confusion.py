@@ -43,7 +43,7 @@ class BalancedAccuracy(Metric):
 class Matthews(Metric):
     """The correlation of the predictions with the labels (Gorodkin 2004); 0 if either is constant."""
 
-    name, bounds, plug_in, is_share = "mcc", (-1.0, 1.0), False, False
+    name, bounds, is_share = "mcc", (-1.0, 1.0), False
     greater_is_better = smooth = True
 
     def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:

@@ -110,3 +110,22 @@ def test_a_calibrated_model_is_not_proved_miscalibrated_and_a_boastful_one_is(sh
     results = [evaluate(pool, lambda rows: labels[rows], 100, "ece", seed=seed) for seed in range(10)]
     assert coverage(results, truth) >= least_coverage(10)
     assert evaluate(pool, lambda rows: (labels[rows] + rows.numpy() % 2) % 4, 100, "ece").low > 0.1
+
+
+def test_macro_f1_of_a_near_perfect_model_may_be_better_than_its_labels_show(classifier):
+    probs, _ = classifier(5000, 10)
+    pool, labels = Pool(probs=probs), probs.argmax(1)
+    labels[pool.error_probability.argsort()[-400::8]] ^= 1
+    truth = metrics.f1_score(labels, probs.argmax(1), average="macro")
+    results = [evaluate(pool, lambda rows: labels[rows], 200, "f1_macro", seed=seed) for seed in range(20)]
+    assert coverage(results, truth) >= least_coverage(20)
+
+
+def test_mcc_follows_the_labels_where_mistakes_go_to_classes_that_the_model_rules_out(classifier):
+    probs, labels = classifier(2000)
+    pool, labels = Pool(probs=probs), np.where(np.arange(2000) % 2, labels, 0)
+    result = evaluate(pool, lambda rows: labels[rows], 200, "mcc")
+    said = probs.argmax(1)[result.indices]
+    assert result.value == pytest.approx(
+        metrics.matthews_corrcoef(result.answers, said, sample_weight=result.weights)
+    )
