@@ -68,7 +68,8 @@ def counts(
     classes = len(pool.classes or ())
     if not classes:
         codes = torch.cat([said, labels.unique()]).unique()
-        classes, said, labels = len(codes), torch.searchsorted(codes, said), torch.searchsorted(codes, labels)
+        said, labels = (torch.searchsorted(codes, part.contiguous()) for part in (said, labels))
+        classes = len(codes)
     total = weights.new_zeros(*weights.shape[:-1], classes)
     return (
         total.index_add(-1, said, weights * (said == labels)),

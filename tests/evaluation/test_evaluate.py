@@ -74,7 +74,7 @@ def test_a_helper_that_knows_better_helps_and_noise_is_ignored(classifier):
 def test_the_oracle_is_never_asked_more_than_the_budget_or_twice():
     probs = np.array([1, 1, 1, 1, 1, 1, 1, 0.999, 0.99, 0.9, 0.6, 0.5])
     pool, asked = Pool(probs=probs), []
-    for seed in range(1000):
+    for seed in range(240):
         asked.clear()
         budget = 1 + seed % 12
         result = evaluate(

@@ -97,7 +97,9 @@ def test_a_console_that_lacks_a_letter_still_gets_the_estimate(monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
-def test_ctrl_c_ends_a_wait_for_the_lock(monkeypatch):
+def test_ctrl_c_ends_a_wait_for_the_lock(monkeypatch, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     Study("study").select(pd.DataFrame({"prediction": [*"ab"]}))
     monkeypatch.setattr(database, "PATIENCE", 30)
     with closing(sqlite3.connect("study/study.sqlite", isolation_level=None)) as rival:
