@@ -76,8 +76,10 @@ def _imagined(task: Task, sample: Sample) -> tuple[Tensor, Tensor | None]:
         )
         labels = torch.cat([sample.labels.expand(len(labels), *sample.labels.shape), labels], dim=1)
         part = rows, labels, weights.expand(len(labels), -1)
-        values.append(replicated(task, *part))
-        if (terms := task.metric.gaps(task.pool, *part)) is not None:
+        if (terms := task.metric.gaps(task.pool, *part)) is None:
+            values.append(replicated(task, *part))
+        else:
+            values.append(terms.abs().sum(-1))
             gaps.append(terms)
     return torch.cat(values), torch.cat(gaps) if gaps else None
 
