@@ -1,8 +1,20 @@
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy import special
+
+
+@pytest.fixture(autouse=True)
+def forget_written_modules(tmp_path_factory):
+    """Unloads the modules that a test wrote, since another test may write one of the same name."""
+    before = set(sys.modules)
+    yield
+    for name in sys.modules.keys() - before:
+        file = getattr(sys.modules[name], "__file__", None)
+        if file and Path(file).is_relative_to(tmp_path_factory.getbasetemp()):
+            del sys.modules[name]
 
 
 @pytest.fixture

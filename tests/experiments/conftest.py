@@ -37,7 +37,6 @@ def run(tmp_path, monkeypatch, capsys):
 
     yield run
     torch.set_num_threads(threads)
-    sys.modules.pop("mine", None)
 
 
 @pytest.fixture(autouse=True)

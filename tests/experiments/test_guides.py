@@ -1,7 +1,6 @@
 """The commands in the guides run on the files that the guides show."""
 
 import re
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +18,6 @@ SMALL = "replicates=1 budget=20 checkpoints=1 batch_size=10"
 def files(tmp_path):
     for name, text in FILES.items():
         (tmp_path / f"{name}.py").write_text(text)
-    yield
-    for name in FILES:
-        sys.modules.pop(name, None)
 
 
 @pytest.mark.parametrize("module", ["nets", "votes", "centroids", "drift"])
