@@ -11,7 +11,7 @@ from torch import Tensor
 from alframe.core import Estimate, Task
 from alframe.data import Sample
 from alframe.estimators import caveats
-from alframe.estimators.linearisation import REPLICATES, bootstrap_reach, replicated, spread
+from alframe.estimators.replicates import REPLICATES, bootstrap, replicated, spread
 from alframe.randomness import make_generator, uniform
 from alframe.surrogates.posterior import Posterior
 
@@ -43,7 +43,7 @@ def by_imputation(task: Task, sample: Sample) -> Estimate:
         low = min(low, _least_size(gaps, task.level))
     if not metric.smooth and not guessed:
         # It may care which class is true instead, more than the model knows.
-        reach = bootstrap_reach(task, sample, value)
+        reach, _ = bootstrap(task, sample, value)
         low, high = min(low, value - reach), max(high, value + reach)
     low, high = max(min(low, value), metric.bounds[0]), min(max(high, value), metric.bounds[1])
     notes = caveats.of_labels(task, sample, guessed, high - low)
