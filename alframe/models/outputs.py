@@ -56,10 +56,12 @@ def scores_key(output: Any, classes: int | None = None, head: int | None = None)
     ):
         return fitting[0]
     shapes = ", ".join(f"{key!r} of shape {tuple(part.shape)}" for key, part in entries.items())
-    raise InputError(
-        f"the model returns {shapes}, and it is unclear which are its scores: "
-        f"say, for example, outputs={{'logits': {list(entries)[-1]!r}}}"
+    advice = (
+        f"say, for example, outputs={{'logits': {fitting[-1]!r}}}"
+        if fitting
+        else "name them, as outputs={'logits': KEY}; or for an encoder's features, give layer= and outputs={}"
     )
+    raise InputError(f"the model returns {shapes}, and it is unclear which are its scores: {advice}")
 
 
 def check_outputs(outputs: Any) -> None:

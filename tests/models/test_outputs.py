@@ -52,6 +52,8 @@ def test_the_scores_are_found(shape, options):
     [
         (lambda x: (x, x[:, :3]), {}, "outputs={'logits': 1}"),
         (lambda x: {"age": x[:, :3], "sex": x[:, :2]}, {}, "unclear which are its scores"),
+        (lambda x: {"age": x[:, :3], "sex": x[:, :2], "embedding": x}, {}, "outputs={'logits': 'sex'}"),
+        (lambda x: {"last_hidden_state": x[:, None], "pooler_output": x}, {}, "for an encoder's features"),
         (lambda x: {"age": x}, {"outputs": {"logits": "sex"}}, "no entry 'sex', only 'age'"),
         (lambda x: x.sigmoid(), {}, "like a sigmoid's: say multilabel=True"),
         (lambda x: x.topk(2).indices, {}, "whole numbers"),
