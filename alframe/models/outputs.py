@@ -12,6 +12,7 @@ KINDS = ("logits", "probs", "predictions")
 # In order of preference.
 SCORE_NAMES = ["logits", "logit", "probs", "probabilities", "scores", "score", "predictions", "prediction"]
 SCORE_NAMES += ["preds", "pred", "y_pred", "y_hat", "outputs", "output", "out"]
+SCORE_WORDS = ("logit", "prob", "score", "pred")
 OTHER_WORDS = ("loss", "embed", "feat", "hidden", "pooler", "attention", "latent", "aux")
 
 
@@ -38,12 +39,18 @@ def scores_key(output: Any, classes: int | None = None, head: int | None = None)
         raise InputError(
             f"the model must return a tensor, or a dict or tuple of them, not {type(output).__name__}"
         )
+    shapes = ", ".join(f"{key!r} of shape {tuple(part.shape)}" for key, part in entries.items())
+    if lacks_scores(output):
+        raise InputError(
+            f"the model returns {shapes}, and no scores: give layer= for an encoder's features, "
+            "or name the scores, as outputs={'logits': KEY}"
+        )
     if name := next((name for name in SCORE_NAMES if name in entries), None):
         return name
     widths = {
         key: part.shape[1] if part.ndim > 1 else 1
         for key, part in entries.items()
-        if len(entries) == 1 or (part.ndim in (1, 2) and not any(word in str(key) for word in OTHER_WORDS))
+        if len(entries) == 1 or (part.ndim in (1, 2) and not _mentions(key, OTHER_WORDS))
     }
     fitting = [key for key, width in widths.items() if width == classes] or list(widths)
     if len(fitting) == 1:
@@ -55,13 +62,20 @@ def scores_key(output: Any, classes: int | None = None, head: int | None = None)
         and widths[fitting[0]] in (min(widths.values()), head, classes)
     ):
         return fitting[0]
-    shapes = ", ".join(f"{key!r} of shape {tuple(part.shape)}" for key, part in entries.items())
-    advice = (
-        f"say, for example, outputs={{'logits': {fitting[-1]!r}}}"
-        if fitting
-        else "name them, as outputs={'logits': KEY}; or for an encoder's features, give layer= and outputs={}"
+    raise InputError(
+        f"the model returns {shapes}, and it is unclear which are its scores: "
+        f"say, for example, outputs={{'logits': {(fitting or list(entries))[-1]!r}}}"
     )
-    raise InputError(f"the model returns {shapes}, and it is unclear which are its scores: {advice}")
+
+
+def lacks_scores(output: Any) -> bool:
+    """Whether every entry is named as something else, as an encoder's are."""
+    keys = entries_of(output)
+    return bool(keys) and all(_mentions(key, OTHER_WORDS) and not _mentions(key, SCORE_WORDS) for key in keys)
+
+
+def _mentions(key: Any, words: tuple[str, ...]) -> bool:
+    return any(word in str(key).lower() for word in words)
 
 
 def check_outputs(outputs: Any) -> None:

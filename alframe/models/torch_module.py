@@ -15,7 +15,7 @@ from alframe.models.borrowing import borrowed, unwrapped
 from alframe.models.calling import call
 from alframe.models.layers import tapped
 from alframe.models.nested import rows_in
-from alframe.models.outputs import entries_of, scores_key
+from alframe.models.outputs import entries_of, lacks_scores, scores_key
 from alframe.progress import progress
 
 
@@ -41,6 +41,8 @@ def run_module(
         features = [] if layer is None else stack.enter_context(tapped(model, layer))
         for batch in _with_progress(data, batch_size):
             output = call(model, batch)
+            if layer is not None and lacks_scores(output):
+                keys = {name: key for name, key in keys.items() if key is not None}
             keys = {
                 name: scores_key(output, classes, head) if key is None else key for name, key in keys.items()
             }

@@ -35,6 +35,8 @@ class Model(nn.Module):
         (lambda x: {"embedding": x, "scores": x[:, :3]}, {}),
         (lambda x: {"features": x[:, :2], "species": x[:, :3]}, {}),
         (lambda x: SimpleNamespace(hidden=x, probs=x[:, :3].softmax(1)), {}),
+        (lambda x: {"aux_logits": x[:, :3]}, {}),
+        (lambda x: {"embedding": x[:, :3]}, {"outputs": {"logits": "embedding"}}),
         (lambda x: (x.sum(), x[:, :3]), {}),
         (lambda x: (x[:, :3], x), {}),
         (lambda x: (x, x[:, :3]), {"classes": ["a", "b", "c"]}),
@@ -54,6 +56,7 @@ def test_the_scores_are_found(shape, options):
         (lambda x: {"age": x[:, :3], "sex": x[:, :2]}, {}, "unclear which are its scores"),
         (lambda x: {"age": x[:, :3], "sex": x[:, :2], "embedding": x}, {}, "outputs={'logits': 'sex'}"),
         (lambda x: {"last_hidden_state": x[:, None], "pooler_output": x}, {}, "for an encoder's features"),
+        (lambda x: {"Embedding": x}, {}, "for an encoder's features"),
         (lambda x: {"age": x}, {"outputs": {"logits": "sex"}}, "no entry 'sex', only 'age'"),
         (lambda x: x.sigmoid(), {}, "like a sigmoid's: say multilabel=True"),
         (lambda x: x.topk(2).indices, {}, "whole numbers"),
@@ -65,6 +68,12 @@ def test_the_scores_are_found(shape, options):
 def test_unclear_outputs_are_refused(shape, options, message):
     with pytest.raises(InputError, match=message):
         Pool.from_model(Model(shape), INPUTS, **options)
+
+
+def test_an_encoder_gives_its_layers_features_and_no_predictions():
+    pool = Pool.from_model(nn.Sequential(nn.Tanh(), Model(lambda x: {"embedding": x})), INPUTS, layer="0")
+    torch.testing.assert_close(pool.features, INPUTS.tanh())
+    assert not pool.predicts
 
 
 @pytest.mark.parametrize(
