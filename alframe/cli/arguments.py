@@ -47,6 +47,8 @@ def parse(command: str, arguments: list[str]) -> argparse.Namespace:
     return parser.parse_intermixed_args(arguments)
 
 
+# The formatter would give every argument of a long flag its own line.
+# fmt: off
 def _columns(parser: Parser) -> None:
     about = "where they lack the usual names; a dotted name reaches into JSON"
     add = parser.add_argument_group("the predictions' columns", about).add_argument
@@ -54,13 +56,13 @@ def _columns(parser: Parser) -> None:
     add("--prediction-column", metavar="NAME", help="the predicted class or quantity")
     add("--confidence-column", metavar="NAME", help="the probability that the predicted class is right")
     add("--prob-columns", metavar="A,B,...", default=(),
-        help="one a class, which takes its name; or one for the second of two classes")  # fmt: skip
+        help="one a class, which takes its name; or one for the second of two classes")
     add("--classes", metavar="A,B,...", default=(), help="names, in order, for classes that are numbered")
     add("--multilabel", action="store_true", help="a row may have any number of classes")
     add("--proxy", action="append", default=[], dest="proxies", metavar="NAME",
-        help="a column of cheap scores, such as a judge's, on any scale; repeat for more")  # fmt: skip
+        help="a column of cheap scores, such as a judge's, on any scale; repeat for more")
     add("--score", action="append", default=[], dest="scores", metavar="NAME",
-        help="which to read from lm_eval's logs, as acc_norm or exact_match,strict-match")  # fmt: skip
+        help="which to read from lm_eval's logs, as acc_norm or exact_match,strict-match")
 
 
 def _select(parser: Parser) -> None:
@@ -75,39 +77,39 @@ def _select(parser: Parser) -> None:
     add("--known", metavar="FILE", help="a table of ids and labels; the budget counts only new ones")
     add("--known-at-random", action="store_true", help="the known rows are a simple random sample")
     add("--from", dest="from_study", metavar="OLD",
-        help="take over an earlier model's study; the budget counts its labels too")  # fmt: skip
+        help="take over an earlier model's study; the budget counts its labels too")
 
     add = parser.add_argument_group("what labellers see").add_argument
     add("--show", action="append", metavar="COLUMN",
-        help="a column to show; repeat for more (default: text, images)")  # fmt: skip
+        help="a column to show; repeat for more (default: text, images)")
     add("--images", metavar="DIR", help="where image paths start from (default: the predictions' folder)")
     add("--add-class", action="append", default=[], dest="add_classes", metavar="NAME",
-        help="allow an answer that the model never gives")  # fmt: skip
+        help="allow an answer that the model never gives")
     add("--name", help="the study's name, on its pages and saved files (default: the folder's)")
     add("--instructions", metavar="TEXT", help="what labellers should read first")
     add("--instructions-file", dest="instructions", type=Path, metavar="FILE", help="the same, from a file")
     add("--describe", action="append", nargs=2, dest="descriptions", metavar=("CLASS", "TEXT"),
-        help="say what a class or a point of a scale means; repeat for more")  # fmt: skip
+        help="say what a class or a point of a scale means; repeat for more")
     add("--step", type=float, metavar="X", help="between the points of a scale of ratings (default: 1)")
 
     add = parser.add_argument_group("who labels").add_argument
     add("--labeller", action="append", dest="labellers", metavar="NAME",
-        help="split the rows among named labellers; repeat for each")  # fmt: skip
+        help="split the rows among named labellers; repeat for each")
     add("--overlap", type=float, metavar="X", help="the share of rows that two labellers answer (default: 0)")
 
     add = parser.add_argument_group("set at the start, for good").add_argument
     add("--metric", help=METRICS)
     add("--bounds", **BOUNDS)
     add("--pair", nargs=2, metavar=("A", "B"),
-        help="two columns of responses, shown on random sides; the metric is A's win rate")  # fmt: skip
+        help="two columns of responses, shown on random sides; the metric is A's win rate")
     add("--level", type=float, help="of the interval (default: 0.95)")
     add("--seed", type=int, help="(default: 0)")
     add("--precision", type=float, metavar="X", help="label in batches until the interval is within +-X")
     add("--threshold", type=float, metavar="X",
         help="label in batches until the metric, or each difference of models, "
-        "is surely above or below X")  # fmt: skip
+        "is surely above or below X")
     add("--spread", metavar="COLUMN",
-        help="give small groups enough labels; 'predicted' groups by predicted class")  # fmt: skip
+        help="give small groups enough labels; 'predicted' groups by predicted class")
     add("--population", action="store_true", default=None, help=POPULATION)
     add("--clusters", metavar="COLUMN", help=CLUSTERS)
     add("--strategy", help="balanced_herding (default), stratified, importance, random or herding")
@@ -118,7 +120,7 @@ def _record(parser: Parser) -> None:
     add = parser.add_argument
     add("study", metavar="DIR", help="the study's folder")
     add("labels", nargs="+",
-        help="a table with the columns id and label, a Label Studio export, or lm_eval's logs")  # fmt: skip
+        help="a table with the columns id and label, a Label Studio export, or lm_eval's logs")
     add("--correct", action="store_true", help="replace earlier answers that differ, and keep them on record")
     add("--labeller", metavar="NAME", help="whose answers these are, if the file does not say")
 
@@ -134,7 +136,7 @@ def _estimate(parser: Parser) -> None:
     add("--clusters", metavar="COLUMN", help=CLUSTERS)
     add("--require", action="append", default=[], metavar="TEST",
         help="as 'accuracy>=0.9', 'error[language=de]<0.1' or 'change(accuracy)>=-0.01'; repeat for more. "
-        "Exits 0 if all are proved, 1 if one is disproved, and otherwise 3")  # fmt: skip
+        "Exits 0 if all are proved, 1 if one is disproved, and otherwise 3")
     add("--predictions", metavar="FILE", help="score another model on the same rows, from the same labels")
     _columns(parser)
 
@@ -147,9 +149,9 @@ def _forecast(parser: Parser) -> None:
     add("--bounds", **BOUNDS)
     add("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
     add("--expected", type=float, metavar="X",
-        help="roughly what the metric will be (default: as the model claims)")  # fmt: skip
+        help="roughly what the metric will be (default: as the model claims)")
     add("--correlation", type=float, metavar="X", help="of the ratings with the best proxy (default: 0.6)")
     add("--plot", default="forecast.png", metavar="FILE",
-        help="where to save the plot (default: forecast.png)")  # fmt: skip
+        help="where to save the plot (default: forecast.png)")
     add("--json", action="store_true", help="print JSON, with the keys budgets and widths")
     _columns(parser)
