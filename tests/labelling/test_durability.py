@@ -7,6 +7,7 @@ import shutil
 import signal
 import sqlite3
 import sys
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from tqdm.auto import tqdm
 
 from alframe import Pool
 from alframe.cli import main
@@ -33,6 +35,7 @@ class Process:
             status = 1
             try:
                 torch.set_num_threads(1)  # the parent's worker threads were not forked
+                tqdm.set_lock(threading.RLock())  # the default is shared, and a kill would leave it held
                 sys.stdout = sys.stderr = os.fdopen(sink, "w", buffering=1)
                 prepare()
                 status = main(line.split())
@@ -63,6 +66,16 @@ def assert_ends_as_an_unbroken_run(alframe, pets, budget):
     found = Study("study").estimate().result
     expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], budget)
     assert (found.indices.tolist(), found.value) == (expected.indices.tolist(), pytest.approx(expected.value))
+
+
+def test_a_process_killed_in_a_progress_bar_does_not_block_this_one():
+    def die_holding_the_lock():
+        with tqdm.get_lock():
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    tqdm.get_lock()  # made before the fork, as after any earlier bar
+    assert Process("", die_holding_the_lock).wait() == -signal.SIGKILL
+    assert list(tqdm(range(2), disable=True)) == [0, 1]
 
 
 def test_fifty_kills_lose_no_acknowledged_label(alframe, pets, sheet):
