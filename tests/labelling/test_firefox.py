@@ -119,6 +119,9 @@ def test_rows_are_labelled_corrected_kept_over_a_top_up_and_saved(firefox, pets)
 
     ids = study.select(budget=5).pending
     firefox.open("study/to_label.html")
+    firefox.click("#review")
+    firefox.type("␛")
+    assert firefox.value("document.activeElement.id") == "main"
     firefox.type("?dark\n1")
     firefox.click("#save")
     progress = study.record(downloaded()).progress

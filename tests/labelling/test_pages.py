@@ -197,6 +197,45 @@ def test_tab_reaches_a_button_which_keeps_the_focus(visit, pets):
     assert page.locator("#entries .said").all_inner_texts() == ["cat", "cat"]
 
 
+@pytest.mark.parametrize("dialog", ["guide", "list"])
+def test_a_note_begun_as_a_dialog_closes_keeps_its_keys(visit, save, pets, dialog):
+    Study("study").select("pets.csv", 3, instructions="Name the pet.")
+    page = visit("study/to_label.html")
+    if dialog == "list":
+        press(page, "Escape", "Escape")
+    # A browser announces the closing later, so on a busy machine the next key comes first.
+    page.locator(f"#{dialog}[open]").evaluate(
+        """dialog => new Promise(announced => {
+            dialog.addEventListener("close", () => announced());
+            dialog.close();
+            document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key: "?", bubbles: true}));
+        })"""
+    )
+    page.keyboard.type("1 or 2")
+    assert [one.note for one in Study("study").record(save(page)).progress.unsure] == ["1 or 2"]
+    assert Study("study").labels == {}
+
+
+@pytest.mark.parametrize(("prediction", "work"), [("cat", "main"), (0.5, "entry")], ids=["buttons", "typed"])
+def test_the_focus_is_back_on_the_work_as_soon_as_a_dialog_closes(visit, prediction, work):
+    frame = pd.DataFrame({"id": ["a"], "prediction": [prediction]})
+    Study("study").select(frame, instructions="Look closely.")
+    page = visit("study/to_label.html")
+    page.on("dialog", lambda question: question.accept())
+
+    def focus_after(selector):
+        return page.locator(selector).evaluate("button => (button.click(), document.activeElement.id)")
+
+    assert focus_after("#guide button") == work
+    for opener, closer in (("#explain", "#guide button"), ("#review", "#list form button")):
+        page.press(opener, "Enter")
+        assert focus_after(closer) == work
+    press(page, "ArrowRight", "Escape")  # from the last screen, which has no field
+    assert focus_after("#entries button") == work
+    press(page, "ArrowRight", "Escape")
+    assert focus_after("#reset") == work
+
+
 def test_each_study_names_its_page_and_file_and_refuses_the_others(visit, save, pets, alframe):
     alframe("select pets.csv --study study --budget 3")
     alframe("select pets.csv --study other --budget 3 --name Vets")

@@ -11,6 +11,12 @@ function keepFocus() {
   if (held === document.body || held.disabled || !held.offsetParent) focusWork();
 }
 
+// A dialog gives the focus back, as it closes, to where it found it. Its close event may come keys later.
+function openDialog(id) {
+  focusWork();
+  byId(id).showModal();
+}
+
 let lastClick = { timeStamp: -Infinity };
 
 // The second half of a double click or tap would land on a row that nobody has seen.
@@ -76,7 +82,7 @@ function onKey(event) {
 
 function setUpControls() {
   const clicks = {
-    explain: () => byId("guide").showModal(),
+    explain: () => openDialog("guide"),
     review,
     "review-last": review,
     save,
@@ -89,7 +95,6 @@ function setUpControls() {
     reset: startOver,
   };
   for (const [id, action] of Object.entries(clicks)) byId(id).onclick = () => action();
-  for (const dialog of document.querySelectorAll("dialog")) dialog.onclose = focusWork;
   addEventListener("click", dropSecondClick, true);
   addEventListener("click", releaseButton);
   addEventListener("keydown", onKey);

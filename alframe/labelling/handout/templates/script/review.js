@@ -4,15 +4,11 @@ function listEntry(row) {
   const src = row.parts.find((part) => part.src)?.src;
   const text = row.parts.find((part) => part.text)?.text.slice(0, 200) ?? "";
   const { unsure, note } = entryOf(row);
-  const open = () => {
-    byId("list").close();
-    go(row);
-  };
   const preview = [element("div", { className: "soft" }, isolated(row.id)), element("div", { dir: "auto" }, text)];
   const remark = unsure && note ? [element("div", { className: "soft", dir: "auto" }, note)] : [];
   return element(
     "button",
-    { value: row.id, onclick: open },
+    { value: row.id, onclick: () => leaveList(row) },
     ...(src ? [element("img", { src, alt: "", loading: "lazy" })] : []),
     element("span", { className: "preview" }, ...preview),
     element("span", { className: "said" }, element("strong", {}, ...status(row)), ...remark),
@@ -28,8 +24,14 @@ function drawList() {
 
 function review() {
   drawList();
-  byId("list").showModal();
+  openDialog("list");
   byId("entries").lastElementChild?.focus();
+}
+
+function leaveList(row) {
+  byId("list").close();
+  go(row);
+  focusWork();
 }
 
 function startOver() {
@@ -37,8 +39,7 @@ function startOver() {
   if (!confirm(`Forget all the answers that this browser holds for this page? ${unsaved}`)) return;
   for (const id of [...entries.keys()]) keep(id);
   last = undefined;
-  byId("list").close();
-  go(nextOpen());
+  leaveList(nextOpen());
 }
 
 function toggleUnsure() {
