@@ -265,6 +265,21 @@ def test_a_copy_starts_empty_and_may_take_over_the_answers_or_start_over(visit, 
     assert [one.inner_text("#count") for one in (page, copy)] == ["2 of 3 labelled", "0 of 3 labelled"]
 
 
+def test_storage_is_opened_only_after_a_reply_from_the_browser(visit, pets):
+    """Otherwise a busy Chromium loses a few pages' answers in a hundred, which is too few to test for."""
+    Study("study").select("pets.csv", 3)
+    page = visit("study/to_label.html")
+    page.add_init_script(
+        """window.asked = [];
+        for (const [owner, name] of [[Document.prototype, "cookie"], [window, "localStorage"]]) {
+            const { get } = Object.getOwnPropertyDescriptor(owner, name);
+            Object.defineProperty(owner, name, { get() { asked.push(name); return get.call(this); } });
+        }"""
+    )
+    page.reload()
+    assert page.evaluate("asked")[:2] == ["cookie", "localStorage"]
+
+
 def test_answers_left_by_the_released_page_are_offered(visit, pets):
     ids, page = Study("study").select("pets.csv", 3).pending, visit("study/to_label.html")
     steps = json.dumps([[ids[0], "dog"], [ids[1], None]])

@@ -10,6 +10,9 @@ const storageKey = (id) => `${prefix}${here}\n${id}`;
 function readCopies() {
   const copies = new Map([[here, new Map()]]);
   try {
+    // Storage opened before Chromium has registered the page reads as empty and drops every write, with no error.
+    // Reading the cookies waits for that registration.
+    void document.cookie;
     for (const key of Object.keys(localStorage).filter((key) => key.startsWith(prefix))) {
       const [folder, ...id] = key.slice(prefix.length).split("\n");
       if (!copies.has(folder)) copies.set(folder, new Map());
