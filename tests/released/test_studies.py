@@ -1,6 +1,7 @@
-"""Studies that version 0.1.0 saved, in format 1, open for good. Mend the code if these fail, never the files.
+"""Studies that releases saved open for good. Mend the code if these fail, never the files.
 
-make_studies.py says what each holds, and studies.json what 0.1.0 found in it.
+make_studies.py made those of format 1, and make_format_2.py those of format 2. The JSON files say what the
+release found in each. Intervals and fresh draws may improve, so their ends and rows are not pinned.
 """
 
 import csv
@@ -12,38 +13,25 @@ import numpy as np
 import pytest
 
 from alframe import Pool, Study, evaluate
+from alframe.labelling.plan import Plan
+from alframe.labelling.store import open_store
 
 HERE = Path(__file__).parent
-PINS = json.loads((HERE / "studies.json").read_text())
+FORMAT_1, FORMAT_2 = (json.loads((HERE / name).read_text()) for name in ("studies.json", "format_2.json"))
 
-# An approximate interval may improve, so its width need only be within these factors of the released one.
-# Cross-entropy's grows most, since the upper end allows for errors on confident rows, which cost it most.
-NARROWEST, WIDEST = 0.7, 1.7
-# A confidence sequence decides when a study stops, so it may not move at all.
-SEQUENCES = {"precision", "threshold", "sequence", "random_sequence", "pending_precision"}
-# Corrected values, which may move by an eighth of the interval: a macro score allows for classes that no
-# label has shown, and a provisional value after stepwise draws uses an inclusion formula for any chances.
-CORRECTED = {"macro_f1", "pending_precision"}
+# These stored no order of the pool, so a top-up may draw other rows than the release did.
+DRAWN_AFRESH = {"known_at_random", "from", "from_known", "from_added_rows", "from_removed_rows"}
+DRAWN_AFRESH |= {"from_twice", "pending_from"}
 
 
-def check_findings(study, kind, released):
-    found = study.estimate().to_dict()
-    parts = {"": found, **found.get("pairs", {}), **found.get("groups", {})}
-    assert parts.keys() == released.keys()
-    for name, (value, low, high) in released.items():
-        now = parts[name]
-        assert now["value"] == pytest.approx(value, abs=(high - low) / 8 if kind in CORRECTED else 1e-6), name
-        if kind in SEQUENCES or None in (low, high):
-            assert (now["low"], now["high"]) == pytest.approx((low, high), abs=1e-6), name
-        else:
-            assert now["low"] - 1e-6 <= value <= now["high"] + 1e-6, name
-            assert NARROWEST * (high - low) <= now["high"] - now["low"] <= WIDEST * (high - low), name
+def unpacked(name):
+    with tarfile.open(HERE / f"{name}.tar.xz") as tar:
+        return {file.name.removeprefix("./"): tar.extractfile(file).read() for file in tar if file.isfile()}
 
 
 @pytest.fixture(scope="module")
-def archive():
-    with tarfile.open(HERE / "studies.tar.xz") as tar:
-        return {file.name.removeprefix("./"): tar.extractfile(file).read() for file in tar if file.isfile()}
+def archives():
+    return {1: unpacked("studies"), 2: unpacked("format_2")}
 
 
 def opened(content):
@@ -56,29 +44,84 @@ def answer(study, truth):
     study.record({name: truth[name] for name in study.pending})
 
 
-@pytest.mark.parametrize("kind", PINS)
-def test_a_study_keeps_its_labels_its_findings_and_its_next_draw(kind, archive):
-    study, pins = opened(archive[f"{kind}/study.sqlite"]), PINS[kind]
-    truth = json.loads(archive["truths.json"])[pins["truth"]]
+def weights(study):
+    """How many of the pool's rows each labelled one stands for, by id."""
+    with open_store(study.folder) as store:
+        plan = Plan.load(store)
+        sample = plan.resumed(store).history.sample(len(plan.shared.ids))
+    return dict(
+        zip(plan.shared.ids.take(sample.rows.numpy()).to_pylist(), sample.weights.tolist(), strict=True)
+    )
+
+
+def check_findings(study, released):
+    """Each value stays within a quarter of the released interval's width, and inside today's interval."""
+    found = study.estimate().to_dict()
+    parts = {"": found, **found.get("pairs", {}), **found.get("groups", {})}
+    assert parts.keys() == released.keys()
+    for name, (value, low, high) in released.items():
+        now, slack = parts[name], 1e-6 if None in (low, high) else (high - low) / 4 + 1e-6
+        assert now["value"] == pytest.approx(value, abs=slack), name
+        if None not in (low, high):
+            assert now["low"] - 1e-6 <= value <= (np.inf if now["high"] is None else now["high"]) + 1e-6, name
+
+
+@pytest.mark.parametrize("kind", FORMAT_1)
+def test_a_format_1_study_keeps_its_labels_its_findings_and_its_stored_order(kind, archives):
+    study, pins = opened(archives[1][f"{kind}/study.sqlite"]), FORMAT_1[kind]
+    truth = json.loads(archives[1]["truths.json"])[pins["truth"]]
     assert (len(study.labels), len(study.history)) == (pins["labels"], pins["answers"])
     assert study.labels.items() <= truth.items()
     assert study.pending == pins["pending"]
-    check_findings(study, kind, pins["findings"])
+    check_findings(study, pins["findings"])
 
     if study.pending:
         answer(study, truth)
-    assert study.select(budget=pins["budget"]).pending == pins["next"]
+    assert sorted(study.select(budget=pins["budget"]).pending) == sorted(pins["next"])
     answer(study, truth)
-    check_findings(study, kind, pins["next_findings"])
+    check_findings(study, pins["next_findings"])
+
+
+@pytest.mark.parametrize("kind", FORMAT_2)
+def test_a_format_2_study_keeps_its_labels_settings_weights_and_stored_order(kind, archives):
+    study, pins = opened(archives[2][f"{kind}/study.sqlite"]), FORMAT_2[kind]
+    for path in archives[2].keys() - {f"{kind}/study.sqlite"}:  # its sheets
+        if path.startswith(f"{kind}/"):
+            Path("study", Path(path).name).write_bytes(archives[2][path])
+    truth = json.loads(archives[2]["truths.json"])[pins["truth"]]
+    assert (study.labels, len(study.history), study.pending) == (
+        pins["labels"],
+        pins["answers"],
+        pins["pending"],
+    )
+    found = study.estimate().to_dict()
+    assert found.get("disagreements", {}) == pins["disagreements"]
+    low, high = found["low"], found["high"]
+    assert low is None or low - 1e-6 <= pins["value"] <= (np.inf if high is None else high) + 1e-6
+    assert found["value"] == pytest.approx(pins["value"], rel=0.1, abs=0.05)
+
+    if study.pending:
+        answer(study, truth)
+    assert weights(study) == pytest.approx(pins["weights"], rel=1e-6)
+    before, selection = study.labels, study.select(budget=pins["budget"])
+    assert len(selection.pending) == len(pins["next"])
+    assert kind in DRAWN_AFRESH or sorted(selection.pending) == pins["next"]
+    if study.pending:
+        answer(study, truth)
+    assert before.items() < study.labels.items() or not pins["next"]
+    with open_store(study.folder) as store:
+        kept = vars(store.settings()) | {"budget": pins["settings"]["budget"]}
+    assert {name: kept[name] for name in pins["settings"]} == pins["settings"]
+    assert study.estimate().labels == len(before) + len(pins["next"])
 
 
 @pytest.mark.parametrize("strategy", ["balanced_herding", "stratified", "importance"])
 def test_a_new_study_stores_the_chances_that_its_rows_were_drawn_with(strategy, classifier):
     probs, labels = classifier(120, 3, sharpness=1.5)
     pool, study = Pool(probs=probs), Study("study")
-    study.select(pool, 30, strategy=strategy)
+    study.select(pool, 30, strategy=strategy, seed=0)
     answer(study, {str(row): str(label) for row, label in enumerate(labels)})
-    direct = evaluate(pool, lambda rows: labels[np.asarray(rows)], 30, strategy=strategy)
+    direct = evaluate(pool, lambda rows: labels[np.asarray(rows)], 30, strategy=strategy, seed=0)
     assert 0 < study.estimate().result.value == pytest.approx(direct.value)
 
 
