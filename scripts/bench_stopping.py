@@ -30,7 +30,7 @@ def load(path: Path, confidences: str) -> tuple[Pool, Tensor]:
     donors = (
         order.flip(0) if confidences == "reversed" else torch.randperm(len(pool), generator=make_generator(0))
     )
-    doubt = torch.empty_like(pool.error_probability).index_put_((order,), pool.doubt[donors])
+    doubt = torch.empty_like(pool.error_probability).index_put_((order,), pool.error_probability[donors])
     return Pool(predictions=pool.predictions, confidence=1 - doubt, classes=pool.classes), labels
 
 

@@ -1,16 +1,13 @@
 """What the loop holds its parts to."""
 
 from dataclasses import replace
-from typing import Any
 
-import pandas as pd
 import torch
 
 from alframe.core.interfaces import QueryStrategy, RiskEstimator
 from alframe.core.records import Draw, History, Query
 from alframe.core.stopping import Stopping
 from alframe.core.task import Task
-from alframe.data import Pool
 from alframe.errors import InputError
 
 
@@ -52,18 +49,3 @@ def checked_query(query: Query, strategy: QueryStrategy, task: Task, history: Hi
     if query.draw in (Draw.INCLUSION, Draw.STEPWISE) and (chances is None or chances.shape != (size,)):
         raise InputError(f"{name} makes {query.draw} draws, so it must give a probability for each pool row")
     return replace(query, rows=rows)
-
-
-def check_order(labels: Any, rows: list[int], pool: Pool) -> None:
-    """Refuse pandas labels whose index is these `rows` in another order, as a mask of the table gives."""
-    if not isinstance(labels, pd.Series | pd.DataFrame):
-        return
-    index = labels.index.tolist()
-    ids = [] if pool.ids is None else pool.ids[[row for row in rows if row in range(len(pool))]].tolist()
-    for asked in (rows, ids):
-        # An index that counts from zero is only the default one, and any index holds every row.
-        if index != asked and set(index) == set(asked) != set(range(len(rows))) and len(rows) < len(pool):
-            raise InputError(
-                "the labels' index has the rows that were asked for, in another order: pick them with "
-                ".iloc[rows] or .loc, or pass .to_numpy() if they are in the order asked"
-            )

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from alframe.core.checks import check_order, check_parts, checked_query
+from alframe.core.checks import check_parts, checked_query
 from alframe.core.interfaces import Oracle, QueryStrategy, RiskEstimator, as_oracle
 from alframe.core.records import Estimate, History, Query
 from alframe.core.stopping import Stopping
@@ -230,7 +230,7 @@ class Loop:
 
     def _tell_rows(self, labels: Any, rows: list[int]) -> None:
         if isinstance(self.task.domain, Pool):
-            check_order(labels, rows, self.task.domain)
+            labels, _ = self.task.domain.align(labels, "the labels", rows)
         faults = []
         columns = (column.tolist() for column in self._encode(labels, (len(rows),)))
         for row, label, code, bad in zip(rows, *columns, strict=True):

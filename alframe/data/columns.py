@@ -1,6 +1,7 @@
 """From what people pass to `Pool`, to checked tensors that are the pool's own."""
 
-from itertools import pairwise
+from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
+from alframe.data.alignment import check_order, is_default
 from alframe.errors import InputError
 from alframe.tensors import as_array, as_floats, as_tensor, check_rows
 
@@ -17,7 +19,7 @@ SUM_TOLERANCE = 0.03  # half precision is off by 2**-8 of each entry; a few such
 DENSE_COLUMNS = 1024  # wider sparse features are projected onto this many
 
 
-def common_rows(**columns: Any) -> tuple[int, pd.Index | None]:
+def common_rows(columns: Mapping[str, Any]) -> tuple[int, pd.Index | None]:
     """The number of rows and any pandas index, on which all that is given must agree."""
     lengths, indexes = {}, {}
     for name, column in columns.items():
@@ -34,17 +36,11 @@ def common_rows(**columns: Any) -> tuple[int, pd.Index | None]:
         )
     if not any(lengths.values()):
         raise InputError("the pool is empty")
-    for (name, index), (other, second) in pairwise(indexes.items()):
+    for (name, index), (other, second) in combinations(indexes.items(), 2):
         check_order(index, second, f"{name} and {other}")
-    return next(iter(lengths.values())), next(iter(indexes.values()), None)
-
-
-def check_order(one: pd.Index | None, other: pd.Index | None, both: str) -> None:
-    """Rows are matched by place, so refuse indexes that match them otherwise. A default one says nothing."""
-    if one is None or other is None or isinstance(one, pd.RangeIndex) or isinstance(other, pd.RangeIndex):
-        return
-    if not one.equals(other) and one.isin(other).all():
-        raise InputError(f"{both} have one index in two orders: sort both alike")
+    if not indexes and isinstance(given := columns.get("ids"), pd.Index):
+        indexes["ids"] = given
+    return next(iter(lengths.values())), min(indexes.values(), key=is_default, default=None)
 
 
 def from_logits(logits: Any, multilabel: bool) -> Tensor:

@@ -26,7 +26,7 @@ def group_codes(groups: Any, pool: Pool) -> tuple[Tensor, list[Any]]:
         found, codes = pool.predictions.unique(return_inverse=True)
         names = list(map(pool.space.name, found.tolist()))
     else:
-        column = as_array(groups)
+        column = as_array(pool.align(groups, "the groups")[0])
         if column.shape != (len(pool),):
             raise InputError(f"groups has shape {column.shape}, for a pool of {len(pool)} rows")
         places, distinct = pd.factorize(column, sort=True)

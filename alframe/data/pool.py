@@ -5,10 +5,14 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeVar
 
+import pandas as pd
 import torch
 from torch import Tensor
 
 from alframe.data import columns
+from alframe.data.alignment import By, RowKeys, check_order
+from alframe.data.extras import Extras
+from alframe.data.fingerprint import fingerprint
 from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
 from alframe.data.names import Names, as_classes, column_names, places
 from alframe.data.predictions import by_class, read_sets, read_values
@@ -35,6 +39,8 @@ class Pool:
         proxies: (N,) or (N, k) cheap scores on any scales, such as a judge's, with NaN where missing.
         clusters: (N,) names that rows share if they share a patient or a document.
         ids: (N,) distinct names for the rows.
+        extras: a dict of any other arrays by row, such as a price. `pool.extras[name]` gives a tensor for
+            numbers, and a NumPy array for all else.
         classes: the names of the C classes, as a list or an `id2label`. A DataFrame's columns are matched
             to them by name, and by default are the names.
         multilabel: whether a row may have any number of classes. `predictions` are then (N, C) zeros and
@@ -61,19 +67,19 @@ class Pool:
         proxies: Any = None,
         clusters: Any = None,
         ids: Any = None,
+        extras: Any = None,
         classes: Any = None,
         multilabel: bool = False,
     ) -> None:
         self.inputs = _optional(Inputs.of, inputs)
         enough = {"probs": probs, "logits": logits, "predictions": predictions, "features": features}
         enough |= {"proxies": proxies, "ids": ids, "inputs": self.inputs}
-        self._size, self._index = columns.common_rows(
-            **enough,
-            confidence=confidence,
-            uncertainty=uncertainty,
-            helper_probs=helper_probs,
-            clusters=clusters,
-        )
+        if not isinstance(extras := {} if extras is None else extras, Mapping | pd.DataFrame):
+            raise InputError(f"extras must be a dict of arrays by name, not {type(extras).__name__}")
+        extras = dict(extras.items())
+        others = {"confidence": confidence, "uncertainty": uncertainty, "helper_probs": helper_probs}
+        others |= {"clusters": clusters} | {f"extras[{name!r}]": values for name, values in extras.items()}
+        self._size, self._index = columns.common_rows(enough | others)
         if probs is not None and logits is not None:
             raise InputError("give probs or logits, not both")
         if all(given is None for given in enough.values()):
@@ -87,6 +93,7 @@ class Pool:
         self.proxies = _optional(columns.proxies, proxies)
         self.clusters = _optional(columns.clusters, clusters)
         self.ids = _optional(columns.ids, ids)
+        self.extras = Extras(extras)
 
         own = probs if logits is None else logits
         self.probs = _optional(columns.probabilities, probs, "probs", multilabel)
@@ -125,7 +132,7 @@ class Pool:
         batch_size: int = 256,
         device: str | torch.device | None = None,
         outputs: str | Mapping[str, Any] | None = None,
-        **extras: Any,
+        **arguments: Any,
     ) -> "Pool":
         """Run a torch module or a scikit-learn model over `data`, and keep only its outputs.
 
@@ -135,12 +142,16 @@ class Pool:
             layer: the submodule, or its name, whose output becomes the features.
             device: where to run a module; by default, where its parameters are.
             outputs: "logits", "probs" or "predictions", where the outputs leave that unclear.
-            extras: further arguments to `Pool`, such as `classes`.
+            arguments: further arguments to `Pool`, such as `classes`.
         """
         options: dict[str, Any] = {"layer": layer, "batch_size": batch_size, "device": device}
-        options |= {"outputs": outputs, "classes": extras.pop("classes", None)}
-        options |= {"multilabel": extras.pop("multilabel", False)}
-        return cls(**pool_arguments(model, data, **options) | extras)
+        options |= {"outputs": outputs, "classes": arguments.pop("classes", None)}
+        options |= {"multilabel": arguments.pop("multilabel", False)}
+        pool = cls(**pool_arguments(model, data, **options) | arguments)
+        if isinstance(data, pd.DataFrame | pd.Series):
+            check_order(data.index, pool._index, "the data and the pool's other columns")
+            pool._index = data.index
+        return pool
 
     def __len__(self) -> int:
         return self._size
@@ -181,7 +192,33 @@ class Pool:
         """Float64 chance that each prediction is wrong, by the model's own account."""
         return self.derived(_error_probability)
 
-    doubt = error_probability
+    @property
+    def fingerprint(self) -> int:
+        """A number from the pool's contents, which changes when they do. It is the default seed."""
+        return self.derived(_fingerprint)
+
+    @property
+    def keys(self) -> RowKeys:
+        """What tells the rows apart, for `align`, `locate` and `places_in`."""
+        return RowKeys(len(self), self.ids, self._index, self.extras.given)
+
+    def align(self, values: Any, what: str, rows: Any = None) -> tuple[Any, By]:
+        """`values` in the order of `rows`, by default all the pool's; and what matched them.
+
+        A Series, a DataFrame or a dict is matched by id or by index, and refused if its keys contradict
+        the pool's. Anything else is taken by place. `what` names the values in messages.
+        """
+        return self.keys.align(values, what, rows)
+
+    def locate(self, keyed: Any, what: str) -> tuple[Tensor, Any, By]:
+        """The rows and the values of a Series, a dict or a tuple (rows, values); and what matched them."""
+        rows, values, by = self.keys.locate(keyed, what)
+        return torch.from_numpy(rows), values, by
+
+    def places_in(self, other: "Pool", both: str) -> tuple[Tensor, By]:
+        """Where each row is in `other`, or -1; and what matched them. `both` names the two in messages."""
+        found, by = self.keys.places_in(other.keys, both)
+        return torch.from_numpy(found), by
 
     def require_probs(self, purpose: str) -> Tensor:
         if self.probs is None:
@@ -209,13 +246,15 @@ class Pool:
         """The same outputs, on some rows only."""
         part = copy.copy(self)
         vars(part).update(_of_rows(vars(self), rows))
-        part._derived, part._size, part._index = _of_rows(self._derived, rows), len(rows), None
-        part.ids = None if self.ids is None else self.ids[rows.numpy()]
+        part._derived, part._size, part.extras = (
+            _of_rows(self._derived, rows),
+            len(rows),
+            self.extras.subset(rows),
+        )
+        part.ids, part._index = (
+            None if keys is None else keys[rows.numpy()] for keys in (self.ids, self._index)
+        )
         return part
-
-    def check_order(self, other: "Pool", both: str) -> None:
-        """Raise `InputError` if the two came from pandas objects with one index in two orders."""
-        columns.check_order(self._index, other._index, both)
 
     def with_columns(self, **checked: Any) -> Self:
         """The same pool with other attributes, such as `helper_probs`, taken from a pool of the same rows."""
@@ -251,6 +290,14 @@ def _error_probability(pool: Pool) -> Tensor:
     if pool.confidence is not None and not pool.multilabel:
         return 1 - pool.confidence
     return torch.full(pool.predictions.shape, 0.5, dtype=torch.float64)
+
+
+def _fingerprint(pool: Pool) -> int:
+    # Features may be larger than memory, so a few columns from their middle stand for them.
+    middle = None if pool.features is None else pool.features[:, pool.features.shape[1] // 2 :][:, :8]
+    held = [pool.probs, pool._predictions, pool.confidence, pool.uncertainty, pool.helper_probs, pool.proxies]
+    held += [middle, pool.clusters, torch.tensor([len(pool)])]
+    return fingerprint(one for one in (*held, pool.ids, *pool.extras.given.values()) if one is not None)
 
 
 def _flattened(pool: Pool) -> Tensor:

@@ -10,13 +10,13 @@ from torch import Tensor
 
 from alframe.core import Loop, Stopping, Task
 from alframe.data import Pool
+from alframe.data.rivals import Pools, aligned
 from alframe.errors import InputError
 from alframe.estimators.population import Scoped
 from alframe.evaluation.defaults import PEEKED, fit_together
 from alframe.evaluation.display import as_html
 from alframe.evaluation.evidence import Evidence
 from alframe.evaluation.result import Groups, Result, Results
-from alframe.evaluation.rivals import Pools, aligned
 from alframe.evaluation.verdict import Verdict
 from alframe.metrics import Metric, MetricLike, get_metric
 from alframe.metrics.answers import OfAnswers
@@ -76,7 +76,7 @@ class Comparison(Loop):
         threshold: float | None = None,
         population: bool = False,
     ) -> None:
-        self.pools, self._metric, self._budget = aligned(pools), get_metric(metric), math.inf
+        self.pools, self._metric, self._budget = aligned(pools)[0], get_metric(metric), math.inf
         models, stopping = list(self.pools.values()), Stopping(precision, threshold)
         self._given = metric
         task = Task(_with_clusters(models), gap(self._metric, models), level, population)

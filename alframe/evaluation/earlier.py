@@ -4,13 +4,12 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Self
 
-import pandas as pd
 import torch
 from torch import Tensor
 
 from alframe.core import Draw, History, Pool, Query, Task
+from alframe.data.rivals import with_same_classes
 from alframe.errors import InputError
-from alframe.evaluation.rivals import aligned
 from alframe.metrics.gap import gap
 from alframe.stats.ranks import mid_ranks
 from alframe.strategies.waves import PLANNED
@@ -35,9 +34,9 @@ class Earlier:
         """By id if both have ids, or else by place; and the new pool, with what it can learn from the old."""
         if not isinstance(new, Pool):
             raise InputError(f"expected an alframe.Pool, not {type(new).__name__}: see Pool(probs=...)")
-        places = _places(old, new)
+        places, _ = new.places_in(old, "the new pool and the old one")
         moved = old.subset(places.clamp(min=0)).with_columns(ids=None)
-        moved, new = aligned({"old": moved, "new": new}).values()
+        moved, new = with_same_classes({"old": moved, "new": new}).values()
         if new.clusters is None and old.clusters is not None:
             if (places < 0).any():
                 raise InputError(
@@ -45,7 +44,11 @@ class Earlier:
                 )
             new = new.with_columns(clusters=moved.clusters)
         earlier = cls(moved, places)
-        return earlier, earlier.helping(new.with_columns(ids=old.ids) if new.ids is None else new)
+        return earlier, earlier.helping(
+            new.with_columns(ids=old.ids[places.numpy()])
+            if new.ids is None and old.ids is not None and not earlier.added
+            else new
+        )
 
     def helping(self, new: Pool) -> Pool:
         """The `new` pool with this model as its helper, unless it has one."""
@@ -102,22 +105,6 @@ class Earlier:
                     Query(rows, None, None if chances is None else moved(chances), state, query.draw)
                 )
         return tuple(queries)
-
-
-def _places(old: Pool, new: Pool) -> Tensor:
-    if old.ids is None or new.ids is None:
-        if len(old) != len(new):
-            raise InputError(
-                f"the old pool has {len(old):,} rows and the new one {len(new):,}: "
-                "give both pools ids=, so that their rows can be matched"
-            )
-        old.check_order(new, "the old pool and the new one")
-        return torch.arange(len(new))
-    places = torch.from_numpy(old.ids.get_indexer(new.ids))
-    if (places < 0).all():
-        ours, theirs = (pd.Index(ids)[:1].tolist()[0] for ids in (old.ids, new.ids))
-        raise InputError(f"the two models share no id: the old has {ours!r}, and the new {theirs!r}")
-    return places
 
 
 def _with_inclusion(history: History, size: int) -> list[Query]:

@@ -16,7 +16,7 @@ from alframe.evaluation.earlier import Earlier
 from alframe.evaluation.evidence import Evidence
 from alframe.evaluation.model_result import ModelResult
 from alframe.evaluation.result import Groups, Result
-from alframe.evaluation.reuse import Reuse, check_carries, known_rows
+from alframe.evaluation.reuse import Reuse, check_carries
 from alframe.metrics import MetricLike, get_metric
 from alframe.strategies import BalancedHerding
 from alframe.tensors import as_array, on_cpu
@@ -64,7 +64,7 @@ class Evaluation(Loop):
         if known is None or isinstance(known, Reuse):  # whoever gives a Reuse tells its labels
             self.reuse, rows, labels = known or Reuse(), torch.empty(0), None
         else:
-            rows, labels = known_rows(known, len(pool))
+            rows, labels, _ = pool.locate(known, "known")
             self.reuse = Reuse.of_known(rows, len(pool), known_at_random, seed)
         super().__init__(task, *self.reuse.parts(task, *parts), seed, stopping=stopping)
         self.inherit(self.reuse.queries, self.reuse.known)

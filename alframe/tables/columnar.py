@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from alframe.errors import InputError
-from alframe.tables.table import VECTORS, Layout, Table, repeated
+from alframe.tables.table import VECTORS, Layout, Table, holds_lists, nested, repeated
 
 BATCH_CELLS = 1 << 22
 UNNAMED_INDEX = "__index_level_0__"  # as pandas stores one
@@ -79,8 +79,8 @@ def read_npz(path: Path, layout: Layout) -> Table:
             columns |= split_vectors(name, array.reshape(size, -1), () if name == "features" else classes)
         elif array.size == size:
             columns[name] = pa.array(array.ravel())
-        elif array.ndim == 2 and array.size and array.dtype.kind in "biufU":
-            columns[name] = pa.FixedSizeListArray.from_arrays(pa.array(array.ravel()), array.shape[1])
+        elif array.size and array.dtype.kind in "biufU":
+            columns[name] = nested(array)
     return Table(str(path), columns, np.arange(size), "row", classes=tuple(classes))
 
 
@@ -92,12 +92,7 @@ def _first_row(file: pyarrow.parquet.ParquetFile) -> list[pa.RecordBatch]:
 def _cells(column: pa.Array) -> int:
     if pa.types.is_struct(column.type):
         return sum(map(_cells, column.flatten()))
-    return _cells(column.flatten()) if _holds_lists(column) else len(column)
-
-
-def _holds_lists(column: pa.Array) -> bool:
-    kinds = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
-    return any(kind(column.type) for kind in kinds)
+    return _cells(column.flatten()) if holds_lists(column) else len(column)
 
 
 def _shapes(archive: zipfile.ZipFile) -> Iterator[tuple[int, ...]]:
@@ -118,7 +113,7 @@ def _of_arrow(source: str, stored: pa.Table, layout: Layout) -> Table:
                 for key, part in zip(column.type, column.flatten(), strict=True)
             )
             return {key: cells for part in parts for key, cells in part.items()}
-        if not (_holds_lists(column) and len(column) and (name.lower() in VECTORS or layout.opens(name))):
+        if not (holds_lists(column) and len(column) and (name.lower() in VECTORS or layout.opens(name))):
             return {name: column}
         if len(column.value_lengths().unique()) > 1 or column.null_count:
             raise InputError(f"{source}: every row of {name} must have the same length")

@@ -16,14 +16,14 @@ from alframe.tables.predictions import BY_CLASS, Predictions
 from alframe.tables.reading import predictions_in
 from alframe.tables.roles import LABEL
 from alframe.tables.sets import read_sets
-from alframe.tables.table import Table
+from alframe.tables.table import Table, typed
 
 if TYPE_CHECKING:
     from alframe.core import Pool
 
 
 def read_labelled_pool(path: str | Path, regression: bool | None = None) -> tuple["Pool", np.ndarray]:
-    """The pool in a predictions file, and apart from it the true labels: class names, or quantities."""
+    """The pool in a predictions file, and apart from it the true labels, of the type that the file has."""
     predictions, labels = read_labelled(path, regression)
     return predictions.pool, labels
 
@@ -68,4 +68,9 @@ def _with_classes(
         spelt = [*map(str, range(len(classes)))]
     elif not predictions.outputs.keys() & BY_CLASS.keys() and (known.places(found) >= 0).any():
         predictions = predictions.with_classes(spelt := (classes := named.widened(classes, found)))
-    return predictions, np.array(classes)[named.class_places(table, column, spelt)]
+    places = named.class_places(table, column, spelt)
+    # A user's oracle expects the file's own numbers or truth values, unless the pool would misread them.
+    own = typed(table.text(column)) if table.may_be_respelt(column) else None
+    if own is not None and own.dtype != object and np.array_equal(predictions.pool.space.encode(own), places):
+        return predictions, own
+    return predictions, np.array(classes)[places]

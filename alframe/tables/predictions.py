@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from alframe.tables.names import ClassNames
 from alframe.tables.roles import Roles
-from alframe.tables.table import Table, as_text, quoted
+from alframe.tables.table import Table, as_text, nested, quoted, typed
 
 if TYPE_CHECKING:
     from alframe.core import Pool
@@ -29,6 +29,7 @@ class Predictions:
         outputs: arguments of `Pool`, with predicted classes as places in `classes`.
         classes: their names, or None in regression.
         columns: the other columns, as text.
+        arrays: the other columns that hold a list a row.
         roles, remarks: which of a file's columns these came from, and what to tell its owner about that.
         multilabel: whether a row may have any number of classes. Predictions are then a flag for each.
         scores: where the rows are a benchmark's documents, which score was read from each task's logs.
@@ -42,16 +43,20 @@ class Predictions:
     remarks: tuple[str, ...] = ()
     multilabel: bool = False
     scores: Mapping[str, str] = field(default_factory=dict)
+    arrays: Mapping[str, pa.Array] = field(default_factory=dict)
 
     @cached_property
     def pool(self) -> "Pool":
         from alframe.core import Pool  # only now, since recording labels needs no torch
+        from alframe.data.extras import Extras
 
         outputs: dict[str, Any] = dict(self.outputs)
         if self.classes is not None and "predictions" in outputs and not self.multilabel:
             outputs["predictions"] = np.array(self.classes, dtype=object)[outputs["predictions"]]
         ids = pd.RangeIndex(len(self.ids))  # they may be all that the pool has
-        return Pool(**outputs, ids=ids, classes=self.classes, multilabel=self.multilabel)
+        pool = Pool(**outputs, ids=ids, classes=self.classes, multilabel=self.multilabel)
+        others = {**self.columns, **self.arrays}
+        return pool.with_columns(extras=Extras({}, {name: partial(typed, others[name]) for name in others}))
 
     @property
     def proxy_names(self) -> list[str]:
@@ -89,7 +94,10 @@ class Predictions:
         ids = as_text(np.arange(len(pool)) if pool.ids is None else pool.ids.astype(str))
         check_ids(Table("the pool", {"id": ids}, np.arange(len(ids)), "row"), "id")
         named = None if classes is None else tuple(str(name).strip() for name in classes)
-        return cls(ids, outputs, named, multilabel=pool.multilabel)
+        extras = {name: np.asarray(values) for name, values in pool.extras.items()}
+        columns = {name: as_text(values.astype(str)) for name, values in extras.items() if values.ndim == 1}
+        arrays = {name: nested(values) for name, values in extras.items() if values.ndim > 1}
+        return cls(ids, outputs, named, columns, multilabel=pool.multilabel, arrays=arrays)
 
     def with_classes(self, classes: Sequence[str] | None) -> "Predictions":
         """The same predictions among `classes`, which hold the present ones in any order."""
@@ -107,7 +115,8 @@ class Predictions:
     def take(self, rows: np.ndarray) -> "Predictions":
         outputs = {name: values[rows] for name, values in self.outputs.items()}
         columns = {name: values.take(rows) for name, values in self.columns.items()}
-        return replace(self, ids=self.ids.take(rows), outputs=outputs, columns=columns)
+        arrays = {name: values.take(rows) for name, values in self.arrays.items()}
+        return replace(self, ids=self.ids.take(rows), outputs=outputs, columns=columns, arrays=arrays)
 
 
 def check_ids(table: Table, column: str) -> pa.Array:

@@ -19,7 +19,7 @@ from alframe.tables.ranked import best_of_ranked
 from alframe.tables.roles import ID, LABEL, Roles, possible_ids
 from alframe.tables.scores import read_proxies
 from alframe.tables.sets import read_sets
-from alframe.tables.table import GAPS, Table, as_text, listed, quoted
+from alframe.tables.table import GAPS, Table, as_text, holds_lists, listed, quoted
 
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 USUAL = Columns()
@@ -62,13 +62,13 @@ def predictions_in(
         outputs = _singles(table, roles, classes)
     outputs |= {name: _matrix(table, name, block, classes) for name, block in roles.blocks.items()}
     used = {*roles.used} - {column for name, column in roles.singles.items() if name not in outputs}
-    others = {
-        name: table.text(name)
-        for name in table.without(used).columns
-        if name.lower() not in ("", *ID, *LABEL) and table.is_flat(name)
-    }
+    rest = [name for name in table.without(used).columns if name.lower() not in ("", *ID, *LABEL)]
+    others = {name: table.text(name) for name in rest if table.is_flat(name)}
+    arrays = {name: table.columns[name] for name in rest if holds_lists(table.columns[name])}
     remarks = _remarks(table, roles, classes, False if columns.multilabel else regression)
-    predictions = Predictions(ids, outputs, classes, others, roles, remarks, columns.multilabel)
+    predictions = Predictions(
+        ids, outputs, classes, others, roles, remarks, columns.multilabel, arrays=arrays
+    )
     if classes and (given := columns.classes or table.classes):
         names = named.named_classes(classes, given, bool(columns.prob_columns), table.source)
         predictions = replace(predictions, classes=tuple(names)).with_classes(named.widened((), given))

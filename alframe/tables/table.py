@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -211,6 +212,37 @@ def as_text(values: Any) -> pa.Array:
     if pa.types.is_floating(column.type):
         text = pc.replace_substring(text, "nan", "")
     return pc.utf8_trim_whitespace(text.fill_null(""))
+
+
+def holds_lists(column: pa.Array | pa.ChunkedArray) -> bool:
+    kinds = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+    return any(kind(column.type) for kind in kinds)
+
+
+def nested(array: np.ndarray) -> pa.Array:
+    """An array of any shape as a column, with lists for its further axes."""
+    column = pa.array(array.ravel())
+    for width in reversed(array.shape[1:]):
+        column = pa.FixedSizeListArray.from_arrays(column, width)
+    return column
+
+
+def typed(column: pa.Array) -> np.ndarray:
+    """A column as an array: text that spells numbers or truth values as those, and equal lists as an axis.
+
+    >>> typed(as_text(["3", "4"])).tolist(), typed(as_text(["1.5", ""])).tolist()
+    ([3, 4], [1.5, nan])
+    >>> typed(as_text(["007"])).tolist()
+    ['007']
+    """
+    if holds_lists(column) and not column.null_count and len(column.value_lengths().unique()) == 1:
+        inner = typed(column.flatten())
+        return inner.reshape(len(column), len(inner) // len(column), *inner.shape[1:])
+    if column.type == TEXT and not np.any(pc.match_substring_regex(column, r"^0\d")):
+        for kind in (pa.int64(), pa.float64(), pa.bool_()):
+            with suppress(pa.ArrowInvalid):
+                return np.asarray(pc.if_else(pc.equal(column, ""), None, column).cast(kind))
+    return np.asarray(column)
 
 
 def looks_numeric(text: pa.Array) -> np.ndarray:

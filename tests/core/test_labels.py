@@ -217,8 +217,12 @@ def test_columns_that_spell_the_classes_in_another_order_are_not_read_by_place(s
 def test_a_series_that_holds_the_rows_in_another_order_is_not_read_by_place(ids):
     truth = pd.Series(np.arange(100) % 3, ids)
     pool = Pool(predictions=truth.to_numpy(), ids=ids)
-    with pytest.raises(OracleError, match="in another order"):
-        evaluate(pool, lambda rows: truth[np.isin(np.arange(100), rows)], 20)
+    masked = partial(evaluate, pool, lambda rows: truth[np.isin(np.arange(100), rows)], 20)
+    if ids is None:
+        with pytest.raises(OracleError, match="in another order"):
+            masked()
+    else:
+        assert masked().value == 0
     assert evaluate(pool, lambda rows: truth.iloc[rows.numpy()], 20).value == 0
     assert evaluate(pool, lambda rows: pd.Series(truth.to_numpy()[rows]), 100, batch_size=100).value == 0
 

@@ -4,11 +4,10 @@ import math
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss, f1_score, fbeta_score, matthews_corrcoef
 
-from alframe import Evaluation, InputError, Pool, compare, evaluate
+from alframe import Evaluation, Pool, compare, evaluate
 from alframe.evaluation import Comparison
 
 SIZE = 1200
@@ -125,13 +124,3 @@ def test_a_comparison_that_has_every_disagreement_is_narrow():
 def test_a_mean_at_its_upper_bound_allows_for_the_rule_of_three():
     found = evaluate(Pool(ids=np.arange(20_000)), oracle(np.ones(20_000)), 100, "mean", bounds=(0, 1))
     assert 0.95 < found.low < 1 - 3 / 100
-
-
-def test_a_rival_or_a_next_model_whose_pandas_rows_are_reordered_is_refused():
-    said = pd.Series(SAID, index=[f"row {row}" for row in range(SIZE)])
-    old, new = Pool(predictions=said), Pool(predictions=said.sort_index())
-    with pytest.raises(InputError, match="one index in two orders"):
-        compare([old, new], oracle(), 20)
-    with pytest.raises(InputError, match="one index in two orders"):
-        evaluate(old, oracle(), 20).for_model(new)
-    assert compare([old, Pool(predictions=said)], oracle(), 20)[0, 1].high == 0

@@ -85,7 +85,7 @@ def test_identical_models_need_no_label(case):
     ("other", "metric", "message"),
     [
         (Pool(predictions=[0, 1]), "error", "have 3 and 2"),
-        (Pool(predictions=[0, 1, 0], ids=list("acb")), "error", "row 1 has different ids"),
+        (Pool(predictions=[0, 1, 0], ids=list("acd")), "error", "lacks row 1's id"),
         (Pool(predictions=list("xyx")), "error", "same classes"),
         (Pool(predictions=[0, 0, 0]), "roc_auc", "needs every class's probability"),
         ([0, 1, 0], "error", "expected an alframe.Pool"),
@@ -106,7 +106,7 @@ def test_with_every_label_each_group_is_exact(case):
 
 def test_group_intervals_cover(case):
     pool, oracle, errors = case
-    column = np.where(pool.doubt.numpy() > 0.01, "unsure", "sure")
+    column = np.where(pool.error_probability.numpy() > 0.01, "unsure", "sure")
     runs = [evaluate(pool, oracle, 100, seed=seed).by_group(column) for seed in range(100)]
     for name in ("sure", "unsure"):
         held = [run[name].low <= errors[column == name].mean() <= run[name].high for run in runs]
@@ -115,7 +115,7 @@ def test_group_intervals_cover(case):
 
 def test_a_small_group_says_it_has_no_labels_until_the_budget_is_spread(case):
     pool, oracle, _ = case
-    column = np.where(pool.doubt.argsort().argsort() < 10, "$rare$", "common")
+    column = np.where(pool.error_probability.argsort().argsort() < 10, "$rare$", "common")
     plain = evaluate(pool, oracle, 40).by_group(column)
     assert math.isnan(plain["$rare$"].value)
     assert "no labels" in str(plain)

@@ -203,7 +203,7 @@ def test_a_model_that_cannot_take_the_labels_is_refused_or_warned_of():
     first = evaluate(Pool(probs=PROBS[0], ids=np.arange(SIZE)), Oracle(), 40)
     assert "little more than by chance" in str(first.for_model(Pool(probs=PROBS[0][::-1].copy())))
     for pool, words in (
-        (Pool(probs=PROBS[1][:10]), "give both pools ids="),
+        (Pool(probs=PROBS[1][:10]), "give both ids"),
         (Pool(probs=PROBS[1], ids=np.arange(SIZE).astype(str)), "share no id"),
         (Pool(probs=np.full((SIZE, 4), 0.25)), "same classes"),
         (PROBS[1], "expected an alframe.Pool"),

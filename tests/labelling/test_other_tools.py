@@ -301,7 +301,7 @@ def test_true_labels_meet_the_classes_that_they_mean():
     assert (np.array(pool.classes)[pool.predictions] != labels).tolist() == [False, True, False]
     np.savez("p.npz", predictions=[1, 0], labels=[1, 1], classes=["cat", "dog"])
     pool, labels = read_labelled_pool("p.npz")
-    assert (pool.classes, pool.predictions.tolist(), labels.tolist()) == (("cat", "dog"), [1, 0], ["dog"] * 2)
+    assert (pool.classes, pool.predictions.tolist(), labels.tolist()) == (("cat", "dog"), [1, 0], [1, 1])
     for rows, words in (
         ("0,0\n1,-1\n", "line 3: label '-1' marks a missing"),
         ("cat,0\ndog,1\n", "not one of"),

@@ -263,7 +263,7 @@ def test_a_metric_of_ones_own_may_guess_its_losses(pool):
             return (outputs.predictions[rows] != labels).double()
 
         def guess(self, outputs):
-            doubt = outputs.doubt.double()
+            doubt = outputs.error_probability.double()
             return metrics.Guess(score=doubt, size=torch.ones_like(doubt), mean=doubt, base=0 * doubt)
 
     result = alframe.evaluate(pool, oracle, 20, Wrong())

@@ -22,7 +22,7 @@ def test_good_confidences_save_labels(classified):
 
 def test_reversed_confidences_cost_little(classified):
     honest, labels = classified(5000)
-    pool = Pool(predictions=honest.predictions, confidence=honest.doubt)
+    pool = Pool(predictions=honest.predictions, confidence=honest.error_probability)
     ours, random = (mean_labels(pool, labels, 12, precision=0.05, strategy=name) for name in (None, "random"))
     assert ours < 1.4 * random
 

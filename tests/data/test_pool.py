@@ -24,12 +24,14 @@ def test_logits_and_one_column_of_probabilities_are_understood():
 
 def test_a_vote_may_differ_from_the_likeliest_class():
     pool = Pool(probs=PROBS, predictions=["dog", "dog", "cat"], classes=["cat", "dog"])
-    np.testing.assert_allclose(pool.doubt, [0.9, 0.3, 0.4])
+    np.testing.assert_allclose(pool.error_probability, [0.9, 0.3, 0.4])
     assert evaluate(pool, lambda rows: ["dog"] * len(rows), 3).value == pytest.approx(1 / 3)
 
 
 def test_doubt_survives_a_top_probability_that_rounds_to_one():
-    assert float(Pool(probs=np.float32([[1.0, 1e-20]])).doubt) == pytest.approx(1e-20, rel=1e-6, abs=0)
+    assert float(Pool(probs=np.float32([[1.0, 1e-20]])).error_probability) == pytest.approx(
+        1e-20, rel=1e-6, abs=0
+    )
 
 
 @pytest.mark.parametrize(

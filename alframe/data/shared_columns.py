@@ -1,0 +1,89 @@
+"""What the columns that two tables share say about which row is which."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from alframe.errors import InputError
+
+IMAGE = r"(?i)\.(?:png|jpe?g|gif|webp|bmp|tiff?|avif)$"
+GLANCE = 100  # rows
+
+Columns = Mapping[str, Any]
+
+
+def places_by_column(ours: Columns, theirs: Columns) -> np.ndarray | None:
+    """Each of our rows' place among theirs, by a column of distinct texts, all of which one side has."""
+    for _, one, other in _shared(ours, theirs):
+        if _is_text(one) and one.is_unique and other.is_unique:
+            places = other.get_indexer(one)
+            if (places >= 0).sum() == min(len(one), len(other)):
+                return places
+    return None
+
+
+def check_columns(ours: Columns, theirs: Columns, places: np.ndarray, named: bool, both: str) -> None:
+    """Refuse a match under which a column's values turn up on other rows.
+
+    Values that merely differ say nothing, since each model may have its own answers or timings.
+
+    Args:
+        named: whether ids made the match. Only texts that tell rows apart can speak against those.
+    """
+    rows = np.flatnonzero(places >= 0)
+    for name, one, other in _shared(ours, theirs):
+        if (named and not _is_text(one)) or one[rows].equals(matched := other[places[rows]]):
+            continue
+        codes = pd.factorize(one.append(other), use_na_sentinel=False)[0]
+        own, rival = codes[: len(one)], codes[len(one) :]
+        counts, rival_counts = (np.bincount(side, minlength=codes.max() + 1) for side in (own, rival))
+        differs = own[rows] != rival[places[rows]]
+        is_key = ((counts == 1) & (rival_counts == 1))[own[rows]]
+        if is_key.mean() > 0.5 and (differs & is_key).any():
+            differs &= is_key
+        elif not np.array_equal(counts, rival_counts) or (
+            named and counts.astype(bool).sum() <= max(2, len(one) / 2)
+        ):
+            continue
+        if differs.any():
+            at = int(differs.argmax())
+            cells = [repr(side[at : at + 1].tolist()[0])[:60] for side in (one[rows], matched)]
+            raise InputError(
+                f"{both} have their rows in different orders: one's {name} is {cells[0]} where the other's "
+                f"is {cells[1]}; give each row one id in both"
+            )
+
+
+def _shared(ours: Columns, theirs: Columns) -> Iterator[tuple[str, pd.Index, pd.Index]]:
+    for name in ours:
+        if name in theirs and ours[name] is not theirs[name]:
+            pair = [_as_index(side[name]) for side in (ours, theirs) if getattr(side[name], "ndim", 1) == 1]
+            if len(pair) == 2:
+                yield name, *_without_folders(*pair)
+
+
+def _as_index(column: Any) -> pd.Index:
+    return pd.Index(column.to_pandas() if hasattr(column, "to_pandas") else np.asarray(column))
+
+
+def _without_folders(one: pd.Index, other: pd.Index) -> tuple[pd.Index, pd.Index]:
+    """The same images may lie in two folders, so paths that have nothing in common lose their first parts."""
+    if not all(side[:GLANCE].astype(str).str.contains(IMAGE).all() for side in (one, other)):
+        return one, other
+    if one.isin(other).any():
+        return one, other
+    for depth in range(3):  # as in class/name.png, where names repeat
+        tail = rf"^.*/((?:[^/]*/){{{depth}}}[^/]*)$"
+        ours, theirs = (
+            side.astype(str).str.replace("\\", "/").str.replace(tail, r"\1", regex=True)
+            for side in (one, other)
+        )
+        if (ours.nunique(), theirs.nunique()) == (one.nunique(), other.nunique()):
+            return ours, theirs
+    return one, other
+
+
+def _is_text(column: pd.Index) -> bool:
+    return bool(pd.to_numeric(column[:GLANCE].astype(str), errors="coerce").isna().all())
