@@ -1,7 +1,12 @@
-"""Numbers and lists as people read them."""
+"""Numbers, lists and commands as people read them."""
 
 import math
+import re
+import shlex
 from collections.abc import Iterable
+
+# A terminal obeys these: the C0 and C1 controls but for tab and newline, and the overrides of direction.
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def counted(count: int, noun: str) -> str:
@@ -33,3 +38,27 @@ def joined(names: Iterable[object]) -> str:
     """
     *most, last = (f"“{name}”" for name in names)
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def printable(text: object) -> str:
+    r"""Text that a terminal shows, and does not obey.
+
+    >>> print(printable("\x1b[2Jcat"))
+    \x1b[2Jcat
+    """
+    return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def command(*words: object) -> str:
+    r"""A command, or some of its flags, to paste into a POSIX shell. Every printed one is quoted here.
+
+    >>> print(command("alframe", "estimate", "a$(b)", "it's\x1b"))
+    alframe estimate 'a$(b)' $'it\'s\x1b'
+    """
+    return " ".join(_word(str(word)) for word in words)
+
+
+def _word(word: str) -> str:
+    if not CONTROLS.search(word) and "\n" not in word:
+        return shlex.quote(word)
+    return "$'" + word.encode().decode("latin-1").encode("unicode_escape").decode().replace("'", r"\'") + "'"

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from alframe import __version__
 from alframe.cli.arguments import COMMANDS, INTERRUPTED, MISTAKE, parse
 from alframe.errors import InputError
+from alframe.wording import printable
 
 _COMMAND_LINES = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
 HELP = f"""\
@@ -50,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run_command(first, arguments[1:])
     except InputError as error:
-        print(f"alframe: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        print(f"alframe: {' '.join(printable(error).splitlines())}", file=sys.stderr)
         return MISTAKE
     except KeyboardInterrupt:
         print("alframe: interrupted; the same command can be run again", file=sys.stderr)

@@ -1,7 +1,6 @@
 """`alframe select`, `record`, `estimate` and `forecast`."""
 
 import json
-import shlex
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +11,7 @@ from alframe.labelling.handout.samples import SAMPLES
 from alframe.labelling.handout.writing import CONFIG, DISAGREEMENTS, INSTRUCTIONS, PAGE, SHEET, TASKS, file_of
 from alframe.labelling.receipts import Selection, tally
 from alframe.tables import Columns
-from alframe.wording import counted
+from alframe.wording import command, counted, printable
 
 STOPPED = {
     "precision": "the interval is as tight as asked",
@@ -30,13 +29,13 @@ def select(arguments: Namespace) -> None:
     study = Study(options.pop("study"))
     selection = study.select(options.pop("predictions") or None, **options)
     for sentence in selection.understood:
-        print(sentence)
+        _say(sentence)
     if selection.stopped:
-        print(f"Stopped after {counted(selection.labels, 'label')}: {STOPPED[selection.stopped]}.")
-        print(f"Next: {_command('estimate', study.folder)}")
+        _say(f"Stopped after {counted(selection.labels, 'label')}: {STOPPED[selection.stopped]}.")
+        _say(f"Next: {_command('estimate', study.folder)}")
         return
     did = f"Selected {counted(selection.new, 'new row')}" if selection.new else "No new rows"
-    print(f"{did}. {tally(selection.labels, len(selection.pending))}")
+    _say(f"{did}. {tally(selection.labels, len(selection.pending))}")
     (_list_samples if selection.tasks else _list_files)(study.folder, selection)
     for note in selection.notes:
         _note(note)
@@ -45,31 +44,31 @@ def select(arguments: Namespace) -> None:
 def record(arguments: Namespace) -> None:
     for path in arguments.labels:
         receipt = Study(arguments.study).record(path, correct=arguments.correct, labeller=arguments.labeller)
-        print(f"{path}: {receipt}" if len(arguments.labels) > 1 else receipt, flush=True)
+        _say(f"{path}: {receipt}" if len(arguments.labels) > 1 else receipt)
         for note in receipt.notes:
             _note(note)
     if receipt.progress and receipt.progress.disagreements:
         sheet = Path(arguments.study, f"{DISAGREEMENTS}.csv")
-        print(
+        _say(
             f"Next: decide in {sheet} or {sheet.stem}.html, then {_command('record', arguments.study, sheet)}"
         )
     elif not receipt.pending:
-        print(f"Next: {_command('estimate', arguments.study)}")
+        _say(f"Next: {_command('estimate', arguments.study)}")
 
 
 def estimate(arguments: Namespace) -> int:
     options = {name: value for name, value in vars(arguments).items() if name not in ("study", "json")}
     findings = Study(arguments.study).estimate(**options)
-    print(json.dumps(findings.to_dict()) if arguments.json else findings, flush=True)
+    _say(json.dumps(findings.to_dict()) if arguments.json else findings)
     try:
         report = findings.report()
     except InputError as error:  # a study that cannot be written to still has its estimate
         _note(f"There is no new report: {error}.")
     else:
         if not arguments.json:
-            print(f"Report: {report}")
+            _say(f"Report: {report}")
     if findings.more and not arguments.json:
-        print(f"Not settled yet. Next: {_command('select', '--study', arguments.study)}")
+        _say(f"Not settled yet. Next: {_command('select', '--study', arguments.study)}")
     return GATE_STATUS[findings.gate.status] if findings.gate else 0
 
 
@@ -91,43 +90,47 @@ def forecast(arguments: Namespace) -> None:
         correlation=arguments.correlation,
     )
     if not arguments.json:
-        print(*understood(models, metric), sep="\n")
-    print(json.dumps(found.to_dict()) if arguments.json else found, flush=True)
+        _say("\n".join(understood(models, metric)))
+    _say(json.dumps(found.to_dict()) if arguments.json else found)
     try:
         found.plot(arguments.plot)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot write {arguments.plot}: {getattr(error, 'strerror', error)}") from error
     if not arguments.json:
-        print(f"Plot: {arguments.plot}")
+        _say(f"Plot: {arguments.plot}")
 
 
 def _list_files(folder: Path, selection: Selection) -> None:
     beside = f", with {INSTRUCTIONS}" if (folder / INSTRUCTIONS).exists() else ""
     for labeller, count in (selection.awaited or {"": len(selection.pending)}).items():
         if labeller:
-            print(f"For {labeller}, {counted(count, 'row')}")
+            _say(f"For {labeller}, {counted(count, 'row')}")
         if count:
-            print(
+            _say(
                 f"  in a spreadsheet  {folder / file_of(labeller, SHEET)}{beside}\n"
                 f"  in a browser      {folder / file_of(labeller, PAGE)}\n"
                 f"  in Label Studio   {folder / file_of(labeller, TASKS)}, with {CONFIG}"
             )
     sheets = [file_of(name, SHEET) for name, count in selection.awaited.items() if count]
     sheets = sheets or [f"{DISAGREEMENTS}.csv" if selection.awaited else SHEET]
-    print(f"Next: {_command('record', folder, *(folder / name for name in sheets))}")
+    _say(f"Next: {_command('record', folder, *(folder / name for name in sheets))}")
 
 
 def _list_samples(folder: Path, selection: Selection) -> None:
     """The harness runs the whole of any task that its --samples lacks, so the tasks are named too."""
     logs = folder / "logs"
     flags = ["--tasks", ",".join(selection.tasks), "--samples", str(folder / SAMPLES), "--log_samples"]
-    print(f"Run the new model: lm_eval --model ... {shlex.join([*flags, '--output_path', str(logs)])}")
-    print(f"Next: {_command('record', folder, logs)}")
+    _say(f"Run the new model: lm_eval --model ... {command(*flags, '--output_path', logs)}")
+    _say(f"Next: {_command('record', folder, logs)}")
 
 
 def _command(*words: object) -> str:
-    return shlex.join(["alframe", *map(str, words)])
+    return command("alframe", *words)
+
+
+def _say(text: object) -> None:
+    print(printable(text), flush=True)
 
 
 def _note(text: str) -> None:
-    print(f"Note: {text}", file=sys.stderr)
+    print(printable(f"Note: {text}"), file=sys.stderr)

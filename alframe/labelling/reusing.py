@@ -1,6 +1,5 @@
 """The arguments of `select` that bring labels with them, and what it says of those."""
 
-import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -14,7 +13,7 @@ from alframe.labelling.store import open_store
 from alframe.labelling.succession import OldStudy
 from alframe.tables import Columns
 from alframe.tables.table import quoted
-from alframe.wording import counted
+from alframe.wording import command, counted
 
 
 @dataclass(frozen=True)
@@ -89,5 +88,5 @@ def remarks(plan: Plan, predictions: Any) -> list[str]:
         return [f"Took {labels} from {taken.source}, {how}. The budget counts only new ones."]
     if len(plan.models) > 1 or not (column := shared.roles and shared.roles.label):
         return []
-    flag = shlex.join(["--known", str(predictions) if isinstance(predictions, str | PathLike) else "FILE"])
+    flag = command("--known", predictions if isinstance(predictions, str | PathLike) else "FILE")
     return [f"The column {quoted(column)} is not used. If it holds true labels, start a study with {flag}."]

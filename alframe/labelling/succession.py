@@ -20,6 +20,7 @@ from alframe.labelling.store import Store, open_store
 from alframe.tables import Columns, Predictions
 from alframe.tables.align import check_alike, rows_of
 from alframe.tables.table import as_text, quoted
+from alframe.wording import command
 
 KEPT = ("batch_size", "step", "instructions", "descriptions", "labellers", "overlap")
 
@@ -107,7 +108,8 @@ class OldStudy:
             added, removed = len(new.ids) - (rows >= 0).sum(), (rows < 0).sum()
             raise InputError(
                 f"{name} has {added:,} ids that the study lacks, and lacks {removed:,} of the study's: "
-                f"start a study of those rows, with `alframe select FILE --study NEW --from {self.folder}`"
+                f"start a study of those rows, with "
+                f"`alframe select FILE --study NEW --from {command(self.folder)}`"
             )
         plan = self.succeeded({**models, name: new.take(rows)}, {}, self.folder)
         return replace(plan, settings=replace(plan.settings, name=self.plan.settings.name))

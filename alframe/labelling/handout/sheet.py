@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import re
-import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from alframe.labelling.preferences import LEFT, RIGHT
 from alframe.labelling.recording.answers import Answers, match, read_answers
 from alframe.labelling.recording.origin import LABELLER, STUDY
 from alframe.labelling.store import Store
-from alframe.wording import counted
+from alframe.wording import command, counted
 
 ANSWERS = "labellers' answers"  # shown to whoever decides a disagreement
 OURS = {"id", "label", LABELLER, STUDY, ANSWERS}
@@ -48,10 +47,10 @@ class Sheet:
         recorded |= {response[:3] for response in self._store.responses()}
         given = {response[:3] for response in self._answers.responses.values() if response.label}
         if count := len(self._answers.faults) + len(given - recorded):
-            command = shlex.join(["alframe", "record", str(self._path.parent), str(self._path)])
+            record = command("alframe", "record", self._path.parent, self._path)
             raise InputError(
                 f"{self._path} holds {counted(count, 'unrecorded answer')}, so it is left as it is: "
-                f"run `{command}` first, or move the sheet away"
+                f"run `{record}` first, or move the sheet away"
             )
 
     def replace(self, items: Sequence[Item], shown: Sequence[str], origin: Mapping[str, str]) -> None:
