@@ -20,6 +20,10 @@ batch_size: null
 device: cpu
 data_dir: data
 cache_dir: ${data_dir}/cache
+# The column of summary.csv that a job returns to a sweeper; null is error, or spent under a stopping rule.
+objective: null
+# Whether to skip the jobs that the folder holds finished, with these settings.
+resume: false
 
 hydra:
   job:
@@ -28,6 +32,3 @@ hydra:
     dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
   sweep:
     dir: ${hydra.run.dir}
-  callbacks:
-    output_folder:
-      _target_: alframe.cli.launching.OutputFolder

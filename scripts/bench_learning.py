@@ -2,7 +2,7 @@
 
     python scripts/bench_learning.py MNIST_FOLDER [KEY=VALUE ...]
 
-The folder holds MNIST's four .gz files. Each KEY=VALUE goes to the sweep. A second run skips finished jobs.
+The folder holds MNIST's four .gz files. Each KEY=VALUE goes to the sweep, such as resume=true.
 """
 
 import gzip

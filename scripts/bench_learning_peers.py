@@ -101,4 +101,4 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     time_queries(sys.argv[1])
     names = [f"bench_learning_peers.{peer.__name__}" for peer in (PeerBadge, PeerCoreSet)]
-    sys.exit(sweep([*STRATEGIES, *names], *sys.argv[1:]))
+    sys.exit(sweep([*STRATEGIES, *names], *sys.argv[1:], "resume=true"))

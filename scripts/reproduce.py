@@ -2,7 +2,7 @@
 
     python scripts/reproduce.py [--out FOLDER] [--only FIGURE ...] [KEY=VALUE ...]
 
-Each KEY=VALUE goes to every sweep, as in data_dir=DIR or replicates=10. A second run skips finished jobs.
+Each KEY=VALUE goes to every sweep, as in data_dir=DIR, or resume=true to keep an earlier run's jobs.
 """
 
 import argparse
@@ -22,8 +22,8 @@ from scipy import special, stats
 
 from alframe.cli import main as alframe
 from alframe.experiments.plots import draw_errors
-from alframe.experiments.report import SUMMARY
-from alframe.experiments.summary import format_value
+from alframe.experiments.records import SUMMARY
+from alframe.experiments.tables import Table, format_value
 from alframe.stats.sphere import bayes_error, excess_error
 
 SPHERE = "experiment=sphere checkpoints=1"
@@ -256,9 +256,7 @@ FIGURES: dict[str, Callable[[Sweeps, Figure], list[pd.DataFrame]]] = {
 
 
 def markdown(table: pd.DataFrame) -> str:
-    header = [table.columns.name or table.index.name, *table.columns]
-    lines = [header, ["---"] * len(header), *table.itertuples()]
-    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+    return Table(table.rename_axis(table.columns.name or table.index.name).reset_index()).markdown()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -3,7 +3,6 @@
 import re
 import shlex
 import sys
-import uuid
 from importlib import resources
 from itertools import pairwise
 from pathlib import Path
@@ -13,25 +12,26 @@ from hydra.errors import ConfigCompositionException, HydraException, MissingConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from alframe.cli.arguments import CRASH, INTERRUPTED, MISTAKE
-from alframe.cli.launching import LaunchError, OutputFolder, in_same_folder, launch_jobs
+from alframe.cli.launching import Launch
 from alframe.cli.overrides import CommandLine
+from alframe.cli.submitting import LaunchError
+from alframe.cli.swept import PARTS
 from alframe.errors import InputError
-from alframe.experiments.records import Jobs, find_jobs
-
-PARTS = ("strategy", "estimator", "oracle")
 
 
 def main(argv: list[str]) -> int:
     """Run the job or sweep that `argv` describes, print its table, and return the exit status."""
-    launch, status, ending = uuid.uuid4().hex, 0, ""
-    OutputFolder.path, command = None, None
+    launch, status, ending = Launch(CommandLine((), ())), 0, ""
+    # A console script's path lacks the working directory, which is where a user's own callbacks are.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))
     try:
-        command = CommandLine.parse(argv)
+        launch.command = CommandLine.parse(argv)
         _refuse_hidden_files(argv)
         _register_classes(argv)
-        launch_jobs(command, launch)
+        launch.run()
     except (InputError, HydraException, OmegaConfBaseException, OSError) as error:
-        _complain(_explain(error, command))
+        _complain(_explain(error, launch.command))
         status = MISTAKE
     except LaunchError as error:
         status, ending = CRASH, str(error).rstrip(".:")
@@ -39,19 +39,23 @@ def main(argv: list[str]) -> int:
         status, ending = INTERRUPTED, "interrupted"
     except SystemExit as stop:  # after --hydra-help, or a flag that Hydra does not know
         status = int(stop.code or 0)
+    except Exception:
+        # An optimiser raises when no job gave it a figure, and the jobs' own failures say why.
+        if launch.grid or {bool(job.failure) for job in launch.jobs.values()} != {True}:
+            raise
     finally:
-        if OutputFolder.path is not None:
-            jobs = find_jobs(OutputFolder.path, launch)
-            if status == INTERRUPTED:
-                jobs = {folder: record for folder, record in jobs.items() if not record.cut_off}
-            elif any(record.cut_off for record in jobs.values()):
-                ending = "the sweep is incomplete"
-            failed = _report(OutputFolder.path, jobs, OutputFolder.swept or ())
-            status = status or failed
+        failed = _report(launch, interrupted=status == INTERRUPTED)
+    if launch.swept is not None:
+        if status != INTERRUPTED and any(job.cut_off for job in launch.jobs.values()):
+            ending = "the sweep is incomplete"
+        resuming = launch.in_same_folder().with_value("resume", "true")
+        ending = (
+            ending
+            and f"{ending}; to go on without redoing finished jobs: alframe {shlex.join(resuming.argv)}"
+        )
     if ending:
-        resumable = OutputFolder.path is not None and OutputFolder.swept is not None
-        _complain(ending + (_how_to_resume(command) if command and resumable else ""))
-    return status
+        _complain(ending)
+    return status or failed
 
 
 def _register_classes(argv: list[str]) -> None:
@@ -71,22 +75,29 @@ def _refuse_hidden_files(argv: list[str]) -> None:
                 raise InputError(f"{path} is named like a built-in, which would hide it: rename it")
 
 
-def _report(folder: Path, jobs: Jobs, swept: tuple[str, ...]) -> int:
-    from alframe.experiments.report import write_report
-
-    failed = [record for record in jobs.values() if record.failure]
-    if len(failed) < len(jobs):
-        print(f"\n{write_report(folder, jobs, swept)}\n\nResults and plot: {folder}")
-    if failed and [record.failure for record in failed] == [failed[0].failure] * len(jobs):
+def _report(launch: Launch, interrupted: bool) -> int:
+    """Print a sweep's table and each job's failure, and return the exit status that those call for."""
+    jobs = [job for job in launch.jobs.values() if not (interrupted and job.cut_off)]
+    failed = [job for job in jobs if job.failure]
+    statuses = [MISTAKE if job.mistake and not job.cut_off else CRASH for job in failed]
+    try:
+        if table := launch.report():
+            print(f"\n{table}")
+    except InputError as error:
+        _complain(str(error))
+        statuses.append(MISTAKE)
+    if failed and [job.failure for job in failed] == [failed[0].failure] * len(jobs):
         _complain(failed[0].failure)
     else:
-        for record in failed:
-            setting = " ".join(f"{key}={record.overrides.get(key)}" for key in swept)
-            _complain(f"the job with {setting} failed: {record.failure}")
-    return min((MISTAKE if record.mistake else CRASH for record in failed), default=0)
+        for job in failed:
+            setting = " ".join(
+                f"{key}={job.overrides[key]}" for key in launch.swept or () if key in job.overrides
+            )
+            _complain(f"the job with {setting} failed: {job.failure}")
+    return min(statuses, default=0)
 
 
-def _explain(error: BaseException, command: CommandLine | None) -> str:
+def _explain(error: BaseException, command: CommandLine) -> str:
     """What went wrong, as one line."""
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, name = error.missing_cfg_file.rpartition("/")
@@ -99,13 +110,9 @@ def _explain(error: BaseException, command: CommandLine | None) -> str:
         if isinstance(error.__cause__, ConfigAttributeError | ConfigKeyError):
             key = error.__cause__.full_key
             return f"unknown key {key!r}: --cfg job lists the keys, and +{key}=... adds a new one"
-        if command is not None and not command.sweeps and (several := command.several_values):
+        if not command.sweeps and (several := command.several_values):
             return f"{several[0]} has several values: add -m to sweep over them"
     return " ".join(str(error).split())
-
-
-def _how_to_resume(command: CommandLine) -> str:
-    return f"; to go on without redoing finished jobs: alframe {shlex.join(in_same_folder(command).argv)}"
 
 
 def _complain(message: str) -> None:

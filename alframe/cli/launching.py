@@ -1,121 +1,156 @@
-"""Runs Hydra, and sees a parallel sweep through when a worker is killed."""
+"""Runs Hydra: guards a sweep's folder, and sees the sweep through when a worker is killed."""
 
 import os
-import shutil
 import sys
+import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from importlib.util import find_spec
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
+from typing import Any, ClassVar
 
 import hydra
+from filelock import FileLock, Timeout
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from alframe.cli.overrides import CommandLine
+from alframe.cli.submitting import LaunchError, waiting_for_all
+from alframe.cli.swept import check_reference, check_shared_keys, shared_keys, swept_values
 from alframe.errors import InputError
-from alframe.experiments.records import find_jobs
+from alframe.experiments.records import Jobs, find_jobs, prepare_sweep
 
 
-class LaunchError(Exception):
-    """The launcher lost or refused a job, outside the job's own code."""
+@dataclass
+class Launch:
+    """One command, and what its `Watcher` learns as Hydra runs it.
 
-
-class OutputFolder(Callback):
-    """Notes the folder at the start, since Hydra calls nothing at the end of a sweep that breaks off."""
-
-    path: Path | None = None
-    swept: tuple[str, ...] | None = None  # the keys with several values; None outside a sweep
-    on_slurm = False
-
-    def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
-        OutputFolder.path, OutputFolder.swept = Path(config.hydra.run.dir), None
-
-    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        typed: Any = OmegaConf.to_container(config.hydra.overrides.task)
-        filed = [f"{key}={values}" for key, values in (config.hydra.sweeper.get("params") or {}).items()]
-        overrides = OverridesParser.create().parse_overrides(filed + typed)
-        keys = [override.key_or_group for override in overrides if override.is_sweep_override()]
-        OutputFolder.path = Path(config.hydra.sweep.dir)
-        OutputFolder.on_slurm = config.hydra.launcher._target_.endswith("SlurmLauncher")
-        OutputFolder.swept = tuple(dict.fromkeys(keys))
-
-
-def in_same_folder(command: CommandLine) -> CommandLine:
-    """The command that goes on with the sweep that was started."""
-    return command.with_value("hydra.sweep.dir", str(OutputFolder.path))
-
-
-def launch_jobs(command: CommandLine, launch: str) -> None:
-    """Run every job of `command`.
-
-    When one worker dies, joblib kills them all. Each job that was cut off then gets one more try, alone,
-    which tells the culprit from the rest and leaves it all the memory. The jobs not yet started follow.
+    Attributes:
+        swept: the keys with several values; None outside a sweep.
+        grid: whether the sweeper gives the same jobs each time that it is run.
+        table: the sweep's, once its report is written.
+        held: what lasts until Hydra is done.
     """
-    started: set[int] = set()
-    idle_deaths = 0
-    while not _survives(command, launch, lambda number: number not in started):
-        assert OutputFolder.path is not None
-        command = in_same_folder(command)
-        new = [job for job in find_jobs(OutputFolder.path, launch).values() if job.number not in started]
-        if (idle_deaths := 0 if new else idle_deaths + 1) > 1:
-            raise LaunchError("the workers keep dying before they start a job")
-        print("alframe: a worker was killed; the jobs that it cut off are tried again alone", file=sys.stderr)
-        for job in new:
-            started.add(job.number)
-            if job.cut_off:
-                _survives(command, launch, lambda number, only=job.number: number == only)  # type: ignore[misc]
 
+    command: CommandLine
+    name: str = field(default_factory=lambda: uuid.uuid4().hex)
+    folder: Path | None = None
+    swept: tuple[str, ...] | None = None
+    grid: bool = False
+    table: str = ""
+    held: ExitStack = field(default_factory=ExitStack)
 
-def _survives(command: CommandLine, launch: str, wanted: Callable[[int], bool]) -> bool:
-    """Run the jobs whose numbers are `wanted`. False if a worker of joblib's died."""
+    @property
+    def jobs(self) -> Jobs:
+        return {} if self.folder is None else find_jobs(self.folder, self.name)
 
-    @hydra.main(config_path="pkg://alframe.conf", config_name="config", version_base="1.3")
-    def job(config: DictConfig) -> None:
-        about: Any = HydraConfig.get().job
-        if wanted(number := about.get("num", 0)):
+    def in_same_folder(self) -> CommandLine:
+        return self.command.with_value("hydra.sweep.dir", str(self.folder))
+
+    def report(self) -> str:
+        """Write the report of a sweep's finished jobs, and return its table."""
+        finished = {folder: job for folder, job in self.jobs.items() if not job.failure}
+        if self.folder and self.swept is not None and finished and not self.table:
+            from alframe.experiments.report import write_report
+
+            reference = next(iter(finished.values())).config.get("reference")
+            self.table = write_report(self.folder, finished, self.swept, reference)
+        return self.table
+
+    def run(self) -> None:
+        """Run every job.
+
+        When one worker dies, joblib kills them all. Each job that was cut off then gets one more try, alone,
+        which tells the culprit from the rest and leaves it all the memory. The jobs not yet started follow.
+        """
+        started: set[int] = set()
+        idle_deaths = 0
+        with self.held:
+            while not self._survives(lambda number: number not in started):
+                new = [job for job in self.jobs.values() if job.number not in started]
+                if (idle_deaths := 0 if new else idle_deaths + 1) > 1 or not self.grid:
+                    raise LaunchError("a worker was killed, and the sweep cannot go on")
+                print("alframe: a worker was killed; its jobs are tried again alone", file=sys.stderr)
+                for job in new:
+                    started.add(job.number)
+                    if job.cut_off:
+                        self._survives(job.number.__eq__)
+
+    def _survives(self, wanted: Callable[[int], bool]) -> bool:
+        """Run the jobs whose numbers are `wanted`. False if a worker of joblib's died."""
+        name, shared = self.name, shared_keys(self.command)
+
+        @hydra.main(config_path="pkg://alframe.conf", config_name="config", version_base="1.3")
+        def job(config: DictConfig) -> float:
+            about: Any = HydraConfig.get().job
+            if not wanted(number := about.get("num", 0)):
+                return float("nan")
             from alframe.experiments.jobs import run_job  # so that a misspelt key need not wait for torch
 
-            run_job(config, launch, number)
+            return run_job(config, name, number, shared)
 
-    # Hydra reads only sys.argv, and without this variable it prints an error its own way and exits.
-    with patch.object(sys, "argv", ["alframe", *command.argv]), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+        command = (self.in_same_folder() if self.folder else self.command).forcing(shared)
+        # Hydra ends with the first callback, so as the last one this reports before the user's are called.
+        watcher = f"+hydra.callbacks.alframe._target_={__name__}.Watcher"
+        Watcher.launch, self.table = self, ""
         try:
-            with _patient_submitit():
+            with _as_command(replace(command, overrides=(*command.overrides, watcher))):
                 job()
         except BrokenProcessPool:
             return False
-    return True
+        except _Refusal as refusal:
+            raise refusal.args[0] from None
+        return True
+
+
+class _Refusal(BaseException):
+    """Carries an error out of a callback, where Hydra would turn an `Exception` into a warning."""
+
+
+class Watcher(Callback):
+    """Notes the folder at the start, since Hydra calls nothing at the end of a sweep that breaks off."""
+
+    launch: ClassVar[Launch]
+
+    def on_run_start(self, config: DictConfig, **kwargs: Any) -> None:
+        self.launch.folder = Path(config.hydra.run.dir)
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        launch = self.launch
+        if launch.folder is not None:  # this is another try
+            return
+        try:
+            swept, folder = swept_values(config), Path(config.hydra.sweep.dir)
+            check_shared_keys(launch.command, config, swept)
+            check_reference(config, swept)
+            folder.mkdir(parents=True, exist_ok=True)
+            launch.held.enter_context(FileLock(folder / ".lock", timeout=0))
+            prepare_sweep(folder, config.get("resume") is True)
+            launch.held.enter_context(waiting_for_all(config.hydra.launcher))
+        except Timeout:
+            raise _Refusal(InputError(f"another sweep is running in {folder}")) from None
+        except Exception as error:
+            raise _Refusal(error) from None
+        launch.folder, launch.swept = folder, tuple(swept)
+        launch.grid = config.hydra.sweeper._target_.endswith("BasicSweeper")
+
+    def on_multirun_end(self, config: DictConfig, **kwargs: Any) -> None:
+        with suppress(InputError):  # the command meets it again, and says it in one line
+            self.launch.report()
 
 
 @contextmanager
-def _patient_submitit() -> Iterator[None]:
-    """Hydra's launcher gives up at the first lost job, while the others still run. Have it wait for all."""
-    if find_spec("submitit") is None:
-        yield
-        return
-    from submitit import AutoExecutor
-    from submitit.core.utils import FailedSubmissionError, UncompletedJobError
-
-    submit = AutoExecutor.map_array
-
-    def submit_and_wait(*arguments: Any) -> Any:
-        jobs = submit(*arguments)
-        for job in jobs:
-            job.wait()
-        return jobs
-
+def _as_command(command: CommandLine) -> Iterator[None]:
+    """Hydra reads only sys.argv, and without HYDRA_FULL_ERROR it prints an error its own way and exits."""
+    argv, full_error = sys.argv, os.environ.get("HYDRA_FULL_ERROR")
+    sys.argv, os.environ["HYDRA_FULL_ERROR"] = ["alframe", *command.argv], "1"
     try:
-        with patch.object(AutoExecutor, "map_array", submit_and_wait):
-            yield
-    except (FailedSubmissionError, UncompletedJobError) as error:
-        raise LaunchError(str(error).strip().partition("\n")[0]) from error
-    except RuntimeError as error:
-        if OutputFolder.on_slurm and shutil.which("srun") is None:
-            raise InputError("Slurm is not on this machine: try hydra/launcher=submitit_local") from error
-        raise
+        yield
+    finally:
+        sys.argv = argv
+        if full_error is None:
+            del os.environ["HYDRA_FULL_ERROR"]
+        else:
+            os.environ["HYDRA_FULL_ERROR"] = full_error

@@ -48,7 +48,7 @@ class CommandLine:
     @property
     def sweeps(self) -> bool:
         """Whether it asks for a sweep."""
-        keys = {override.partition("=")[0] for override in self.overrides}
+        keys = set(map(key_of, self.overrides))
         return bool(keys & {"launcher", "hydra.mode"} or {*self.flags} & {"-m", "--multirun"})
 
     @property
@@ -58,8 +58,17 @@ class CommandLine:
         return [str(override.input_line) for override in parsed if override.is_sweep_override()]
 
     def with_value(self, key: str, value: str) -> "CommandLine":
-        others = (override for override in self.overrides if override.lstrip("+").partition("=")[0] != key)
+        others = (override for override in self.overrides if key_of(override) != key)
         return replace(self, overrides=(*others, _readable(f"{key}={value}")))
+
+    def forcing(self, keys: set[str]) -> "CommandLine":
+        """With `keys` set whether or not the config has them."""
+        forced = (f"++{one.lstrip('+')}" if key_of(one) in keys else one for one in self.overrides)
+        return replace(self, overrides=tuple(forced))
+
+
+def key_of(override: str) -> str:
+    return override.lstrip("+").partition("=")[0]
 
 
 def _check_flag(flag: str) -> None:

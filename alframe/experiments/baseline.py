@@ -10,13 +10,14 @@ from filelock import FileLock
 
 from alframe import __version__
 from alframe.atomic import replacing
+from alframe.experiments.records import BASELINES
 from alframe.experiments.runner import Experiment
 
 
 def shared_baseline(experiment: Experiment, sweep: Path, setting: Any) -> pd.DataFrame:
     """The baseline's results. `setting` is all that they depend on, as JSON's types."""
     name = hashlib.sha256(json.dumps([__version__, setting], sort_keys=True).encode()).hexdigest()[:16]
-    path = sweep / ".baselines" / f"{name}.parquet"
+    path = sweep / BASELINES / f"{name}.parquet"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():

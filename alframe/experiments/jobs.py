@@ -1,10 +1,10 @@
-"""One Hydra job: runs its experiment unless that is done already, and leaves a record of how it went."""
+"""One Hydra job: runs its experiment, writes its report, and leaves a record of how it went."""
 
 import json
+import math
 import os
 import sys
 import traceback
-from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 import torch
+from filelock import FileLock
 from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -20,39 +21,93 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from alframe.atomic import replacing
-from alframe.errors import InputError
+from alframe.errors import InputError, choose
 from alframe.experiments.baseline import shared_baseline
-from alframe.experiments.config import METHOD_GROUPS, make_experiment
-from alframe.experiments.plots import plot_summary
-from alframe.experiments.records import PLOT, RESULTS, JobRecord
-from alframe.experiments.summary import summarise
+from alframe.experiments.config import make_experiments, unused_part
+from alframe.experiments.names import METHOD_GROUPS
+from alframe.experiments.problems.suite import naming
+from alframe.experiments.records import RESULTS, SUMMARY, JobRecord
+from alframe.experiments.report import write_report
+from alframe.experiments.runner import Experiment
+from alframe.experiments.tables import COLUMNS, SUITE_COLUMNS
+from alframe.progress import progress
 
 
-def run_job(config: DictConfig, launch: str, number: int) -> None:
-    """A failure goes into the record, so that every launcher reports it alike and the sweep goes on."""
+def run_job(config: DictConfig, launch: str, number: int, shared: set[str]) -> float:
+    """The job's headline figure, or NaN if it failed.
+
+    A failure goes into the record, so that every launcher reports it alike and the sweep goes on.
+
+    Args:
+        shared: keys that are set for all the jobs of the sweep, and which this one may have no use for.
+    """
     hydra = HydraConfig.get()
-    folder = Path(hydra.runtime.output_dir)
+    folder, figure = Path(hydra.runtime.output_dir), math.nan
     typed: Any = OmegaConf.to_container(hydra.overrides.task)  # with no ${...} resolved
-    overrides = OverridesParser.create().parse_overrides(typed)
-    values = {one.key_or_group: one.value() for one in overrides}
-    record = JobRecord(
-        launch, {key: "null" if value is None else str(value) for key, value in values.items()}, number
-    )
+    values = {one.key_or_group: one.value() for one in OverridesParser.create().parse_overrides(typed)}
+    overrides = {key: "null" if value is None else str(value) for key, value in values.items()}
+    record = JobRecord(launch, overrides, number)
+    # A worker may lack the working directory on its path, which is where a user's own classes are.
+    if hydra.runtime.cwd not in sys.path:
+        sys.path.insert(0, hydra.runtime.cwd)
     try:
         # Even under hydra.job.chdir, since a data set may open a relative path at any time.
         with chdir(hydra.runtime.cwd):
-            settings = _resolved(config)
-            record = replace(record, config=settings, files=dict(_stamps(settings)))
-            if hydra.mode == RunMode.MULTIRUN and record.is_finished_in(folder):
+            with FileLock(folder / ".job.lock"):
+                if (other := JobRecord.read(folder)) and other.launch == launch and other.number != number:
+                    (folder := folder / f".refused-{number}").mkdir(exist_ok=True)
+                    raise InputError(
+                        f"job {other.number} has its folder: put ${{hydra.job.num}} in hydra.sweep.subdir"
+                    )
+                record = _configured(record, _resolved(config), shared)
+                finished = record.config["resume"] and record.is_finished_in(folder)
+                replace(record, cut_off=not finished).write(folder)
+            if finished:
                 print(f"{folder} is finished already", file=sys.stderr)
             else:
-                replace(record, cut_off=True).write(folder)
                 _run(record, hydra, folder)
-    except InputError as error:
-        record = replace(record, mistake=" ".join(str(error).split()))
-    except Exception:
-        record = replace(record, crash=traceback.format_exc())
+            if hydra.mode != RunMode.MULTIRUN:
+                print(f"\n{write_report(folder, {folder: record}, (), record.config.get('reference'))}")
+            elif not (finished and (folder / SUMMARY).exists()):
+                write_report(folder, {folder: record}, ())
+            figure = _headline(folder, record.config["objective"])
+    except Exception as error:
+        record = _failed(record, error)
     record.write(folder)
+    return figure
+
+
+def _configured(record: JobRecord, config: dict[str, Any], shared: set[str]) -> JobRecord:
+    """`record` with its `config`, less the `shared` keys that its classes do not take."""
+    if not isinstance(config["resume"], bool):
+        raise InputError(f"resume must be true or false, not {config['resume']!r}")
+    choose({**COLUMNS, **SUITE_COLUMNS, "rmse": ""}, config["objective"] or "error", "objective")
+    foreign = {key: part for key in shared if (part := unused_part(config, key))}
+    for node, name in foreign.values():
+        node.pop(name, None)
+    overrides = {key: value for key, value in record.overrides.items() if key not in foreign}
+    return replace(record, config=config, overrides=overrides)
+
+
+def _failed(record: JobRecord, error: Exception) -> JobRecord:
+    cause: BaseException | None = error
+    while cause is not None:
+        # submitit's signal handler raises this wherever the job is, so it may be wrapped as the oracle's.
+        if type(cause).__name__ == "UncompletedJobError":
+            limit = "it reached the launcher's time limit: raise hydra.launcher.timeout_min"
+            return replace(record, mistake=limit, cut_off=True)
+        cause = cause.__cause__
+    if isinstance(error, InputError):
+        return replace(record, mistake=" ".join(str(error).split()))
+    return replace(record, crash="".join(traceback.format_exception(error)))
+
+
+def _headline(folder: Path, objective: str | None) -> float:
+    """At the full budget, for the job's own method, which comes before the baseline."""
+    row = pd.read_csv(folder / SUMMARY).query("labels == labels.max()").iloc[0]
+    if objective and objective not in row:
+        raise InputError(f"this experiment has no {objective}: leave objective out, or choose another")
+    return float(row[objective or ("spent" if "spent" in row else "error")])
 
 
 def _resolved(config: DictConfig) -> dict[str, Any]:
@@ -64,36 +119,30 @@ def _resolved(config: DictConfig) -> dict[str, Any]:
         raise InputError(str(error).partition("\n")[0]) from error
 
 
-def _stamps(node: Any) -> Iterator[tuple[str, int]]:
-    """When each of the user's files that the config names, by path or as a module, was last changed."""
-    if isinstance(node, dict):
-        for value in node.values():
-            yield from _stamps(value)
-    elif isinstance(node, str):
-        for path in (node, node.rpartition(".")[0].replace(".", "/") + ".py"):
-            if os.path.isfile(path) and not path.startswith("alframe/"):  # noqa: PTH113 - takes any text
-                yield path, Path(path).stat().st_mtime_ns
-
-
 def _run(record: JobRecord, hydra: HydraConf, folder: Path) -> None:
-    # A console script's path lacks the working directory, which is where a user's own classes are.
-    if hydra.runtime.cwd not in sys.path:
-        sys.path.insert(0, hydra.runtime.cwd)
-    if hydra.mode == RunMode.MULTIRUN and not hydra.launcher._target_.endswith("BasicLauncher"):
+    sweep = Path(hydra.sweep.dir) if hydra.mode == RunMode.MULTIRUN else None
+    if sweep and not hydra.launcher._target_.endswith("BasicLauncher"):
         torch.set_num_threads(min(torch.get_num_threads(), _threads(hydra.launcher)))
-    experiment = make_experiment(record.config, hydra.runtime.choices["strategy"], set(record.overrides))
-    tables = [] if experiment.is_baseline else [experiment.run().assign(baseline=False)]
-    if hydra.mode == RunMode.MULTIRUN:
-        setting = {key: value for key, value in record.config.items() if key not in METHOD_GROUPS}
-        baseline = shared_baseline(experiment, Path(hydra.sweep.dir), [setting, dict(_stamps(setting))])
-    else:
-        baseline = experiment.baseline().run()
-    name = "baseline" if experiment.name == "random" else "random"
-    baseline = baseline.assign(strategy=experiment.name if experiment.is_baseline else name, baseline=True)
-    results = pd.concat([*tables, baseline], ignore_index=True)
+    experiments = make_experiments(record.config, hydra.runtime.choices["strategy"], set(record.overrides))
+    if not sweep:
+        names = dict.fromkeys(["random", *(one.name for one in experiments.values())])
+        choose(names, record.config.get("reference") or "random", "reference")
+    setting = {key: value for key, value in record.settings.items() if key not in METHOD_GROUPS}
+    tables = {}
+    for pool in progress(experiments, unit="pool", leave=False, disable=len(experiments) == 1 or None):
+        with naming(pool):
+            tables[pool] = _beside_baseline(experiments[pool], sweep, [setting, pool])
+    results = tables[""] if "" in tables else pd.concat(tables, names=["pool"]).reset_index("pool")
     with replacing(folder / RESULTS) as path:
         results.to_csv(path, index=False)
-    plot_summary(summarise(results), [], folder / PLOT)
+
+
+def _beside_baseline(experiment: Experiment, sweep: Path | None, setting: Any) -> pd.DataFrame:
+    tables = [] if experiment.is_baseline else [experiment.run().assign(baseline=False)]
+    baseline = shared_baseline(experiment, sweep, setting) if sweep else experiment.baseline().run()
+    name = "baseline" if experiment.name == "random" else "random"
+    baseline = baseline.assign(strategy=experiment.name if experiment.is_baseline else name, baseline=True)
+    return pd.concat([*tables, baseline], ignore_index=True)
 
 
 def _threads(launcher: DictConfig) -> int:

@@ -1,23 +1,40 @@
 """Plots of error, drawn without pyplot so that they need no display and touch no global state."""
 
+import logging
 import math
+import textwrap
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from alframe.experiments.summary import ROUNDING, at_budget, changes_method, error_name
+from alframe.experiments.names import changes_method, method_names, setting_names
+from alframe.experiments.summary import ROUNDING, at_budget, error_name
 
 BASELINE_COLOUR = "0.45"
 COLOURS = [f"C{place}" for place in range(10) if place != 7]  # C7 is grey too
 CROWDED = 5  # more lines than this leave no room for a legend among them
+STRIPS = {  # a column of each pool, the column that sums it up, and the axis's label
+    "efficiency": ("efficiency", "efficiency: random labels that one is worth\n(bar: geometric mean)"),
+    "interval_worth": ("interval_worth", "the same, by the interval's width\n(bar: geometric mean)"),
+    "coverage": ("worst_coverage", "coverage of the interval (bar: worst)"),
+}
 
 
-def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None:
+def save(figure: Figure, stem: Path) -> None:
+    figure.savefig(stem.with_suffix(".png"), dpi=110)
+    logging.getLogger("fontTools").setLevel(logging.WARNING)  # or Hydra prints each glyph that it embeds
+    with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
+        figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+
+
+def plot_summary(summary: pd.DataFrame, keys: Sequence[str]) -> Figure:
     """Error against the first swept key that is a number, or else against labels.
 
     Each method has a line, and each setting of the other keys a panel.
@@ -25,11 +42,8 @@ def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None
     numeric = [key for key in keys if pd.api.types.is_numeric_dtype(summary[key]) and summary[key].any()]
     x = numeric[0] if numeric else "labels"
     rows = at_budget(summary, keys) if numeric else summary
-    variants = [key for key in keys if key != x and changes_method(key)]
-    settings = [key for key in keys if key != x and key not in variants]
-    if rows.groupby("strategy").estimator.nunique().max() > 1:
-        variants.append("estimator")
-    rows = rows.assign(line=_names(rows, variants, rows.strategy), panel=_names(rows, settings))
+    others = [key for key in keys if key != x]
+    rows = rows.assign(line=_plain(method_names(rows, others)), panel=_panels(rows, others))
     colours = dict(zip(rows.line[~rows.baseline].unique(), cycle(COLOURS)))
     count = rows.panel.nunique()
     across = math.ceil(math.sqrt(count)) if count > 3 else count
@@ -38,9 +52,46 @@ def plot_summary(summary: pd.DataFrame, keys: Sequence[str], path: Path) -> None
     figure = Figure(figsize=(1 + width * across, 0.3 + 3.7 * down), layout="constrained")
     for place, (title, panel) in enumerate(rows.groupby("panel", sort=False), start=1):
         axes = figure.add_subplot(down, across, place)
-        axes.set_title(str(title), fontsize="medium", parse_math=False)
+        axes.set_title(textwrap.fill(str(title), 45), fontsize="medium")
         draw_errors(axes, panel, x, colours)
-    figure.savefig(path, dpi=110)
+    return figure
+
+
+def plot_suite(summary: pd.DataFrame, by_pool: pd.DataFrame, keys: Sequence[str]) -> Figure:
+    """For each setting: the two worths and the coverage at the full budget, and efficiency against labels."""
+    summary, by_pool = (rows.assign(panel=_panels(rows, keys)) for rows in (summary, by_pool))
+    colours = dict(zip(summary.method[~summary.baseline].unique(), cycle(COLOURS)))
+    count, methods = summary.panel.nunique(), summary.method.nunique()
+    figure = Figure(figsize=(9.5, count * max(5.5, 3 + 0.55 * methods)), layout="constrained")
+    parts = figure.subfigures(count, squeeze=False).flat
+    for part, (title, rows) in zip(parts, summary.groupby("panel", sort=False), strict=True):
+        last = rows.query("labels == labels.max()").sort_values("efficiency").reset_index()
+        pools = by_pool[(by_pool.panel == title) & (by_pool.labels == last.labels[0])]
+        heading = f"{last.pools[0]} pools, {last.labels[0]} labels. Each dot is a pool."
+        part.suptitle(f"{title}: {heading}" if title else heading, fontsize="medium")
+        *strips, curves = part.subplots(2, 2).flat
+        for axes, (name, (mark, label)) in zip(strips, STRIPS.items(), strict=True):
+            for place, row in last.iterrows():
+                values, colour = (
+                    pools[name][pools.method == row.method],
+                    colours.get(row.method, BASELINE_COLOUR),
+                )
+                axes.plot(values, [place] * len(values), "o", color=colour, alpha=0.35, ms=5)
+                axes.plot(row[mark], place, "|", color=colour, ms=16, mew=3)
+            axes.set_yticks(last.index, _plain(last.method))
+            axes.set(xlabel=label, ylim=(-0.6, len(last) - 0.4))
+            if name != "coverage":
+                axes.axvline(1, color="black", linewidth=0.8)
+                axes.set_xscale("log")
+                _plain_ticks(axes.xaxis)
+        for method, curve in rows.groupby("method", sort=False):
+            colour = colours.get(method, BASELINE_COLOUR)
+            curves.errorbar(
+                curve.labels, curve.efficiency, curve.efficiency_bar, fmt="o-", ms=4, color=colour
+            )
+        curves.set(xlabel="labels", ylabel="efficiency")
+        _tick_at(curves, rows.labels)
+    return figure
 
 
 def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str]) -> None:
@@ -65,12 +116,7 @@ def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str])
         axes.plot(rows.groupby(x).limit.mean(), "k--", linewidth=1, label="Cramér-Rao limit")
     if rows.error.max() > ROUNDING:
         _log_errors(axes, rows.error.dropna())
-    ticks = sorted(rows[x].dropna().unique())
-    if ticks[0] > 0 and ticks[-1] >= 5 * ticks[0]:
-        axes.set_xscale("log")
-    if len(ticks) <= 10:
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        axes.set_xticks([], minor=True)
+    _tick_at(axes, rows[x])
     axes.set(xlabel=x, ylabel=name)
     axes.grid(alpha=0.3)
     if rows.line.nunique() > CROWDED:
@@ -79,21 +125,35 @@ def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str])
         axes.legend(fontsize="small")
 
 
+def _tick_at(axes: Axes, values: pd.Series) -> None:
+    ticks = sorted(values.dropna().unique())
+    if ticks[0] > 0 and ticks[-1] >= 5 * ticks[0]:
+        axes.set_xscale("log")
+    if len(ticks) <= 10:
+        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+        axes.set_xticks([], minor=True)
+
+
 def _log_errors(axes: Axes, errors: pd.Series) -> None:
     axes.set_yscale("log")
     # An error of zero, or a band that reaches zero, would flatten the rest.
     low, high = axes.get_ylim()
     axes.set_ylim(max(low, errors[errors > ROUNDING].min() / 2), min(high, errors.max() * 2))
-    low, high = axes.get_ylim()
+    _plain_ticks(axes.yaxis)
+
+
+def _plain_ticks(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
     if high < 50 * low:  # too few powers of ten to read from
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if high > 4 * low else "all"))
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if high > 4 * low else "all"))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())
 
 
-def _names(rows: pd.DataFrame, keys: Sequence[str], first: pd.Series | None = None) -> list[str]:
-    names = []
-    for index, row in rows.iterrows():
-        parts = [f"{key}={row[key]}" for key in keys if pd.notna(row[key])]
-        names.append(", ".join(parts if first is None else [first[index], *parts]))
-    return names
+def _panels(rows: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
+    return _plain(setting_names(rows, [key for key in keys if not changes_method(key)]))
+
+
+def _plain(names: pd.Series) -> pd.Series:
+    """So that matplotlib reads no mathematics in them."""
+    return names.str.replace("$", r"\$")

@@ -1,42 +1,14 @@
 """From one row a replicate to means with 95% error bars."""
 
-import textwrap
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from alframe.experiments.config import METHOD_GROUPS
 from alframe.experiments.crossing import labels_to_match
 from alframe.stats.intervals import t_score
 
 ROUNDING = 1e-12  # An error below this is zero, as when every row is labelled.
-SHOWN = (
-    "spent",
-    "stopped",
-    "truth",
-    "error",
-    "limit",
-    "bias",
-    "efficiency",
-    "coverage",
-    "width",
-    "needs",
-    "slope",
-)
-MEANINGS = {
-    "undefined": "replicates that gave no estimate",
-    "limit": "the Cramér-Rao limit",
-    "spent": "the labels bought",
-    "stopped": "the share of runs that met the stopping rule",
-    "efficiency": "how many random labels one label is worth",
-    "needs": "the labels at which the mean error first falls to random sampling's last, if it does",
-    "slope": "of log error against log labels",
-}
-
-
-def changes_method(key: str) -> bool:
-    return key.partition(".")[0] in METHOD_GROUPS
 
 
 def summarise(results: pd.DataFrame, keys: Sequence[str] = ()) -> pd.DataFrame:
@@ -85,10 +57,15 @@ def _figures(rows: pd.DataFrame) -> dict[str, float]:
             efficiency = rows.random_mse.mean() / mse
             figures |= {"efficiency": efficiency, "efficiency_bar": efficiency * spread}
         if rows.low.notna().any():
-            slack = ROUNDING * rows.truth.abs()
-            figures["coverage"] = rows.truth.between(rows.low - slack, rows.high + slack).mean()
+            figures["coverage"] = covered(rows).mean()
             figures["width"] = (rows.high - rows.low).mean()
     return figures
+
+
+def covered(rows: pd.DataFrame) -> pd.Series:
+    """Whether each interval holds the truth."""
+    slack = ROUNDING * rows.truth.abs()
+    return rows.truth.between(rows.low - slack, rows.high + slack)
 
 
 def _mse(rows: pd.DataFrame) -> tuple[float, float]:
@@ -126,33 +103,3 @@ def _slope(curve: pd.DataFrame) -> float:
 def at_budget(summary: pd.DataFrame, keys: Sequence[str] = ()) -> pd.DataFrame:
     """The last point of each curve."""
     return summary.drop_duplicates([*keys, "strategy", "estimator", "baseline"], keep="last")
-
-
-def format_table(summary: pd.DataFrame, keys: Sequence[str] = ()) -> str:
-    """The figures at the full budget, without the columns that do not apply."""
-    rows = at_budget(summary, keys)
-    table = rows[[*keys, "strategy", "estimator", "labels"]].astype(object).fillna("-")
-    if rows.undefined.any():
-        table["undefined"] = rows.undefined.astype(str) + "/" + rows.replicates.astype(str)
-    for name in SHOWN:
-        if name in rows and rows[name].notna().any():
-            bars = rows.get(f"{name}_bar", np.full(len(rows), np.nan))
-            table[name] = [format_value(value, bar) for value, bar in zip(rows[name], bars, strict=True)]
-    return f"{table.to_string(index=False)}\n\n{_legend(table, rows)}"
-
-
-def _legend(table: pd.DataFrame, rows: pd.DataFrame) -> str:
-    counts = " or ".join(str(count) for count in rows.replicates.unique())
-    known = {"error": error_name(rows), **MEANINGS}
-    meanings = [f"{name}: {meaning}" for name, meaning in known.items() if name in table]
-    return textwrap.fill(f"Means of {counts} replicates ± 95% error bars. {'; '.join(meanings)}.", 110)
-
-
-def format_value(value: float, bar: float) -> str:
-    """To two digits of the error bar, where there is one."""
-    if np.isnan(value):
-        return "-"
-    if not 1e-9 < bar < 1e6:
-        return f"{value:.3g}"
-    decimals = max(0, 1 - int(np.floor(np.log10(bar))))
-    return f"{value:.{decimals}f} ± {bar:.{decimals}f}"

@@ -1,4 +1,3 @@
-import os
 import re
 import shlex
 import shutil
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
 
 from alframe.cli import main
@@ -27,6 +27,32 @@ class Trouble(Herding):
         if task.pool.features.shape[1] == 3 and Path("trouble").exists():
             raise {}
         return super().select(task, *rest)
+"""
+LATE = """
+from submitit.core.utils import UncompletedJobError
+from alframe import Oracle, QueryStrategy
+
+def strike(*_):
+    raise UncompletedJobError("Job not requeued because: timed-out too many times.")
+
+class LateOracle(Oracle):
+    label = strike
+
+class LateStrategy(QueryStrategy):
+    select = strike
+"""
+CALLBACK = """
+import pandas as pd
+from hydra.experimental.callback import Callback
+
+class Notes(Callback):
+    def on_job_end(self, config, job_return, **_):
+        summary = pd.read_csv(f"{config.hydra.runtime.output_dir}/summary.csv")
+        self.notes = [job_return.return_value, len(summary)]
+
+    def on_multirun_end(self, config, **_):
+        with open("notes", "w") as file:
+            print(*self.notes, len(pd.read_csv(f"{config.hydra.sweep.dir}/summary.csv")), file=file)
 """
 
 
@@ -54,7 +80,7 @@ def test_a_sweep_goes_on_past_an_impossible_job(run):
     ("error", "status", "done", "message"),
     [
         ("ZeroDivisionError", 1, {2, 4}, 'mine.py", line 8'),
-        ("KeyboardInterrupt", 130, {2}, "hydra.sweep.dir=out"),
+        ("KeyboardInterrupt", 130, {2}, "hydra.sweep.dir=out resume=true"),
     ],
 )
 def test_a_broken_sweep_is_summarised_and_resumes(run, tmp_path, error, status, done, message):
@@ -67,7 +93,7 @@ def test_a_broken_sweep_is_summarised_and_resumes(run, tmp_path, error, status, 
 
     before = written(broken.folder)
     (tmp_path / "trouble").unlink()
-    resumed = run(command)
+    resumed = run(f"{command} resume=true")
     assert resumed.status == 0
     assert before.items() < written(resumed.folder).items()
     pd.testing.assert_frame_equal(resumed.summary(), run(command, "unbroken").summary())
@@ -86,13 +112,13 @@ def test_the_printed_command_resumes_wherever_the_flags_stood(run, tmp_path, cap
 def test_a_killed_worker_costs_only_its_own_job(run, tmp_path, monkeypatch):
     """Stands in for joblib, whose workers are slow to start: scripts/check_launchers.py kills real ones."""
 
-    def run_job(config, launch, number):
+    def run_job(config, launch, number, shared):
         tries.append(number)
         if number == 1 or (number == 2 and tries.count(2) == 1):
             folder = Path(HydraConfig.get().runtime.output_dir)
             JobRecord(launch, {"problem.dim": str(config.problem.dim)}, number, cut_off=True).write(folder)
             raise Killed
-        real(config, launch, number)
+        return real(config, launch, number, shared)
 
     class Killed(BaseException):
         """Passes through Hydra, as a death does."""
@@ -132,20 +158,104 @@ def test_a_sweep_over_such_files_names_them_as_typed(run):
     assert set(sweep.summary()["problem.path"]) == {"é.npz", "a=b.npz"}
 
 
-def test_a_job_is_redone_once_its_config_or_its_class_has_changed(run, tmp_path):
+def test_a_folder_with_results_is_refused_and_left_as_it_was(run):
+    first = run(f"{CUBE} problem.dim=2,3")
+    before = {path: path.read_bytes() for path in first.folder.rglob("*") if path.is_file()}
+    again = run(f"{CUBE} problem.dim=2,3")
+    assert (again.status, again.err.count("\n"), again.out) == (2, 1, "")
+    assert "resume=true" in again.err
+    assert before.items() <= {path: path.read_bytes() for path in before}.items()
+
+
+def test_a_folder_in_which_another_sweep_runs_is_refused(run, tmp_path):
+    with FileLock(tmp_path / "out" / ".lock"):
+        sweep = run(f"{CUBE} resume=true")
+    assert (sweep.status, "another sweep is running" in sweep.err) == (2, True)
+
+
+def test_a_sweep_that_only_failed_leaves_no_baseline_to_the_next(run, tmp_path):
+    command = "-m experiment=pool problem.path=p.npz strategy=random budget=4 replicates=1 checkpoints=1"
+    np.savez("p.npz", probs=[0.2, 0.9, 0.7, 0.6], labels=[0, 1, 1, 0])
+    (run(command).folder / "0" / "results.csv").unlink()
+    np.savez("p.npz", probs=[0.2, 0.9, 0.7, 0.6], labels=[1, 0, 1, 0])
+    assert run(command).summary().truth.tolist() == [0.75]
+
+
+def test_resuming_redoes_changed_jobs_and_leaves_out_old_ones(run):
+    first = written(run(f"{CUBE} problem.dim=2,3,4").folder)
+    resumed = run(f"{CUBE} problem.dim=2,5 resume=true")
+    assert [first[job] == written(resumed.folder)[job] for job in "01"] == [True, False]
+    assert set(resumed.summary()["problem.dim"]) == {2, 5}
+
+
+def test_a_job_that_would_share_a_folder_is_refused(run):
+    sweep = run(f"{CUBE} problem.dim=2,3 hydra.sweep.subdir=same")
+    assert (sweep.status, set(sweep.summary()["problem.dim"])) == (2, {2})
+    assert "problem.dim=3 failed: job 0 has its folder" in sweep.err
+
+
+def test_each_job_writes_every_file_that_the_manual_lists(run):
+    manual = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"`((?:results|summary|plot|job)\.\w+)`", manual))
+    assert {"results.csv", "summary.csv"} <= listed
+    assert listed <= {path.name for path in (run(f"{CUBE} problem.dim=2,3").folder / "1").iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("keys", "column", "values"),
+    [
+        (
+            "strategy=herding,balanced_herding strategy.kernel=rbf,linear",
+            "strategy.kernel",
+            ["rbf", "linear", "-"],
+        ),
+        ("strategy=herding,mine.FarthestFirst +strategy.norm=1,2", "strategy.norm", ["-", 1, 2]),
+        (
+            "estimator=default,quadrature estimator.kernel=rbf,linear",
+            "estimator.kernel",
+            ["-", "rbf", "linear"],
+        ),
+    ],
+)
+def test_a_key_goes_only_to_the_swept_parts_that_take_it(run, tmp_path, keys, column, values):
     (tmp_path / "mine.py").write_text(MINE)
-    command = f"{CUBE} strategy=herding,mine.FarthestFirst"
-    first = written(run(command).folder)
-    os.utime(tmp_path / "mine.py", (0, 0))
-    edited = written(run(command).folder)
-    reseeded = written(run(f"{command} seed=1").folder)
-    assert [first[job] == edited[job] for job in "01"] == [True, False]
-    assert [edited[job] == reseeded[job] for job in "01"] == [False, False]
+    sweep = run(f"{CUBE} {keys}")
+    rows = sweep.summary().query("labels == 10 and not baseline")
+    assert sweep.status == 0, sweep.err
+    assert rows[column].astype(object).fillna("-").tolist() == values
+    assert rows.replicates.tolist() == [2, 2, 2]
+    assert rows.error.is_unique
 
 
-def test_a_smaller_sweep_in_the_same_folder_leaves_out_old_jobs(run):
-    run(f"{CUBE} problem.dim=2,3,4")
-    assert set(run(f"{CUBE} problem.dim=2,3").summary()["problem.dim"]) == {2, 3}
+def test_a_key_of_the_swept_experiments_need_not_be_the_defaults(run):
+    sweep = run(
+        "-m experiment=cube,sphere problem.dim=3 problem.size=50 problem.norm=5 replicates=2 budget=10"
+    )
+    problems = [JobRecord.read(sweep.folder / job).config["problem"] for job in "01"]
+    assert [(problem["dim"], problem.get("norm")) for problem in problems] == [(3, None), (3, 5)]
+    assert sweep.status == 0
+
+
+@pytest.mark.parametrize("wrapped", ["oracle", "strategy"])
+def test_a_time_limit_is_named_wherever_it_strikes(run, tmp_path, wrapped):
+    pytest.importorskip("submitit")
+    (tmp_path / "late.py").write_text(LATE)
+    sweep = run(f"{CUBE} {wrapped}=late.Late{wrapped.title()}")
+    assert (sweep.status, "oracle raised" in sweep.err) == (1, False)
+    assert "time limit" in sweep.err
+    assert "resume=true" in sweep.err
+
+
+@pytest.mark.parametrize(
+    ("keys", "column"),
+    [("", "error"), ("objective=efficiency", "efficiency"), ("stopping=precision", "spent")],
+)
+def test_a_callback_in_the_working_folder_gets_the_figure_and_the_tables(run, tmp_path, keys, column):
+    (tmp_path / f"notes_{column}.py").write_text(CALLBACK)
+    callback = f"+hydra.callbacks.notes._target_=notes_{column}.Notes"
+    sweep = run(f"-m problem.size=200 replicates=2 budget=20 checkpoints=2 {callback} {keys}")
+    (figure,) = sweep.summary().query("labels == 20 and not baseline")[column]
+    assert [float(line) for line in Path("notes").read_text().split()] == pytest.approx([figure, 4, 4])
 
 
 @pytest.mark.parametrize("command", re.findall(r"^alframe (.*mine\..*)$", GUIDE, re.MULTILINE))
@@ -162,7 +272,9 @@ def test_a_users_class_can_be_named_in_three_ways(run, tmp_path):
     (tmp_path / "own" / "strategy").mkdir(parents=True)
     (tmp_path / "own" / "strategy" / "far.yaml").write_text("_target_: mine.FarthestFirst\nnorm: 2")
     ways = ("strategy=mine.FarthestFirst", "strategy._target_=mine.FarthestFirst", "strategy=far")
-    first, *others = (run(f"--config-dir own {CUBE} {way}").results(0).estimate.tolist() for way in ways)
+    first, *others = (
+        run(f"--config-dir own {CUBE} {way}", f"out{len(way)}").results(0).estimate.tolist() for way in ways
+    )
     assert others == [first, first]
 
 

@@ -52,7 +52,7 @@ class PredictionsFile(EvaluationProblem):
             model, labels = read_labelled(str(path), None if found is None else found.regression, multilabel)
         super().__init__(len(model.ids), metric or model.usual_metric, device)
         pool = (model if helper is None else _helped(model, str(path), str(helper))).pool
-        self._instance = self.labelled(pool, labels)
+        self.whole = self.labelled(pool, labels)
         self.known, self.sample = check_whole(known, "problem.known", 0), sample
         self.size = self.size if sample is None else check_whole(sample, "problem.sample")
         self.varies = bool(known or sample)
@@ -60,7 +60,7 @@ class PredictionsFile(EvaluationProblem):
             raise InputError(f"problem.known must be fewer than the pool's {self.size} rows")
 
     def instance(self, domain: type, generator: torch.Generator) -> Instance:
-        found = self._instance
+        found = self.whole
         if self.sample:
             rows = torch.randint(len(found.task.pool), (self.sample,), generator=generator)
             task = replace(found.task.within(rows), population=True)
