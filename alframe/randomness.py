@@ -30,14 +30,15 @@ def uniform(generator: torch.Generator, *shape: int) -> Tensor:
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Borrow the global generators, which are all that dropout, initial weights and transforms can read."""
-    gpus = [device] if device is not None and device.type == "cuda" else []
+    gpus = [device] if device is not None and device.type not in ("cpu", "meta") else []
     python, numpy = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng(devices=gpus):
+    with torch.random.fork_rng(gpus, device_type=gpus[0].type if gpus else "cuda"):
         random.seed(seed)
         np.random.seed(seed)
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
-            torch.cuda.default_generators[gpu.index].manual_seed(seed)
+            state = torch.Generator(gpu).manual_seed(seed).get_state()
+            torch.get_device_module(gpu).set_rng_state(state, gpu)
         try:
             yield
         finally:

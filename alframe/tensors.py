@@ -101,3 +101,8 @@ def check_rows(good: Tensor, name: str, fault: str) -> None:
 def row_blocks(width: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
     """Aligned blocks of rows, few enough that a temporary of `width` columns stays in cache."""
     return zip(*(tensor.split(max(1, 2**19 // width)) for tensor in tensors), strict=True)
+
+
+def products_with(table: Tensor, row: Tensor) -> Tensor:
+    """Each row's inner product with the one whose (1,) index is `row`."""
+    return torch.mv(table, table[row][0], out=table.new_empty(len(table)))  # `out` escapes autocast

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -72,14 +72,18 @@ class Classes(LabelSpace):
     Attributes:
         declared: whether the names were given. If not they are those predicted, in no meaningful order.
         least: without names, the least class. A label below it, such as -1, marks a missing one.
+        no_numbers: why a number is no label here, if the data numbers the classes otherwise.
     """
 
     names: Names | None = None
     declared: bool = True
     least: int = 0
+    no_numbers: str = field(default="", compare=False)
     dtype = torch.int64
 
     def encode(self, labels: np.ndarray) -> Tensor:
+        if self.no_numbers and not any(isinstance(label, str) for label in labels.ravel().tolist()):
+            raise InputError(self.no_numbers)
         if self.names is None or isinstance(self.names, range):
             codes = _numbers(labels)
             beyond = math.inf if self.names is None else len(self.names)

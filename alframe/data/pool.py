@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import pandas as pd
@@ -19,6 +20,7 @@ from alframe.data.predictions import by_class, read_sets, read_values
 from alframe.errors import InputError
 from alframe.models import pool_arguments
 from alframe.models.inputs import Inputs
+from alframe.models.names import numbering_conflict
 from alframe.tensors import on_cpu, row_blocks
 
 T = TypeVar("T")
@@ -128,6 +130,7 @@ class Pool:
         model: Any,
         data: Any,
         *,
+        forward: Callable[[Any, Any], Any] | None = None,
         layer: str | torch.nn.Module | None = None,
         batch_size: int = 256,
         device: str | torch.device | None = None,
@@ -139,18 +142,21 @@ class Pool:
         Args:
             data: a Dataset, DataLoader, tensor or array. Row i is item i of the dataset, even if a
                 loader shuffles. docs/models.md says how a batch is given to the model.
+            forward: a function of the model and a batch, to call it in another way than that.
             layer: the submodule, or its name, whose output becomes the features.
             device: where to run a module; by default, where its parameters are.
             outputs: "logits", "probs" or "predictions", where the outputs leave that unclear.
             arguments: further arguments to `Pool`, such as `classes`.
         """
         options: dict[str, Any] = {"layer": layer, "batch_size": batch_size, "device": device}
-        options |= {"outputs": outputs, "classes": arguments.pop("classes", None)}
+        options |= {"forward": forward, "outputs": outputs, "classes": arguments.pop("classes", None)}
         options |= {"multilabel": arguments.pop("multilabel", False)}
         pool = cls(**pool_arguments(model, data, **options) | arguments)
         if isinstance(data, pd.DataFrame | pd.Series):
             check_order(data.index, pool._index, "the data and the pool's other columns")
             pool._index = data.index
+        if isinstance(pool.space, Classes):
+            pool.space = replace(pool.space, no_numbers=numbering_conflict(data, pool.classes))
         return pool
 
     def __len__(self) -> int:

@@ -7,8 +7,11 @@ from torch import Tensor
 from alframe.core import Estimate, History, Pool, RiskEstimator, Sphere, Task
 from alframe.errors import InputError, check_whole
 from alframe.learners.base import Learner, check_learner, count_classes, refit
-from alframe.models.inputs import Inputs, read_labels
-from alframe.randomness import make_generator
+from alframe.models.inputs import Inputs
+from alframe.models.lightning import loader_of
+from alframe.models.names import by_name, renumbered
+from alframe.models.rows import labels_in
+from alframe.randomness import make_generator, seeded
 from alframe.stats.intervals import wilson
 from alframe.tensors import as_array, as_floats, check_rows
 
@@ -17,6 +20,7 @@ class HeldOut(RiskEstimator):
     """Fits `learner` to the labels so far, and scores it on a test set of `inputs` and `labels`.
 
     `inputs` are of the pool's kind: features, or a Dataset, whose items may hold the labels.
+    Where the test set names its classes, they are matched to the pool's by name.
     The metric is the task's. A loss in [0, 1] has Wilson's interval, for the test set's size alone.
     """
 
@@ -24,10 +28,9 @@ class HeldOut(RiskEstimator):
 
     def __init__(self, learner: Learner, inputs: Any, labels: Any = None, seed: int = 0) -> None:
         self.learner, self.seed = check_learner(learner), check_whole(seed, "seed", 0)
-        self._inputs, self._labels = (
-            inputs,
-            (read_labels(inputs) if labels is None else as_array(labels)).ravel(),
-        )
+        self._inputs = loader_of(inputs, ("test",))
+        with seeded(0):
+            self._labels = (labels_in(self._inputs) if labels is None else as_array(labels)).ravel()
 
     def check(self, task: Task) -> None:
         count_classes(task)
@@ -66,6 +69,12 @@ class HeldOut(RiskEstimator):
         return features.flatten(1)
 
     def _truth(self, task: Task) -> Tensor:
-        codes = task.space.encode(self._labels)
+        labels = self._labels
+        if isinstance(pool := task.domain, Pool):
+            if any(isinstance(name, str) for name in pool.classes or ()):
+                labels = by_name(labels, self._inputs, pool.classes)
+            elif pool.inputs is not None:  # its classes are the numbers that its own data gives them
+                labels = renumbered(labels, self._inputs, pool.inputs.data)
+        codes = task.space.encode(labels)
         check_rows(~codes.isnan(), "the test set's labels", "is not one of the classes")
         return codes.long()

@@ -134,18 +134,17 @@ class HerdedSet:
             options: those of `Pool.from_model`, such as `classes` or `device`.
         """
         rows, metric = self.indices.tolist(), self.metric if metric is None else metric
-        labels = labels_in(self._data("reading labels"), rows) if self.labels is None else self.labels
         if isinstance(model, Pool):
             if options:
                 raise InputError(f"{', '.join(options)}: a Pool already holds its model's outputs")
-            return self._result(self._checked(model), labels, metric, level)
+            return self._result(self._checked(model), metric, level)
         data = self._data("running a model")
         if metric is None or (isinstance(metric, str) and metric in OF_PREDICTIONS):
             own = Pool.from_model(model, take_rows(data, rows), **options)
             if not own.multilabel:
-                found = self._result(self._stand_in(own), labels, metric, level)
+                found = self._result(self._stand_in(own), metric, level)
                 return Result(**{field.name: getattr(found, field.name) for field in fields(Result)})
-        return self._result(Pool.from_model(model, data, **options), labels, metric, level)
+        return self._result(Pool.from_model(model, data, **options), metric, level)
 
     def __len__(self) -> int:
         return len(self._query)
@@ -211,7 +210,10 @@ class HerdedSet:
         return bare.with_columns(uncertainty=difficulty)
 
     @on_cpu
-    def _result(self, pool: Pool, labels: Any, metric: MetricLike | None, level: float) -> Result:
+    def _result(self, pool: Pool, metric: MetricLike | None, level: float) -> Result:
+        labels = self.labels
+        if labels is None:
+            labels = labels_in(self._data("reading labels"), self.indices.tolist(), pool.classes)
         evaluation = Evaluation(pool, metric=_usual_metric(pool) if metric is None else metric, level=level)
         evaluation.restore(self._query)
         evaluation.tell(labels)

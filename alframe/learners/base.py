@@ -29,7 +29,7 @@ class Classifier:
         return self._function(as_matrix(inputs))
 
     def embeddings(self, inputs: Tensor | Inputs) -> Tensor:
-        """(m, d) what the last layer sees. For a model with no hidden layer, that is the inputs."""
+        """(m, d) what the last layer sees, on the model's device. With no hidden layer, the inputs."""
         return as_matrix(inputs)
 
     def probabilities_and_embeddings(self, inputs: Tensor | Inputs) -> tuple[Tensor, Tensor]:

@@ -74,7 +74,7 @@ class LogisticLearner(Learner):
         weights = fit_logistic(self._design(as_matrix(inputs)).unsqueeze(-3), targets, self.ridge)
 
         def classify(rows: Tensor) -> Tensor:
-            logits = (weights @ self._design(rows).mT).cpu()
+            logits = (weights @ self._design(rows.to(weights.device)).mT).cpu()
             if classes == 2:
                 return torch.cat([-logits, logits], dim=-2).sigmoid_().mT
             return logsigmoid(logits).softmax(-2).mT

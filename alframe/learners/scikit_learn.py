@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import one_hot
 
+from alframe.data import columns
 from alframe.errors import InputError
 from alframe.learners.base import Classifier, Learner, draw_seed
-from alframe.models.inputs import Inputs, as_matrix
+from alframe.models.inputs import Inputs
 from alframe.tensors import as_array
 
 
@@ -33,25 +34,45 @@ class SklearnLearner(Learner):
     ) -> Classifier:
         from sklearn.base import clone  # slow to import, and most runs never need it
 
-        seen = labels.unique()
+        seen, model = labels.unique(), clone(self.classifier)
         if len(seen) == 1:  # which most classifiers refuse to fit
-            return Classifier(lambda rows: one_hot(seen, classes).double().expand(len(rows), -1))
-        model = clone(self.classifier)
+            return _Fitted(None, seen, classes, len(labels))
         settings = model.get_params()
         unseeded = [key for key in settings if key.endswith("random_state") and settings[key] is None]
         model.set_params(**{key: draw_seed(generator) for key in unseeded})
-        # Copies, since a step with copy=False works in place.
         with _naming(model, len(labels)):
-            model.fit(as_array(as_matrix(inputs)).copy(), labels.numpy().copy())
+            model.fit(_table(inputs), labels.numpy().copy())
         if not hasattr(model, "classes_"):
             raise InputError(f"{type(model).__name__} is not a classifier")
+        return _Fitted(model, seen, classes, len(labels))
 
-        def classify(rows: Tensor) -> Tensor:
-            probs = torch.zeros(len(rows), classes, dtype=torch.float64)
-            with _naming(model, len(labels)):
-                return probs.index_copy_(1, seen, _probabilities(model, as_array(rows).copy(), seen))
 
-        return Classifier(classify)
+class _Fitted(Classifier):
+    """A `model` that has `seen` some of the classes, or None if it has seen only one."""
+
+    def __init__(self, model: Any, seen: Tensor, classes: int, labels: int) -> None:
+        self.model, self.seen, self.classes, self.labels = model, seen, classes, labels
+
+    def probabilities(self, inputs: Tensor | Inputs) -> Tensor:
+        probs = torch.zeros(len(inputs), self.classes, dtype=torch.float64)
+        if self.model is None:
+            return probs.index_fill_(1, self.seen, 1)
+        with _naming(self.model, self.labels):
+            return probs.index_copy_(1, self.seen, _probabilities(self.model, _table(inputs), self.seen))
+
+    def embeddings(self, inputs: Tensor | Inputs) -> Tensor:
+        """Numbers as they are. Of texts and tables, what a pipeline's last step sees."""
+        if isinstance(inputs, Tensor):
+            return inputs
+        table = inputs.table()
+        if not isinstance(table, np.ndarray) and len(getattr(self.model, "steps", ())) > 1:
+            table = self.model[:-1].transform(table)
+        return columns.features(table)
+
+
+def _table(inputs: Tensor | Inputs) -> Any:
+    """A copy, since a step with copy=False works in place."""
+    return inputs.table() if isinstance(inputs, Inputs) else as_array(inputs).copy()
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A trained torch module, and what a strategy can ask of it."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -9,9 +9,15 @@ from torch import Tensor, nn
 
 from alframe.errors import InputError, check_whole
 from alframe.learners.base import Classifier, draw_seed
-from alframe.models import borrowed, call, scores_of, tapped
-from alframe.models.inputs import BATCH_ROWS, Inputs
+from alframe.learners.copying import train_but_norms
+from alframe.models.batches import BATCH_ROWS
+from alframe.models.forward import Forward, call
+from alframe.models.inputs import Inputs
+from alframe.models.layers import capture_layer
+from alframe.models.modules import eval_mode, placement
+from alframe.models.outputs import scores_key, table_of
 from alframe.randomness import seeded
+from alframe.tensors import float_type
 
 
 class TorchClassifier(Classifier):
@@ -20,75 +26,72 @@ class TorchClassifier(Classifier):
     Args:
         layer: the submodule whose output is the embedding; None is the input of the last `nn.Linear`.
         seed: for the data's random transforms.
+
+    Attributes:
+        gives_probs: whether the module ends in a sigmoid or softmax, by the value of its `training`.
     """
 
-    def __init__(self, module: nn.Module, classes: int, layer: str | None, seed: int) -> None:
-        self.module, self.classes, self.layer, self.seed = module, classes, layer, seed
-        self.device = next(module.parameters()).device
+    def __init__(
+        self, module: nn.Module, classes: int, layer: str | None, seed: int, forward: Forward | None = None
+    ) -> None:
+        self.module, self.classes, self.layer, self.seed, self.forward = module, classes, layer, seed, forward
+        self.device, self.gives_probs = placement(module).device, {True: False, False: False}
+
+    def scores(self, batch: Any, rows: int) -> Tensor:
+        """(rows, columns) as the module gives them, in its present mode."""
+        output = call(self.module, batch, self.forward)
+        table = table_of(output, scores_key(output, self.classes), rows)
+        if len(table) != rows:
+            raise InputError(f"the module gives {len(table)} rows for a batch of {rows}")
+        return table
 
     def logits(self, batch: Any, rows: int) -> Tensor:
         """(rows, classes), in the module's present mode."""
-        table = scores_of(call(self.module, batch, labelled=False)).reshape(rows, -1)
+        table, gives_probs = self.scores(batch, rows), self.gives_probs[self.module.training]
+        table = table.to(float_type(table))
         if table.shape[1] == 1 and self.classes == 2:
-            return torch.cat([torch.zeros_like(table), table], dim=1)
+            table = torch.cat([1 - table if gives_probs else torch.zeros_like(table), table], dim=1)
         if table.shape[1] != self.classes:
             raise InputError(f"the module gives {table.shape[1]} logits a row for {self.classes} classes")
-        return table
+        return (table + 1e-12).log() if gives_probs else table  # finite where a sigmoid has rounded to 0 or 1
 
     def probabilities(self, inputs: Tensor | Inputs) -> Tensor:
         with self._predicting(self.seed):
-            return _softmax(torch.cat([self.logits(*batch).cpu() for batch in read(inputs)]))
+            return _softmax(torch.cat([self.logits(*batch) for batch in read(inputs)]))
 
     def embeddings(self, inputs: Tensor | Inputs) -> Tensor:
         return self.probabilities_and_embeddings(inputs)[1]
 
     def probabilities_and_embeddings(self, inputs: Tensor | Inputs) -> tuple[Tensor, Tensor]:
-        tap = _before_last_linear(self.module) if self.layer is None else tapped(self.module, self.layer)
-        with tap as embeddings:
-            return self.probabilities(inputs), torch.cat(embeddings)
+        with self._predicting(self.seed), capture_layer(self.module, self.layer) as features:
+            pairs = [(self.logits(batch, rows), features(rows)) for batch, rows in read(inputs)]
+        logits, embeddings = map(torch.cat, zip(*pairs, strict=True))
+        return _softmax(logits), embeddings
 
     def dropout_samples(self, inputs: Tensor | Inputs, count: int, generator: torch.Generator) -> Tensor:
         with self._predicting(draw_seed(generator)):
-            # Attention and functional dropout read their own module's mode, so all but the norms must train.
-            for part in self.module.modules():
-                part.training = not hasattr(part, "track_running_stats")
+            train_but_norms(self.module)
             passes = range(check_whole(count, "count"))
-            logits = [torch.stack([self.logits(*batch).cpu() for _ in passes]) for batch in read(inputs)]
+            logits = [torch.stack([self.logits(*batch) for _ in passes]) for batch in read(inputs)]
         return _softmax(torch.cat(logits, dim=1))
 
     @contextmanager
     def _predicting(self, seed: int) -> Iterator[None]:
-        with borrowed(self.module), seeded(seed, self.device):
+        with eval_mode(self.module), seeded(seed, self.device):
             yield
 
 
-def read(inputs: Tensor | Inputs, places: list[Tensor] | None = None) -> Iterable[tuple[Any, int]]:
-    """The batch at each of `places`, with its number of rows; by default, every row in order."""
-    places = list(torch.arange(len(inputs)).split(BATCH_ROWS)) if places is None else places
-    batches = inputs.batches(places) if isinstance(inputs, Inputs) else (inputs[part] for part in places)
-    return zip(batches, map(len, places), strict=True)
+def read(inputs: Tensor | Inputs, places: list[Tensor] | None = None) -> Iterator[tuple[Any, int]]:
+    """The batches at `places`, each with its number of rows; by default, every row in order."""
+    if isinstance(inputs, Inputs):
+        return inputs.read(places)
+    batches = inputs.split(BATCH_ROWS) if places is None else (inputs[part] for part in places)
+    return ((batch, len(batch)) for batch in batches)
 
 
 def _softmax(logits: Tensor) -> Tensor:
+    """One copy to the host, for all rows."""
+    logits = logits.cpu().double()
     if logits.isnan().any():
         raise InputError("the module's training diverged: lower the learning rate, or scale the inputs")
-    return logits.double().softmax(-1)
-
-
-@contextmanager
-def _before_last_linear(module: nn.Module) -> Iterator[list[Tensor]]:
-    """Like `tapped`, for the input of whichever `nn.Linear` runs last."""
-    seen: dict[str, Tensor] = {}
-    embeddings: list[Tensor] = []
-
-    def keep(*_: Any) -> None:
-        if "last" not in seen or seen["last"].ndim != 2:
-            raise InputError("the module does not end in an nn.Linear: set the learner's layer to embed by")
-        embeddings.append(seen.pop("last").to("cpu", torch.float32, copy=True))
-
-    with ExitStack() as hooks:
-        for part in module.modules():
-            if isinstance(part, nn.Linear):
-                hooks.enter_context(part.register_forward_pre_hook(lambda _, args: seen.update(last=args[0])))
-        hooks.enter_context(module.register_forward_hook(keep))
-        yield embeddings
+    return logits.softmax(-1)

@@ -1,48 +1,51 @@
-"""A user's data in batches, with each row once and in the data's own order."""
+"""A user's data in batches, with each row where the data has it."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sized
-from numbers import Real
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
-from torch.utils.data import (
-    BatchSampler,
-    DataLoader,
-    IterableDataset,
-    RandomSampler,
-    SequentialSampler,
-    default_collate,
-)
+from torch.utils.data import DataLoader, IterableDataset, RandomSampler, SequentialSampler, default_collate
 
 from alframe.errors import InputError, check_whole
+from alframe.models.collation import Collate, ReorderedError, collate, collate_in_order
+from alframe.models.lightning import loader_of
+from alframe.models.parts import is_text, is_tuple, tensors_in
 from alframe.tensors import as_tensor
 
+BATCH_ROWS = 256
 
-def in_batches(data: Any, batch_size: int) -> Iterator[Any]:
-    """The batches of a Dataset, DataLoader, tensor, array, list, or dict of columns."""
-    check_whole(batch_size, "batch_size")
-    batches: Iterator[Any]
-    if isinstance(data, tuple | str):
-        raise InputError(f"data is a {type(data).__name__}: pass a list or tensor of inputs, or a Dataset")
-    if isinstance(data, DataLoader):
-        batches = _from_loader(data, batch_size)
-    elif isinstance(data, Mapping) or _is_array(data):
-        starts = range(0, count_rows(data) or 0, batch_size)
-        batches = (_take(data, slice(start, start + batch_size), "data") for start in starts)
-    elif isinstance(data, IterableDataset) or (isinstance(data, Sized) and hasattr(data, "__getitem__")):
-        batches = _from_loader(DataLoader(data, batch_size, collate_fn=collate), batch_size)  # type: ignore[arg-type]
-    else:
-        raise InputError(f"data must be a Dataset, a DataLoader or a tensor, not {type(data).__name__}")
-    while True:
-        with torch.device("cpu"):  # whatever the default device is
-            batch = next(batches, StopIteration)
-        if batch is StopIteration:
-            return
-        yield batch
+
+def checked(data: Any) -> Any:
+    """The data, or a DataModule's loader. Refuses a loader whose rows are not those of its data set."""
+    data = loader_of(data)
+    if isinstance(data, tuple | str) or not (hasattr(data, "__getitem__") or _is_loader_or_array(data)):
+        raise InputError(
+            f"data must be a Dataset, a DataLoader, a list or a tensor, not {type(data).__name__}"
+        )
+    if isinstance(data, DataLoader) and not is_stream(data):
+        own_batches = data.batch_size is None and data.batch_sampler is not None
+        sampler: Any = data.batch_sampler if own_batches else data.sampler
+        size = count_rows(data.dataset) or 0
+        plain = type(sampler) is SequentialSampler or (
+            type(sampler) is RandomSampler and not sampler.replacement
+        )
+        if not plain or len(sampler) != size:
+            rows = np.hstack([[], *sampler])
+            if len(rows) != size or set(rows) != set(range(size)):
+                raise InputError(
+                    f"the loader's {type(sampler).__name__} may skip or repeat rows: "
+                    "pass its dataset, or torch.utils.data.Subset(dataset, indices)"
+                )
+    return data
+
+
+def is_stream(data: Any) -> bool:
+    return isinstance(data.dataset if isinstance(data, DataLoader) else data, IterableDataset)
 
 
 def count_rows(data: Any) -> int | None:
@@ -56,102 +59,104 @@ def count_rows(data: Any) -> int | None:
                 "lengths differ: " + ", ".join(f"{key} has {n} rows" for key, n in counts.items())
             )
         return next(iter(counts.values()), 0)
-    if sparse.issparse(data):
-        return data.shape[0]
     try:
-        return len(data)
+        return data.shape[0] if sparse.issparse(data) else len(data)
     except TypeError:
         return None
 
 
-def collate(items: list[Any]) -> Any:
-    """torch's default collation, but that a list of numbers is one input and not several."""
-    try:
-        return default_collate([_with_tensors(item) for item in items])
-    except TypeError as error:
-        raise InputError(
-            f"the items cannot be batched, so give the data set a transform to tensors: {error}"
-        ) from error
-    except RuntimeError as error:
-        raise InputError(
-            f"the items differ in size, so pad them, or pass a DataLoader with a collate_fn: {error}"
-        ) from error
+def in_batches(
+    data: Any, batch_size: int = BATCH_ROWS, parts: list[Tensor] | None = None, collate_fn: Collate = collate
+) -> Iterator[tuple[Any, int]]:
+    """Each batch of `checked` data, with its number of rows.
+
+    Args:
+        parts: the rows of each batch; by default, all in order. A part may come one row at a time.
+        collate_fn: for items, unless the data is a loader with its own.
+    """
+    size = getattr(data, "batch_size", None) if isinstance(data, DataLoader) else None
+    size, count = size or check_whole(batch_size, "batch_size"), count_rows(data)
+    rows = None if parts is None else [part.tolist() for part in parts]
+    if rows is None and count is not None and not is_stream(data):
+        rows = [list(range(start, min(start + size, count))) for start in range(0, count, size)]
+    if isinstance(data, DataLoader) or not (isinstance(data, Mapping) or _is_loader_or_array(data)):
+        loader = data if isinstance(data, DataLoader) else DataLoader(data, size)
+        batches = _from_loader(loader, rows, collate_fn, whole=parts is None)
+    else:
+        batches = ((_take(data, part, "data"), len(part)) for part in rows or ())
+    while True:
+        with torch.device("cpu"):  # whatever the default device is
+            batch = next(batches, None)
+        if batch is None:
+            return
+        yield batch
 
 
-def _with_tensors(item: Any) -> Any:
-    if isinstance(item, Mapping):
-        return {key: _with_tensors(part) for key, part in item.items()}
-    if _is_numbers(item):
-        return as_tensor(item, "data")
-    return type(item)(map(_with_tensors, item)) if type(item) in (tuple, list) else item
+def _is_loader_or_array(data: Any) -> bool:
+    return isinstance(data, DataLoader) or hasattr(data, "__array__") or sparse.issparse(data)
 
 
-def _is_numbers(item: Any) -> bool:
-    return (
-        isinstance(item, list) and len(item) > 0 and all(isinstance(x, Real) or _is_numbers(x) for x in item)
-    )
+def take(column: Any, rows: list[int]) -> Any:
+    """Some rows of a list, array or table, as one of its kind. Only they are read, so it may lie on disk."""
+    if isinstance(column, Mapping):
+        return {key: take(part, rows) for key, part in column.items()}
+    if isinstance(column, Tensor):
+        return column.index_select(0, torch.tensor(rows, dtype=torch.int64, device=column.device))
+    if hasattr(column, "iloc") or sparse.issparse(column):
+        return column.iloc[rows] if hasattr(column, "iloc") else column.tocsr()[rows]
+    return column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows]
 
 
-def _is_array(data: Any) -> bool:
-    return hasattr(data, "__array__") or sparse.issparse(data)
-
-
-def _take(column: Any, rows: slice, name: str) -> Any:
-    """Some rows, as a tensor or a list of strings. Only they are read, so the column may lie on disk."""
+def _take(column: Any, rows: list[int], name: str) -> Any:
+    """The same as tensors, or lists of strings."""
     if isinstance(column, Mapping):
         return {key: _take(part, rows, str(key)) for key, part in column.items()}
-    if sparse.issparse(column):
-        return as_tensor(column.tocsr()[rows].toarray(), name)
-    if isinstance(column, Tensor):
-        if column.is_sparse:
-            return column.index_select(0, torch.arange(len(column), device=column.device)[rows]).to_dense()
-        return column[rows].detach()
-    part = getattr(column, "iloc", column)[rows]
-    if isinstance(part, list):
-        return collate(part)
-    part = np.asarray(part)
+    part = take(column, rows)
+    if isinstance(part, Tensor | list):
+        return collate(part) if isinstance(part, list) else part.detach().to_dense()
+    part = part.toarray() if sparse.issparse(part) else np.asarray(part)
     return part.tolist() if part.ndim == 1 and isinstance(part[0], str) else as_tensor(part, name)
 
 
-class _InOrder(SequentialSampler):
-    """Notes whether it was followed, which a subclass of DataLoader need not do."""
+class _Batches(list[list[int]]):
+    """A batch sampler that notes whether it was followed, which a subclass of DataLoader need not do."""
 
     followed = False
 
-    def __iter__(self) -> Iterator[int]:
+    def __iter__(self) -> Iterator[list[int]]:
         self.followed = True
         return super().__iter__()
 
 
-def _from_loader(loader: DataLoader[Any], batch_size: int) -> Iterator[Any]:
-    # A copy keeps a subclass's own behaviour. Its sampler cannot be assigned, hence `vars`.
+def _from_loader(
+    loader: DataLoader[Any], rows: list[list[int]] | None, collate_fn: Collate, whole: bool
+) -> Iterator[tuple[Any, int]]:
+    # A copy keeps a subclass's own behaviour. Its samplers cannot be assigned, hence `vars`.
     twin = copy.copy(loader)
     vars(twin).update(drop_last=False, persistent_workers=False, in_order=True, generator=None)
-    if isinstance(loader.dataset, IterableDataset):
-        # Workers would interleave a stream's rows, or each repeat them all.
-        vars(twin).update(num_workers=0, prefetch_factor=None, timeout=0)
-        yield from twin
-        return
-    sampler = getattr(loader.batch_sampler, "sampler", loader.sampler)
-    _check_covers(loader, sampler)
-    order = _InOrder(loader.dataset)  # type: ignore[arg-type]
-    vars(twin).update(sampler=order)
     if loader.batch_sampler is not None:
-        vars(twin).update(batch_sampler=BatchSampler(order, loader.batch_size or batch_size, drop_last=False))
-    for batch in twin:
-        if not order.followed and not isinstance(sampler, SequentialSampler):
-            raise InputError(f"this {type(loader).__name__} cannot be read in order: pass shuffle=False")
-        yield batch
-
-
-def _check_covers(loader: DataLoader[Any], sampler: Any) -> None:
-    size = len(loader.dataset)  # type: ignore[arg-type]
-    rows: Iterable[Any] = sampler
-    if loader.batch_sampler is not None and type(loader.batch_sampler) is not BatchSampler:
-        sampler, rows = loader.batch_sampler, (row for batch in loader.batch_sampler for row in batch)
-    elif type(sampler) in (SequentialSampler, RandomSampler) and len(sampler) == size:
+        own = loader.collate_fn is not default_collate
+        twin.collate_fn = partial(collate_in_order, loader.collate_fn) if own else collate_fn
+    if is_stream(loader):  # workers would interleave its rows, or each repeat them all
+        vars(twin).update(num_workers=0, prefetch_factor=None, timeout=0)
+    else:
+        vars(twin).update(sampler=SequentialSampler(loader.dataset))  # type: ignore[arg-type]
+    if rows is None:
+        yield from ((batch, _rows_in(batch)) for batch in twin)
         return
-    if not np.array_equal(np.sort(np.array(list(rows), dtype=object)), np.arange(size)):
-        raise InputError(
-            f"the loader's {type(sampler).__name__} may skip or repeat rows: pass its dataset or a Subset"
-        )
+    order, done = _Batches(rows), 0
+    vars(twin).update(batch_sampler=order)
+    try:
+        for batch in twin:
+            if not order.followed and not (whole and isinstance(loader.sampler, SequentialSampler)):
+                raise InputError(f"this {type(loader).__name__} cannot be read in order: pass its dataset")
+            yield batch, len(rows[done]) if order.followed else _rows_in(batch)
+            done += 1
+    except ReorderedError:
+        yield from _from_loader(loader, [[row] for part in rows[done:] for row in part], collate_fn, False)
+
+
+def _rows_in(batch: Any) -> int:
+    """Going by its first part."""
+    first = batch[0] if is_tuple(batch) else batch
+    return len(first) if is_text(first) else next(map(len, tensors_in(first)), 0)

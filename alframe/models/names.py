@@ -1,14 +1,19 @@
-"""A model's own names for its classes, and their places among those that the user gives."""
+"""The names that a model and a data set have for their classes, and how they are matched."""
 
 import math
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
+from torch.utils.data import ConcatDataset, DataLoader, Subset
 
 from alframe.errors import InputError
+from alframe.models.lightning import loader_of
+from alframe.models.parts import is_label
 from alframe.tensors import as_array
 
 
@@ -85,3 +90,69 @@ def with_names(found: dict[str, Any], config: Any, classes: Any) -> dict[str, An
     if own is not None and table is not None:
         found = found | {kind: spread_out(table, places_among(own, classes), len(classes), kind)}
     return found | {"classes": classes}
+
+
+def data_names(data: Any) -> list[str] | None:
+    """What a torchvision or Hugging Face data set calls its labels 0, 1, ..."""
+    if isinstance(data := loader_of(data), DataLoader | Subset):
+        return data_names(data.dataset)
+    if isinstance(data, ConcatDataset):
+        first, *others = map(data_names, data.datasets)
+        if first and any(names not in (None, first) for names in others):
+            raise InputError(
+                "the joined data sets number their classes differently: give all the same classes"
+            )
+        return first
+    if isinstance(features := getattr(data, "features", None), Mapping):
+        return next((getattr(kind, "names", None) for key, kind in features.items() if is_label(key)), None)
+    numbers = getattr(data, "class_to_idx", None)
+    if not isinstance(numbers, Mapping) or getattr(data, "target_transform", None) is not None:
+        return None  # a transform's labels are the user's own
+    return in_order(numbers) if sorted(numbers.values()) == list(range(len(numbers))) else None
+
+
+def data_places(data: Any, classes: Any) -> list[int] | None:
+    """The place in `classes` of each of the data's classes; None if its labels are those places already."""
+    own, unnamed = data_names(data), isinstance(classes, range)
+    if not own or classes is None or (not unnamed and all(isinstance(name, Integral) for name in classes)):
+        return None
+    try:
+        found = places_among(own, classes if unnamed else list(map(str, classes)))
+    except InputError:
+        raise InputError(
+            f"the data's {len(own)} classes ({', '.join(own[:8])}) are not the model's {len(classes)}: give "
+            "the model's, in its order and the data's spelling, as classes=[...]"
+        ) from None
+    return None if found == list(range(len(own))) else found
+
+
+def numbering_conflict(data: Any, classes: Any) -> str:
+    """Why a number could mean two classes, the data's or the model's. Empty if it could not.
+
+    A data set of one class is a folder of unlabelled rows.
+    """
+    try:
+        if classes is None or len(data_names(data) or ()) < 2 or data_places(data, classes) is None:
+            return ""
+    except InputError as error:
+        return f"{error}, or classes=range({len(classes)}) if the labels are the model's ids"
+    return (
+        "the data and the model number the classes differently: give the labels as names, "
+        "as in [data.classes[number] for number in labels]"
+    )
+
+
+def by_name(labels: np.ndarray, data: Any, classes: Any) -> np.ndarray:
+    """The data's labels as `classes`, whose order may be another. An ImageFolder's is alphabetical."""
+    places = data_places(data, classes) if labels.ndim == 1 and labels.dtype.kind in "iu" else None
+    if places is None:
+        return labels
+    names = {number: classes[place] for number, place in enumerate(places)}
+    return np.array([names.get(label, label) for label in labels.tolist()])
+
+
+def renumbered(labels: np.ndarray, data: Any, like: Any) -> np.ndarray:
+    """The data's labels as the numbers that another data set, `like`, gives to the same classes."""
+    names = data_names(like)
+    named = by_name(labels, data, names)
+    return labels if named is labels or names is None else pd.Index(names).get_indexer(named)

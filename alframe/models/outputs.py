@@ -1,8 +1,10 @@
 """Which part of a model's output holds its scores, and what kind of scores they are."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,54 +20,63 @@ OTHER_WORDS = ("loss", "embed", "feat", "hidden", "pooler", "attention", "latent
 
 def entries_of(output: Any) -> dict[Any, Tensor]:
     """The tensors at the top of an output, by key, attribute or position."""
-    if isinstance(output, Tensor):
-        return {0: output}
+    if isinstance(output, Tensor | np.ndarray):
+        output = [output]
     if isinstance(output, tuple | list):
         output = output._asdict() if hasattr(output, "_asdict") else dict(enumerate(output))
     elif not isinstance(output, Mapping):
         output = {"logits": output.logits} if hasattr(output, "logits") else getattr(output, "__dict__", {})
-    return {key: part for key, part in output.items() if isinstance(part, Tensor)}
+    return {
+        key: part if isinstance(part, Tensor) else torch.from_numpy(part)
+        for key, part in output.items()
+        if isinstance(part, Tensor | np.ndarray)
+    }
 
 
-def scores_of(output: Any) -> Tensor:
-    """The scores in a model's output."""
-    return entries_of(output)[scores_key(output)]
-
-
-def scores_key(output: Any, classes: int | None = None, head: int | None = None) -> Any:
-    """Which entry holds the scores, given the number of `classes` and the width of the last linear layer."""
+def scores_key(output: Any, classes: int | None = None) -> Any:
+    """Which entry holds the scores, given the number of `classes`."""
     entries = entries_of(output)
     if not entries:
         raise InputError(
             f"the model must return a tensor, or a dict or tuple of them, not {type(output).__name__}"
         )
+    if name := next((name for name in SCORE_NAMES if name in entries), None):
+        return name
     shapes = ", ".join(f"{key!r} of shape {tuple(part.shape)}" for key, part in entries.items())
     if lacks_scores(output):
         raise InputError(
             f"the model returns {shapes}, and no scores: give layer= for an encoder's features, "
             "or name the scores, as outputs={'logits': KEY}"
         )
-    if name := next((name for name in SCORE_NAMES if name in entries), None):
-        return name
     widths = {
-        key: part.shape[1] if part.ndim > 1 else 1
+        key: math.prod(part.shape[1:])
         for key, part in entries.items()
         if len(entries) == 1 or (part.ndim in (1, 2) and not _mentions(key, OTHER_WORDS))
     }
     fitting = [key for key, width in widths.items() if width == classes] or list(widths)
-    if len(fitting) == 1:
-        return fitting[0]
     # Scores come first in a tuple by custom, but so, at times, do the wider features.
-    if (
-        fitting
-        and isinstance(fitting[0], int)
-        and widths[fitting[0]] in (min(widths.values()), head, classes)
-    ):
+    wider = (widths[key] > widths[fitting[0]] or not entries[key].is_floating_point() for key in fitting[1:])
+    if len(fitting) == 1 or (fitting[:1] == [0] and entries[0].is_floating_point() and all(wider)):
         return fitting[0]
     raise InputError(
-        f"the model returns {shapes}, and it is unclear which are its scores: "
-        f"say, for example, outputs={{'logits': {(fitting or list(entries))[-1]!r}}}"
+        f"the model returns {shapes}, and it is unclear which are its scores: say, for example, "
+        f"outputs={{'logits': {(fitting or list(entries))[-1]!r}}}, or return them alone from forward="
     )
+
+
+def table_of(output: Any, key: Any, rows: int, flat: bool = False) -> Tensor:
+    """One entry of a batch's output, as (rows, columns). Unless it is to be `flat`, it has no other axis."""
+    entries = entries_of(output)
+    if key not in entries:
+        raise InputError(f"the model's output has no entry {key!r}, only {', '.join(map(repr, entries))}")
+    values = torch.atleast_1d(entries[key])
+    if not flat and math.prod(values.shape[1:]) != max(values.shape[1:], default=1):
+        raise InputError(
+            f"the model's output has shape {tuple(values.shape)}, but one row of scores is needed for each "
+            "item, not for each token or pixel. For an encoder's features alone, give layer= and outputs={}"
+        )
+    squeezed = rows == 1 and values.ndim == 1
+    return values.reshape(1 if squeezed else len(values), -1)
 
 
 def lacks_scores(output: Any) -> bool:

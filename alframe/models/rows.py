@@ -2,44 +2,44 @@
 
 import copy
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
-from torch import Tensor
 from torch.utils.data import (
     BatchSampler,
     DataLoader,
-    IterableDataset,
     SequentialSampler,
     StackDataset,
     Subset,
+    default_collate,
 )
 
 from alframe.errors import InputError
-from alframe.models.batches import count_rows, in_batches
-from alframe.models.binding import is_label
+from alframe.models.batches import BATCH_ROWS, checked, count_rows, in_batches, is_stream, take
+from alframe.models.collation import with_tensors
+from alframe.models.lightning import loader_of
+from alframe.models.names import by_name
+from alframe.models.parts import is_label, label_key
 from alframe.tensors import as_array
-
-_NO_LABELS = "so give the test set its labels: test.with_labels(labels)"
 
 
 def count_numbered(data: Any) -> int:
     """How many rows the data has, if each can be fetched by its number."""
-    source = data.dataset if isinstance(data, DataLoader) else data
-    rows = None if isinstance(source, IterableDataset) else count_rows(data)
-    if rows is None:
+    data = checked(data)
+    if is_stream(data) or (rows := count_rows(data)) is None:
         raise InputError(
-            f"a test set needs rows that can be fetched by number, and this {type(data).__name__} has none: "
-            "pass a list, a tensor, or a Dataset with __getitem__ and __len__"
+            f"the rows must be fetched by number, and this {type(data).__name__} has none: "
+            "give a map-style Dataset, a list or a tensor"
         )
     return rows
 
 
 def as_dataset(data: Any) -> Any:
     """Something whose item i is row i."""
+    data = loader_of(data)
     if isinstance(data, DataLoader):
         return data.dataset
     if isinstance(data, Mapping):
@@ -51,30 +51,37 @@ def as_dataset(data: Any) -> Any:
 
 def take_rows(data: Any, rows: list[int]) -> Any:
     """Those rows, in a form that a model takes as it takes `data`. A loader keeps its collation."""
+    data = loader_of(data)
     if isinstance(data, DataLoader):
         twin, part = copy.copy(data), Subset(data.dataset, rows)
         order = SequentialSampler(part)
         batches = BatchSampler(order, data.batch_size or len(rows), drop_last=False)
         vars(twin).update(dataset=part, sampler=order, batch_sampler=batches)  # these cannot be assigned
         return twin
-    if isinstance(data, Mapping):
-        return {key: take_rows(column, rows) for key, column in data.items()}
-    if hasattr(data, "iloc"):
-        return data.iloc[rows]
-    if isinstance(data, Tensor) and data.is_sparse:
-        return data.index_select(0, torch.tensor(rows, device=data.device))
-    if isinstance(data, Tensor | np.ndarray) or sparse.issparse(data):
-        return as_dataset(data)[rows]
-    return [data[row] for row in rows] if isinstance(data, list) else Subset(data, rows)
+    is_table = isinstance(data, Mapping | list) or hasattr(data, "__array__") or sparse.issparse(data)
+    return take(data, rows) if is_table else Subset(data, rows)
 
 
-def labels_in(data: Any, rows: list[int]) -> np.ndarray:
-    """The labels that the data's items hold, as a loader collates them."""
-    if isinstance(data, DataLoader):
-        batches = in_batches(take_rows(data, rows), data.batch_size or len(rows))
-        return np.concatenate([as_array(_label(batch, 1)) for batch in batches])
-    items = as_dataset(data)
-    return np.stack([as_array(_label(items[row], 0)) for row in rows])
+def labels_in(data: Any, rows: Sequence[int] | None = None, classes: Any = None) -> np.ndarray:
+    """The labels that the data's items hold. Where it names its classes, they are matched to `classes`."""
+    data = loader_of(data)
+    rows = range(count_numbered(data)) if rows is None else rows
+    if isinstance(data, DataLoader) and data.collate_fn is not default_collate:  # which may make the labels
+        parts = list(torch.tensor(rows, device="cpu").split(data.batch_size or BATCH_ROWS))
+        labels = np.concatenate([label_of(batch) for batch, _ in in_batches(data, parts=parts)])
+    else:
+        items = as_dataset(data)
+        labels = np.stack([label_of(with_tensors(items[row]), axes=0) for row in rows])
+    return by_name(labels[:, 0] if labels.shape[1:] == (1,) else labels, data, classes)
+
+
+def label_of(batch: Any, axes: int = 1) -> np.ndarray:
+    if (key := label_key(batch, axes)) is None:
+        raise InputError(
+            "the data holds no labels: make its items (input, label) or dicts with 'label', "
+            "or give the labels apart, as in test.with_labels(labels)"
+        )
+    return as_array(batch[key])
 
 
 def checksum(data: Any, rows: list[int]) -> int | None:
@@ -83,12 +90,9 @@ def checksum(data: Any, rows: list[int]) -> int | None:
     for row in rows:
         part = items[row]
         while isinstance(part, tuple | Mapping):
-            inputs = (
-                (value for key, value in part.items() if not is_label(key))
-                if isinstance(part, Mapping)
-                else part
-            )
-            part = next(iter(inputs), None)
+            if isinstance(part, Mapping):
+                part = [value for key, value in part.items() if not is_label(key)]
+            part = next(iter(part), None)
         try:
             array = as_array(part)
         except (TypeError, ValueError):  # ragged or sparse
@@ -97,19 +101,3 @@ def checksum(data: Any, rows: list[int]) -> int | None:
             return None
         total = zlib.crc32(array.tobytes(), total)
     return total
-
-
-def _label(item: Any, axes: int) -> Any:
-    """The label of an item, or with one leading axis the labels of a batch."""
-    if isinstance(item, Mapping):
-        found = [part for key, part in item.items() if is_label(key)]
-    elif isinstance(item, tuple) or (isinstance(item, list) and (axes or np.ndim(item[0]))):
-        found = list(item[1:])
-        if len(found) > 1:  # a mask has several numbers a row, but an index or a weight looks like a label
-            found = [part for part in found if np.ndim(part) == axes]
-    else:
-        found = []
-    if len(found) != 1:
-        what = "it is unclear which part of an item is its label" if found else "the data holds no labels"
-        raise InputError(f"{what}, {_NO_LABELS}")
-    return found[0]

@@ -16,6 +16,11 @@ def run_scikit_learn(
     model: Any, data: Any, outputs: str | None, classes: Any, multilabel: bool
 ) -> dict[str, Any]:
     """The arguments of the `Pool` that `model` makes of `data`. `classes` are the user's, or None."""
+    if not hasattr(model, "predict"):
+        raise InputError(
+            f"expected a torch module, a pipeline or a scikit-learn model, not {type(model).__name__}. "
+            "For another, say how to call it, as in forward=lambda model, batch: model(batch)"
+        )
     data = as_array(data) if isinstance(data, Tensor) else data
     votes, named = model.predict(data), {} if classes is None else {"classes": classes}
     if not hasattr(model, "classes_"):

@@ -1,93 +1,96 @@
-"""Runs a torch module over a user's data and keeps the outputs."""
+"""Runs a model over a user's data, and keeps what is wanted of each batch's output."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.data import DataLoader
 
 from alframe.errors import InputError
 from alframe.models.batches import count_rows, in_batches
-from alframe.models.borrowing import borrowed, unwrapped
-from alframe.models.calling import call
-from alframe.models.layers import tapped
-from alframe.models.nested import rows_in
-from alframe.models.outputs import entries_of, lacks_scores, scores_key
+from alframe.models.forward import Forward, call
+from alframe.models.layers import capture_layer
+from alframe.models.modules import eval_mode, single_process
+from alframe.models.outputs import lacks_scores, scores_key, table_of
+from alframe.models.rows import take_rows
 from alframe.progress import progress
 
+Reduce = Callable[[Any, int], dict[str, Any]]
+"""From a batch's output and its number of rows, to the columns that are kept of it."""
 
-def run_module(
-    model: nn.Module,
+
+def run_batches(
+    model: Any,
     data: Any,
+    reduce: Reduce,
+    *,
+    forward: Forward | None,
     layer: str | nn.Module | None,
     batch_size: int,
     device: str | torch.device | None,
-    wanted: Mapping[str, Any],
-    classes: int | None = None,
+) -> list[dict[str, Any]]:
+    """What `reduce` keeps of each batch, with the `layer`'s "features". No output outlives its batch."""
+    kept, features = [], None
+    with ExitStack() as stack:
+        if isinstance(model, nn.Module):
+            model = model if isinstance(model, nn.DataParallel) and layer is None else single_process(model)
+            stack.enter_context(eval_mode(model, device))
+            features = None if layer is None else stack.enter_context(capture_layer(model, layer))
+        bar = stack.enter_context(progress(total=count_rows(data), desc="predicting", unit="row"))
+        for batch, rows in in_batches(data, batch_size):
+            columns = reduce(call(model, batch, forward), rows)
+            kept.append(columns if features is None else columns | {"features": features(rows)})
+            bar.update(rows)
+    return kept
+
+
+def run_module(
+    model: Any, data: Any, wanted: Mapping[str, Any], classes: int | None, **options: Any
 ) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """The `wanted` entries of the model's output for every row, and the key that each was found under.
 
-    `wanted` maps a name to a key of the output, or to None for the scores. `layer` adds "features".
+    `wanted` maps a name to a key of the output, or to None for the scores. `options` are `run_batches`'.
     """
-    keys, columns = dict(wanted), defaultdict(list)
-    linear = [module for module in model.modules() if isinstance(module, nn.Linear)]
-    head = linear[-1].out_features if linear else None
-    if layer is not None and isinstance(model, nn.DataParallel):
-        model = unwrapped(model)  # its replicas would reach the layer in any order
-    with borrowed(model, device), ExitStack() as stack:
-        features = [] if layer is None else stack.enter_context(tapped(model, layer))
-        for batch in _with_progress(data, batch_size):
-            output = call(model, batch)
-            if layer is not None and lacks_scores(output):
-                keys = {name: key for name, key in keys.items() if key is not None}
-            keys = {
-                name: scores_key(output, classes, head) if key is None else key for name, key in keys.items()
-            }
-            for name, key in keys.items():
-                columns[name].append(_entry(output, key, rows_in(batch), flat=name == "features"))
-    if features:
-        columns["features"] = features
-    return joined(columns, count_rows(data)), keys
+    keys, rows = dict(wanted), count_rows(data)
+
+    def reduce(output: Any, count: int) -> dict[str, Any]:
+        if None in keys.values() and options["layer"] is not None and lacks_scores(output):
+            keys.clear()
+        keys.update({name: scores_key(output, classes) for name, key in keys.items() if key is None})
+        return {name: table_of(output, key, count, name == "features").clone() for name, key in keys.items()}
+
+    if rows and (size := _exported_rows(model)):  # the last row fills up the last batch
+        data, options["batch_size"] = take_rows(data, [*range(rows), *[rows - 1] * (-rows % size)]), size
+        if isinstance(data, DataLoader):
+            vars(data).update(batch_size=size)
+    tables = joined(run_batches(model, data, reduce, **options), count_rows(data))
+    return {name: table[:rows] for name, table in tables.items()}, keys
 
 
-def joined(columns: Mapping[str, list[Tensor]], rows: int | None) -> dict[str, Tensor]:
+def joined(batches: list[dict[str, Tensor]], rows: int | None) -> dict[str, Tensor]:
     """Each column's batches end to end, which must come to the data's `rows`."""
-    if not columns:
+    if not batches:
         raise InputError("the pool is empty")
     tables = {}
-    for name, parts in columns.items():
-        if len(widths := {part.shape[1] for part in parts}) > 1:
+    for name in batches[0]:
+        if len(widths := {batch[name].shape[1] for batch in batches}) > 1:
             raise InputError(f"the model's {name} vary in width, from {min(widths)} to {max(widths)}")
-        tables[name] = torch.cat(parts)
-        if rows not in (None, len(tables[name])):
+        table = torch.cat([batch[name] for batch in batches])
+        if rows not in (None, len(table)):
             raise InputError(
-                f"the data has {rows:,} rows, but the model's {name} have {len(tables[name]):,}: "
+                f"the data has {rows:,} rows, but the model's {name} have {len(table):,}: "
                 "the loader and the model must keep one row for each item"
             )
+        # Kernels run where the features are, and need float64, which MPS lacks.
+        tables[name] = table if name == "features" and not table.is_mps else table.cpu()
     return tables
 
 
-def _with_progress(data: Any, batch_size: int) -> Iterator[Any]:
-    with progress(total=count_rows(data), desc="predicting", unit="row") as bar:
-        for batch in in_batches(data, batch_size):
-            yield batch
-            bar.update(rows_in(batch) or 0)
-
-
-def _entry(output: Any, key: Any, rows: int | None, flat: bool) -> Tensor:
-    """One entry of a batch's output, as (rows, columns) on the CPU."""
-    entries = entries_of(output)
-    if key not in entries:
-        raise InputError(f"the model's output has no entry {key!r}, only {', '.join(map(repr, entries))}")
-    values = torch.atleast_1d(entries[key])
-    if not flat and math.prod(values.shape[1:]) != max(values.shape[1:], default=1):
-        raise InputError(
-            f"the model's output has shape {tuple(values.shape)}, but a pool needs one row of scores for "
-            "each item, not one for each token or pixel. For an encoder's features alone, give layer= and "
-            "outputs={}"
-        )
-    squeezed = rows == 1 and values.ndim == 1
-    return values.reshape(1 if squeezed else len(values), -1).to("cpu", copy=True)
+def _exported_rows(model: Any) -> int | None:
+    """How many rows an exported model takes, if only as many as its example had."""
+    nodes = model.graph.find_nodes(op="placeholder") if isinstance(model, torch.fx.GraphModule) else ()
+    examples = (node.meta.get("val") for node in nodes)
+    size = next((one.shape[0] for one in examples if isinstance(one, Tensor) and one.ndim), None)
+    return size if isinstance(size, int) else None

@@ -5,8 +5,8 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from alframe.learners import Classifier, Inputs
-from alframe.randomness import uniform
 from alframe.strategies.refitting import Refitting
+from alframe.tensors import float_type, products_with
 
 
 class Badge(Refitting):
@@ -25,15 +25,18 @@ class Badge(Refitting):
         generator: torch.Generator,
     ) -> Tensor:
         probs, embeddings = classifier.probabilities_and_embeddings(candidates)
-        residuals, embeddings = probs - one_hot(probs.argmax(1), probs.shape[1]), embeddings.cpu().double()
+        embeddings = embeddings.to(float_type(embeddings))
+        residuals = (probs - one_hot(probs.argmax(1), probs.shape[1])).to(embeddings)
         squares = residuals.square().sum(1) * embeddings.square().sum(1)
-        picks, gaps = [int(squares.argmax())], torch.full_like(squares, torch.inf)
-        while len(picks) < count:
+        draws = torch.randint(2**62, (count - 1, 1), generator=generator).to(embeddings.device)
+        picks, gaps = [squares.argmax(0, keepdim=True)], torch.full_like(squares, torch.inf)
+        unpicked = torch.ones_like(squares, dtype=torch.int64)
+        for draw in draws:  # the picks stay tensors, so the host never waits for the device
             last = picks[-1]
-            products = (residuals @ residuals[last]) * (embeddings @ embeddings[last])
-            # The floor leaves a chance to copies of a pick, for when nothing else is left.
-            gaps = gaps.minimum((squares + squares[last] - 2 * products).clamp(min=1e-100))
-            gaps[last] = 0
-            ends = gaps.cumsum(0)
-            picks.append(int(torch.searchsorted(ends, (1 - uniform(generator)) * ends[-1])))
-        return torch.tensor(picks)
+            products = products_with(residuals, last) * products_with(embeddings, last)
+            gaps = gaps.minimum((squares + squares[last] - 2 * products).clamp(min=0))
+            # Whole numbers add up exactly on any device. The 1 is for when only copies of picks are left.
+            weights = ((gaps / gaps.max()).nan_to_num(0) * 2**30).long() + 1
+            ends = (weights * unpicked.index_fill_(0, last, 0)).cumsum(0)
+            picks.append(torch.searchsorted(ends, draw % ends[-1], right=True))
+        return torch.cat(picks)

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from alframe.learners import Classifier, Inputs
 from alframe.strategies.refitting import Refitting
-from alframe.tensors import row_blocks
+from alframe.tensors import float_type, products_with, row_blocks
 
 
 class KCenter(Refitting):
@@ -19,13 +19,15 @@ class KCenter(Refitting):
         count: int,
         generator: torch.Generator,
     ) -> Tensor:
-        points, centres = (classifier.embeddings(part).double() for part in (candidates, labelled))
+        points, centres = (classifier.embeddings(part) for part in (candidates, labelled))
+        origin = centres.to(float_type(centres)).mean(0)  # expanding a square cancels far from the origin
+        points, centres = points - origin, centres - origin
         squares = points.square().sum(1)
         blocks = row_blocks(len(centres), points)
         gaps = torch.cat([torch.cdist(block, centres).amin(1) for (block,) in blocks]).square()
         picks = []
-        for _ in range(count):
-            picks.append(last := int(gaps.argmax()))
-            gaps = gaps.minimum(squares + squares[last] - 2 * (points @ points[last]))
-            gaps[last] = -torch.inf
-        return torch.tensor(picks)
+        for _ in range(count):  # the picks stay tensors, so the host never waits for the device
+            picks.append(last := gaps.argmax(0, keepdim=True))
+            gaps = gaps.minimum(squares + squares[last] - 2 * products_with(points, last))
+            gaps.index_fill_(0, last, -torch.inf)
+        return torch.cat(picks)

@@ -23,5 +23,6 @@ optimizer:
 problem:
   _target_: alframe.experiments.problems.training.Training
   size: null  # random rows of train that make the pool; null is all
+  forward: null  # a function of the model and a batch, as mine.forward
   seed: ${seed}
   device: ${device}

@@ -37,6 +37,17 @@ def folder(classes):
     (items := data()).class_to_idx = {name: place for place, name in enumerate(classes)}
     return items
 
+def rotated():
+    images, labels = data().tensors
+    (items := TensorDataset(images, (labels + 1) % 3)).class_to_idx = {"c": 0, "a": 1, "b": 2}
+    return items
+
+def named():
+    return [{"pixels": image, "label": label, "name": "x"} for image, label in data()]
+
+def pixels(model, batch):
+    return model(batch["pixels"])
+
 def softmax_net():
     return nn.Sequential(Net(), nn.Softmax(1))
 
@@ -112,6 +123,15 @@ def test_each_setting_changes_what_is_learnt_and_naming_the_labels_does_not(run)
 
     plain = errors("")
     assert errors("+train.names=[a,b,c] +test.names=[a,b,c]") == plain
+    assert errors("model._target_=mine.softmax_net") == plain
+    same = errors("~train.seed")
+    assert (
+        errors("~train.seed train._target_=mine.folder +train.classes=abc test._target_=mine.rotated") == same
+    )
+    assert (
+        errors("~train.seed train._target_=mine.named test._target_=mine.named problem.forward=mine.pixels")
+        == same
+    )
     for keys in (
         "optimizer._target_=torch.optim.SGD optimizer.lr=0.5 +optimizer.momentum=0.9",
         "learner.warm_start=true checkpoints=3",
@@ -139,7 +159,14 @@ def test_torchvisions_models_and_data_sets_work_by_target(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "keys", ["", "test._target_=mine.Shuffled problem.layer=2", "+test.names=[c,a,b] problem.classes=[c,a,b]"]
+    "keys",
+    [
+        "",
+        "test._target_=mine.Shuffled problem.layer=2",
+        "+test.names=[c,a,b] problem.classes=[c,a,b]",
+        "test._target_=mine.rotated problem.classes=[a,b,c]",
+        "test._target_=mine.named problem.forward=mine.pixels",
+    ],
 )
 def test_a_trained_models_truth_is_its_error_on_the_whole_test_set(run, keys):
     own = {}
@@ -165,12 +192,12 @@ def test_a_multi_label_models_truth_is_scikit_learns(run):
     [
         (f"{QUICK} +model.classes=2", "gives 2 logits a row for 3 classes"),
         (f"{QUICK} +model.depth=2", "unexpected keyword argument 'depth'"),
-        (f"{QUICK} model._target_=mine.softmax_net", "training needs logits"),
         (
-            "experiment=learning train._target_=mine.folder +train.classes=abc "
-            "test._target_=mine.folder +test.classes=ac",
-            "number class 'c' differently",
+            "experiment=learning model._target_=mine.Net train._target_=mine.folder +train.classes=ab "
+            "test._target_=mine.folder +test.classes=abc",
+            "the data's 3 classes (a, b, c) are not",
         ),
+        (f"{QUICK} problem.forward=mine.absent", "problem.forward must name a function"),
         (f"{QUICK} optimizer.lr=-1", "the optimizer cannot be made"),
         (f"{QUICK} train._target_=mine.Net ~train.seed", "train._target_ must make one Dataset"),
         (f"{QUICK} test._target_=mine.Shuffled", "give a map-style Dataset"),

@@ -2,6 +2,7 @@
 
 from collections import namedtuple
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,18 @@ import torch
 from PIL import Image
 from scipy import sparse
 from torch import nn
-from torch.utils.data import DataLoader, IterableDataset, StackDataset, SubsetRandomSampler, TensorDataset
+from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence, pad_sequence
+from torch.utils.data import (
+    DataLoader,
+    IterableDataset,
+    RandomSampler,
+    StackDataset,
+    SubsetRandomSampler,
+    TensorDataset,
+)
 
-from alframe import InputError, Pool
-from alframe.models import call
+from alframe import InputError, Pool, herd
+from alframe.models.forward import call
 
 GENERATOR = torch.Generator().manual_seed(0)
 ROWS = 17
@@ -52,7 +61,7 @@ TUPLES = {
     "nested": [((ids, mask), 0) for ids, mask in zip(IDS, MASK, strict=True)],
 }
 DICTS = {
-    "columns": NAMED | {"labels": ["cat"] * ROWS, "idx": torch.arange(ROWS)},
+    "columns": NAMED | {"labels": ["cat"] * ROWS},
     "lists": {key: column.tolist() for key, column in NAMED.items()},
     "items": StackDataset(attention_mask=MASK.tolist(), input_ids=IDS.tolist(), label=LABELS),
     "nested": StackDataset(StackDataset(**NAMED), LABELS),
@@ -71,22 +80,37 @@ def test_a_mask_in_a_dict_reaches_the_model(model, data):
     check(Pool.from_model(model, data, batch_size=4), logits(IDS, MASK))
 
 
-@pytest.mark.parametrize("order", [(MASK, TYPES), (TYPES, MASK)])
-def test_the_mask_is_told_from_token_types_in_either_order(order):
-    model = model_of(lambda self, ids, mask=None, types=None: logits(ids, mask, types))
-    check(Pool.from_model(model, TensorDataset(IDS, *order, LABELS)), logits(IDS, MASK, TYPES))
+def test_forward_gets_each_batch_as_the_loader_gives_it():
+    def forward(model, batch):
+        ids, types, mask, _ = batch
+        return model(ids, mask, types)
+
+    model, data = model_of(lambda self, *parts: logits(*parts)), TensorDataset(IDS, TYPES, MASK, LABELS)
+    check(Pool.from_model(model, data, forward=forward, batch_size=4), logits(IDS, MASK, TYPES))
+    error = (logits(IDS, MASK, TYPES).argmax(1) != LABELS).double().mean()
+    assert herd(data, ROWS, model=model, forward=forward).score(
+        model, forward=forward
+    ).value == pytest.approx(error)
+
+
+def test_forward_may_call_what_is_no_module():
+    check(Pool.from_model(logits, IDS, forward=lambda model, ids: model(ids).numpy()), logits(IDS))
+
+
+def test_a_failing_model_is_called_once():
+    calls = []
+    with pytest.raises(InputError, match=r"ids=int64.*KeyError.*batch\['ids'\]"):
+        Pool.from_model(model_of(lambda self, batch: calls.append(1) or batch["x"]), {"ids": IDS})
+    assert calls == [1]
 
 
 def test_labels_and_indices_are_not_taken_for_inputs():
     check(Pool.from_model(OPTIONAL, TensorDataset(IDS, LABELS)), logits(IDS))
-    plain = model_of(lambda self, ids, flip=False: logits(ids))
-    check(Pool.from_model(plain, TensorDataset(IDS, LABELS, torch.arange(ROWS))), logits(IDS))
-    check(Pool.from_model(plain, StackDataset(words=IDS, idx=torch.arange(ROWS), y=LABELS)), logits(IDS))
+    check(Pool.from_model(OPTIONAL, NAMED | {"idx": torch.arange(ROWS), "y": LABELS}), logits(IDS, MASK))
 
 
-@pytest.mark.parametrize("reads", ["ids", "labels"])
-def test_a_model_may_take_the_whole_dict(reads):
-    model = model_of(lambda self, batch: {"loss": batch[reads].sum(), "logits": logits(batch["ids"])})
+def test_a_model_may_take_the_whole_dict():
+    model = model_of(lambda self, batch: logits(**batch))
     check(Pool.from_model(model, StackDataset(ids=IDS, labels=LABELS)), logits(IDS))
 
 
@@ -94,7 +118,11 @@ def test_a_model_may_take_the_whole_dict(reads):
     ("model", "data", "message"),
     [
         (OPTIONAL, TensorDataset(IDS, LABELS, torch.arange(ROWS)), "unclear which of a batch's 3 items"),
-        (KEYWORDS, TensorDataset(IDS, MASK, LABELS), "name them"),
+        (KEYWORDS, TensorDataset(IDS, MASK, LABELS), r"model\(batch\[0\], attention_mask=batch\[1\]\)"),
+        (OPTIONAL, TensorDataset(IDS, MASK, TYPES), "unclear which"),
+        (OPTIONAL, TensorDataset(IDS, TYPES * MASK, LABELS), "unclear which"),
+        (OPTIONAL, DataLoader(IDS, sampler=SubsetRandomSampler(range(9))), "Subset"),
+        (OPTIONAL, DataLoader(IDS, sampler=RandomSampler(IDS, True)), "skip or repeat"),
         (OPTIONAL, {"input_ids": IDS, "mask": MASK}, "'mask' and the model takes 'attention_mask'"),
         (OPTIONAL, {"input_ids": IDS, "attention_mask": MASK[1:]}, "lengths differ"),
         (OPTIONAL, {"input_ids": [[1, 2], [3]]}, "pad them"),
@@ -127,7 +155,7 @@ def test_a_model_may_take_strings(form):
 
 
 def test_every_tensor_of_a_nested_batch_is_moved_and_cast():
-    @dataclass(frozen=True)
+    @dataclass
     class Extra:
         values: torch.Tensor
 
@@ -183,3 +211,43 @@ def test_a_subclass_that_shuffles_for_itself_is_refused():
 
     with pytest.raises(InputError, match="cannot be read in order"):
         Pool.from_model(OPTIONAL, Own(IDS, 5, shuffle=True))
+
+
+RAGGED = [ids[: int(mask.sum())] for ids, mask in zip(IDS, MASK, strict=True)]
+# Each makes a batch of sequences, and reads it back as (rows, positions).
+LAYOUTS = {
+    "padded": (lambda rows: pad_sequence(rows, True), lambda batch: batch),
+    "time first": (pad_sequence, lambda batch: batch.T),
+    "packed": (lambda rows: pack_sequence(rows, False), lambda batch: pad_packed_sequence(batch, True)[0]),
+    "flat": (
+        lambda rows: (torch.cat(rows), torch.tensor([len(row) for row in rows])),
+        lambda batch: pad_sequence(batch[0].split(batch[1].tolist()), True),
+    ),
+    "object": (lambda rows: SimpleNamespace(ids=pad_sequence(rows, True)), lambda batch: batch.ids),
+}
+
+
+@pytest.mark.parametrize(("make", "read"), LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize("sorts", [False, True])
+def test_rows_keep_their_places_through_a_collate_fn_and_only_one_that_sorts_loses_its_batches(
+    make, read, sorts
+):
+    def forward(model, batch):
+        sizes.append(len(ids := read(batch)))
+        return logits(ids, ids > 0)
+
+    sizes = []
+    loader = DataLoader(RAGGED, 6, collate_fn=lambda rows: make(sorted(rows, key=len) if sorts else rows))
+    check(Pool.from_model(nn.Identity(), loader, forward=forward), logits(IDS, MASK))
+    assert sizes == ([1] * ROWS if sorts else [6, 6, 5])
+
+
+def test_a_sort_is_noticed_in_a_late_batch_and_in_a_worker():
+    rows = [*IDS[:-2], IDS[-2], IDS[-1, :2]]
+    loader = DataLoader(
+        rows, 3, num_workers=1, collate_fn=lambda rows: pad_sequence(sorted(rows, key=len), True)
+    )
+    padded = pad_sequence(rows, True)
+    check(
+        Pool.from_model(model_of(lambda self, ids: logits(ids, ids > 0)), loader), logits(padded, padded > 0)
+    )

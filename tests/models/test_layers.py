@@ -7,9 +7,10 @@ from torch.nn.utils.rnn import pack_padded_sequence
 from torchvision.ops import Permute
 
 from alframe import InputError, Pool
+from alframe.models import pool_arguments
 
 GENERATOR = torch.Generator().manual_seed(0)
-# Every axis is 4 long, so that no shape gives its meaning away.
+# Every axis is 4 long, so that no input's shape gives its meaning away.
 SEQUENCES, IMAGES = torch.randn(4, 4, 4, generator=GENERATOR), torch.randn(4, 4, 4, 4, generator=GENERATOR)
 LENGTHS = torch.tensor([3, 1, 4, 2])
 MASK = torch.arange(4) < LENGTHS[:, None]
@@ -39,11 +40,11 @@ def means(values):
     ("layer", "inputs", "positions"),
     [
         (nn.Sequential(nn.Conv1d(4, 4, 1), nn.ReLU()), SEQUENCES, (2,)),
-        (nn.Sequential(nn.Conv1d(4, 4, 1), Permute([0, 2, 1])), SEQUENCES, (1,)),
+        (nn.Sequential(nn.Conv1d(4, 5, 1), Permute([0, 2, 1])), SEQUENCES, (1,)),
         (nn.Linear(4, 4), SEQUENCES, (1,)),
         (nn.Conv2d(4, 4, 1), IMAGES, (2, 3)),
-        (nn.Sequential(nn.Conv2d(4, 4, 1), Permute([0, 2, 3, 1]), nn.LayerNorm(4)), IMAGES, (1, 2)),
-        (nn.Sequential(nn.Linear(4, 4), Permute([0, 3, 1, 2])), IMAGES, (2, 3)),
+        (nn.Sequential(nn.Conv2d(4, 5, 1), Permute([0, 2, 3, 1]), nn.LayerNorm(5)), IMAGES, (1, 2)),
+        (nn.Sequential(nn.Linear(4, 5), Permute([0, 3, 1, 2])), IMAGES, (2, 3)),
         (nn.Sequential(nn.Conv2d(4, 5, 1), nn.Flatten(2), Permute([0, 2, 1])), IMAGES, (1,)),
     ],
     ids=["Conv1d", "transposed", "tokens", "Conv2d", "Swin", "ConvNeXt", "patches"],
@@ -95,3 +96,9 @@ def test_a_layer_is_found_inside_a_wrapper(wrap):
 def test_a_layer_without_one_output_a_row_is_refused(use, message):
     with pytest.raises(InputError, match=message):
         features(Model(nn.Linear(4, 4), use), SEQUENCES)
+
+
+def test_features_stay_on_the_models_device():
+    model = nn.Sequential(nn.Linear(4, 3, device="meta"))
+    found = pool_arguments(model, SEQUENCES, layer="0", outputs={})["features"]
+    assert (found.device.type, found.shape) == ("meta", (4, 3))

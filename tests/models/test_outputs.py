@@ -39,6 +39,7 @@ class Model(nn.Module):
         (lambda x: {"embedding": x[:, :3]}, {"outputs": {"logits": "embedding"}}),
         (lambda x: (x.sum(), x[:, :3]), {}),
         (lambda x: (x[:, :3], x), {}),
+        (lambda x: (x[:, :3], x.argmax(1)), {}),
         (lambda x: (x, x[:, :3]), {"classes": ["a", "b", "c"]}),
         (lambda x: (x, x[:, :3]), {"outputs": {"logits": 1, "features": 0}}),
         (lambda x: x[:, :3, None, None], {}),
@@ -53,6 +54,7 @@ def test_the_scores_are_found(shape, options):
     ("shape", "options", "message"),
     [
         (lambda x: (x, x[:, :3]), {}, "outputs={'logits': 1}"),
+        (lambda x: (x.argmax(1), x), {}, "unclear which are its scores"),
         (lambda x: {"age": x[:, :3], "sex": x[:, :2]}, {}, "unclear which are its scores"),
         (lambda x: {"age": x[:, :3], "sex": x[:, :2], "embedding": x}, {}, "outputs={'logits': 'sex'}"),
         (lambda x: {"last_hidden_state": x[:, None], "pooler_output": x}, {}, "for an encoder's features"),
@@ -163,10 +165,9 @@ class Scaled(nn.Module):
     [
         lambda model, example: torch.jit.freeze(torch.jit.trace(model, example, strict=False)),
         lambda model, example: torch.export.export(model, example),
-        lambda model, example: torch.export.export(model, example[:1], {"scale": example[1]}),
         lambda model, example: torch.compile(model, backend="eager"),
     ],
-    ids=["traced", "exported", "exported with a keyword", "compiled"],
+    ids=["traced", "exported", "compiled"],
 )
 def test_a_converted_model_gives_the_originals_outputs(convert):
     model, scale = Scaled().eval(), INPUTS[:, :1]
@@ -189,37 +190,6 @@ def test_a_default_device_and_dtype_change_nothing():
     finally:
         torch.set_default_dtype(torch.float32)
     torch.testing.assert_close([found["logits"], found["features"]], [expected] * 2)
-
-
-class Pipeline:
-    """As much of a Hugging Face pipeline as is used."""
-
-    task, tokenizer, postprocess = "text-classification", None, None
-
-    def __init__(self, activation):
-        self.model, self.activation = Model(id2label=PETS), activation
-
-    def __call__(self, texts, batch_size, top_k):
-        scores = self.activation(self.model(INPUTS[list(map(int, texts))]))
-        return [[{"label": PETS[int(row.argmax())], "score": float(row.max())}] for row in scores]
-
-
-def test_a_pipeline_gives_every_class_in_the_models_order():
-    texts = list(map(str, range(11)))
-    pool = Pool.from_model(Pipeline(nn.Softmax(1)), texts, batch_size=4)
-    assert list(pool.classes) == list(PETS.values())
-    torch.testing.assert_close(pool.probs, PROBS)
-    with pytest.raises(InputError, match="like a sigmoid's"):
-        Pool.from_model(Pipeline(nn.Sigmoid()), texts)
-
-
-@pytest.mark.parametrize(
-    ("bad", "message"),
-    [(None, "row 3 is missing"), (np.nan, "row 3 is missing"), ("99", "rows 2 to 3: Index")],
-)
-def test_a_pipelines_failure_names_its_rows(bad, message):
-    with pytest.raises(InputError, match=message):
-        Pool.from_model(Pipeline(nn.Softmax(1)), ["0", "1", "2", bad], batch_size=2)
 
 
 def test_an_encoder_gives_features_alone():

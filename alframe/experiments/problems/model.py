@@ -1,6 +1,5 @@
 """Evaluating a trained torch model on a Dataset whose labels are known."""
 
-import pickle
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,10 +12,15 @@ from alframe.core import Pool
 from alframe.errors import InputError
 from alframe.experiments.problems.base import Instance, check_device
 from alframe.experiments.problems.evaluation import EvaluationProblem
-from alframe.experiments.problems.targets import make_data, make_model
+from alframe.experiments.problems.targets import find_forward, make_data, make_model
+from alframe.experiments.problems.weights import load_weights
 from alframe.experiments.recipes import Recipe
 from alframe.metrics import get_metric
-from alframe.models.inputs import labelled_batches
+from alframe.models.batches import checked, in_batches
+from alframe.models.inputs import collate_images
+from alframe.models.names import by_name
+from alframe.models.parts import hide_label
+from alframe.models.rows import label_of
 from alframe.randomness import derive_seed, seeded
 
 
@@ -24,8 +28,8 @@ class TrainedModel(EvaluationProblem):
     """The model runs once over `test`, and every replicate has all its outputs as the pool.
 
     Args:
-        weights: a file with a `state_dict` to load into the model.
-        layer, outputs, classes, multilabel: as for `Pool.from_model`.
+        weights: a file with a `state_dict` or a Lightning checkpoint to load into the model.
+        forward, layer, outputs, classes, multilabel: as for `Pool.from_model`.
     """
 
     def __init__(
@@ -40,17 +44,19 @@ class TrainedModel(EvaluationProblem):
         metric: str,
         seed: int,
         device: str,
+        forward: str | None = None,
     ) -> None:
         get_metric(metric)  # refuses a misspelt one before the long work
         module, data = make_model(model, seed), _Recorded(make_data(test, "test", seed))
         if not isinstance(module, nn.Module):
             raise InputError("model._target_ must make a torch module: for another, use experiment=pool")
         if weights is not None:
-            _load(module, str(weights))
+            load_weights(module, str(weights))
         with seeded(derive_seed(seed)):
             pool = Pool.from_model(
                 module,
-                DataLoader(data, batch_size=None),
+                DataLoader(data, batch_size=None, collate_fn=lambda batch: batch),
+                forward=find_forward(forward),
                 layer=None if layer is None else str(layer),
                 device=check_device(device),
                 outputs=outputs,
@@ -59,6 +65,7 @@ class TrainedModel(EvaluationProblem):
             )
         super().__init__(len(pool), metric, device)
         labels = np.concatenate(data.labels)
+        labels = by_name(labels[:, 0] if labels.shape[1:] == (1,) else labels, data.data, pool.classes)
         if not (pool.classifies or self.metric.regression):
             raise InputError(
                 "the model gives one number a row: set problem.outputs=logits or probs, "
@@ -78,20 +85,11 @@ class _Recorded(IterableDataset[Any]):
     """Keeps the labels as the batches pass, so that they line up even in a stream that shuffles."""
 
     def __init__(self, data: Any) -> None:
-        self.data = data
+        self.data = checked(data)
         self.labels: list[np.ndarray] = []
 
     def __iter__(self) -> Iterator[Any]:
         self.labels = []
-        for inputs, labels in labelled_batches(self.data):
-            self.labels.append(labels)
-            yield inputs, None
-
-
-def _load(module: nn.Module, path: str) -> None:
-    try:
-        module.load_state_dict(torch.load(path, map_location="cpu", weights_only=True))
-    except pickle.UnpicklingError as error:
-        raise InputError(f"{path} holds more than tensors: save model.state_dict() alone") from error
-    except (EOFError, KeyError, OSError, RuntimeError, TypeError) as error:
-        raise InputError(f"cannot load {path} into {type(module).__name__}: {str(error)[:300]}") from error
+        for batch, _ in in_batches(self.data, collate_fn=collate_images):
+            self.labels.append(label_of(batch))
+            yield hide_label(batch)

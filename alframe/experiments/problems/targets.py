@@ -1,11 +1,14 @@
 """Builds the model and the data sets that a user's config names."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from torch import nn
 
 from alframe.errors import InputError
 from alframe.experiments.recipes import Recipe, build
+from alframe.models.forward import Forward
+from alframe.models.lightning import loader_of
 from alframe.randomness import derive_seed, seeded
 
 
@@ -20,11 +23,20 @@ def make_model(recipe: Recipe | None, seed: int) -> Any:
 def make_data(recipe: Recipe | None, key: str, seed: int) -> Any:
     """Every data set gets the same `seed`, so two targets that each call `random_split` split alike."""
     data = _made(recipe, key, seed)
+    with seeded(derive_seed(seed)):
+        data = loader_of(data, (key,))
     if isinstance(data, tuple | dict | str | nn.Module) or not (
         hasattr(data, "__getitem__") or hasattr(data, "__iter__")
     ):
         raise InputError(f"{key}._target_ must make one Dataset of (input, label), not {type(data).__name__}")
     return data
+
+
+def find_forward(name: str | None) -> Forward | None:
+    try:
+        return None if name is None else resolve_name(str(name))
+    except (AttributeError, ImportError, ValueError) as error:
+        raise InputError(f"problem.forward must name a function, as mine.forward does: {error}") from error
 
 
 def _made(recipe: Recipe | None, key: str, seed: int) -> Any:

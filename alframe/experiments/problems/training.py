@@ -12,12 +12,13 @@ from alframe.core import Pool, QueryStrategy, RiskEstimator, Task
 from alframe.errors import InputError
 from alframe.estimators import HeldOut
 from alframe.experiments.problems.base import Instance, Problem, check_at_most, check_device
-from alframe.experiments.problems.targets import make_data, make_model
+from alframe.experiments.problems.targets import find_forward, make_data, make_model
 from alframe.experiments.recipes import Recipe, build
-from alframe.learners import Learner, SklearnLearner
-from alframe.models import borrowed, call, scores_of
-from alframe.models.inputs import Inputs, read_labels
-from alframe.randomness import make_generator
+from alframe.learners import Learner, SklearnLearner, TorchLearner
+from alframe.models.inputs import Inputs
+from alframe.models.names import renumbered
+from alframe.models.rows import labels_in
+from alframe.randomness import make_generator, seeded
 
 
 class Training(Problem):
@@ -27,7 +28,7 @@ class Training(Problem):
 
     Args:
         model: makes a torch module, a scikit-learn classifier or a `Learner`.
-        learner: makes a `Learner` from a torch `module` and an `optimizer`.
+        learner: makes a `Learner` from a torch `module`, an `optimizer` and a `forward`.
         size: how many random rows of `train` make the pool; None is all of them.
     """
 
@@ -41,21 +42,25 @@ class Training(Problem):
         size: int | None,
         seed: int,
         device: str,
+        forward: str | None = None,
     ) -> None:
         self.device, self.seed = check_device(device), seed
         self._model, self._learner, self._optimizer = model, learner, optimizer
+        self._forward = find_forward(forward)
         train_set, test_set = make_data(train, "train", seed), make_data(test, "test", seed)
-        _check_numbering(train_set, test_set)
         inputs, self._test = Inputs(train_set), Inputs(test_set)
         self.size = len(inputs) if size is None else check_at_most(size, "problem.size", len(inputs))
         rows = torch.randperm(len(inputs), generator=make_generator(seed))[: self.size].sort().values
         self._pool, made = inputs[rows], make_model(model, seed)
         outputs = None
         if isinstance(made, nn.Module):
-            _count_logits(made, self._test)
-            outputs = _count_logits(made, self._pool)
+            trial = TorchLearner(made, forward=self._forward)
+            # Two rows of each, before any long work.
+            outputs = [trial.count_outputs(part) for part in (self._test, self._pool)][-1]
             _check_optimizer(optimizer, made)
-        self._labels, self._test_labels = read_labels(train_set, rows), read_labels(test_set)
+        with seeded(0):
+            self._labels = labels_in(train_set, rows.tolist())
+            self._test_labels = renumbered(labels_in(test_set), test_set, train_set)
         self._classes = _classes(self._labels, self._test_labels, outputs)
 
     def reseeded(self, seed: int) -> Self:
@@ -84,33 +89,9 @@ class Training(Problem):
         """One for each part, since a learner with a warm start remembers its last fit."""
         model = make_model(self._model, self.seed)
         if isinstance(model, nn.Module):
-            return build(self._learner, Learner, module=model.to(self.device), optimizer=self._optimizer)
+            offers = {"module": model.to(self.device), "optimizer": self._optimizer, "forward": self._forward}
+            return build(self._learner, Learner, **offers)
         return model if isinstance(model, Learner) else SklearnLearner(model)
-
-
-def _count_logits(model: nn.Module, inputs: Inputs) -> int:
-    """Try the model on two rows, before any long work."""
-    places = torch.arange(min(2, len(inputs)))
-    with borrowed(model):
-        (batch,) = inputs.batches([places])
-        scores = scores_of(call(model, batch, labelled=False)).reshape(len(places), -1)
-    normalised = (scores > 0).all() and torch.allclose(
-        scores.sum(1).float(), torch.tensor(1.0).to(scores.device)
-    )
-    if normalised or (isinstance(model, nn.Sequential) and isinstance(model[-1], nn.Sigmoid)):
-        raise InputError(
-            "the model gives probabilities, and training needs logits: drop its softmax or sigmoid"
-        )
-    return scores.shape[1]
-
-
-def _check_numbering(*data_sets: Any) -> None:
-    """An ImageFolder numbers the folders that it finds, so a missing one shifts the other labels."""
-    train, test = (getattr(data, "class_to_idx", None) for data in data_sets)
-    if train and test and (shifted := [name for name in test if train.get(name) != test[name]]):
-        raise InputError(
-            f"train and test number class {shifted[0]!r} differently: give both the same classes"
-        )
 
 
 def _check_optimizer(optimizer: Recipe, model: nn.Module) -> None:

@@ -9,9 +9,11 @@ from itertools import chain
 import torch
 from torch import Tensor, nn
 
+PARALLEL = (nn.DataParallel, nn.parallel.DistributedDataParallel)
+
 
 @contextmanager
-def borrowed(model: nn.Module, device: str | torch.device | None = None) -> Iterator[None]:
+def eval_mode(model: nn.Module, device: str | torch.device | None = None) -> Iterator[None]:
     """Put the model in evaluation mode on `device`, then leave it and the global seed as they were."""
     modes = {module: getattr(module, "training", False) for module in model.modules()}
     home = placement(model).device
@@ -44,19 +46,19 @@ def placement(model: nn.Module) -> Tensor:
 
 def unwrapped(model: nn.Module) -> nn.Module:
     """The module inside any wrappers that hand it all their arguments, as DataParallel and compile do."""
-    children = list(model.children())
-    kinds = [parameter.kind for parameter in _own_parameters(model)]
-    if len(children) == 1 and kinds == [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]:
-        return unwrapped(children[0])
-    return model
+    children, kinds = list(model.children()), [parameter.kind for parameter in parameters_of(model)]
+    wraps = len(children) == 1 and kinds == [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]
+    return unwrapped(children[0]) if wraps else model
+
+
+def single_process(model: nn.Module) -> nn.Module:
+    """The model without its parallel wrapper, which would wait for other processes or use threads."""
+    wrappers = (part for part in model.modules() if isinstance(part, PARALLEL))
+    return next((part.module for part in wrappers if unwrapped(part) is unwrapped(model)), model)
 
 
 def parameters_of(model: nn.Module) -> list[Parameter]:
-    """What the model's `forward` takes."""
-    return _own_parameters(unwrapped(model))
-
-
-def _own_parameters(model: nn.Module) -> list[Parameter]:
+    """What the model's own `forward` takes."""
     if schema := getattr(model.forward, "schema", None):  # TorchScript has no Python signature
         return [
             Parameter(
@@ -66,5 +68,4 @@ def _own_parameters(model: nn.Module) -> list[Parameter]:
             )
             for argument in schema.arguments[1:]
         ]
-    parameters = list(inspect.signature(model.forward).parameters.values())
-    return [parameter for parameter in parameters if parameter.name != "self"]
+    return [one for one in inspect.signature(model.forward).parameters.values() if one.name != "self"]
