@@ -38,7 +38,7 @@ def read_counts(cell: str, names: Sequence[str]) -> str:
     >>> read_counts("3/10", "ab"), read_counts("[3.0,10]", "ab"), read_counts("3, 0, 1", "abc")
     ('3 of 10', '3 of 10', '3 0 1')
     """
-    counts = re.fullmatch("'?" + BETWEEN.join([COUNT] * len(names)), " ".join(_entries(cell) or [cell]))
+    counts = re.fullmatch("'?" + BETWEEN.join([COUNT] * len(names)), " ".join(list_entries(cell) or [cell]))
     if not counts or DATE.fullmatch(cell):
         raise InputError(
             f"the label {quoted(cell)} is not {asked_counts(names)}: "
@@ -85,7 +85,7 @@ class SetReader:
             return [cell]
         if cell.lower() in (NO_CLASS, NO_CLASS.strip("()")):
             return []
-        if (entries := _entries(cell)) is not None:
+        if (entries := list_entries(cell)) is not None:
             return entries
         mark = next((mark for mark in "|;," if mark in cell), None)
         return [part.strip() for part in cell.removeprefix("'").split(mark) if part.strip()]
@@ -104,7 +104,7 @@ class SetReader:
         return "|".join(name for name, flag in zip(self._classes, flags, strict=True) if flag) or NO_CLASS
 
 
-def _entries(cell: str) -> list[str] | None:
+def list_entries(cell: str) -> list[str] | None:
     """Those of a list as JSON or Python writes it, or None if the cell is no such list."""
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         if cell[0] in "[({" and isinstance(entries := ast.literal_eval(cell), list | tuple | set):

@@ -49,6 +49,12 @@ def test_answers_as_people_save_them_mean_the_same(text):
     assert study.labels == LABELS
 
 
+def test_a_list_of_one_class_is_that_class_and_an_empty_one_is_no_answer():
+    study, lists = started(), {name: [label] for name, label in LABELS.items()} | {"a,b": []}
+    record(study, "\n".join(json.dumps({"id": key, "label": one}) for key, one in lists.items()), "all.jsonl")
+    assert {name: [label] for name, label in study.labels.items() if label} | {"a,b": []} == lists
+
+
 @pytest.mark.parametrize(
     ("last", "words"),
     [

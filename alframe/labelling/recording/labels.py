@@ -30,6 +30,10 @@ def read_labels(
     cells = {
         row: text for row, cell in enumerate(_text(table, column)) if (text := label_studio.unwrapped(cell))
     }
+    if not (settings.multilabel or settings.counts):
+        cells = {
+            row: text for row, cell in cells.items() if (text := _unlisted(cell, settings.classes or ()))
+        }
     if settings.pair:
         labels = _preferences(table, cells, ids, settings, faults)
     elif settings.multilabel:
@@ -47,6 +51,12 @@ def _text(table: Table, column: str) -> list[str]:
     if table.is_flat(column):
         return table.text(column).to_pylist()
     return ["" if cell is None else str(cell) for cell in table.columns[column].to_pylist()]
+
+
+def _unlisted(cell: str, classes: Sequence[str]) -> str:
+    """doccano exports one class as `["elm"]`, and no answer as `[]`."""
+    entries = None if cell in classes else vectors.list_entries(cell)
+    return cell if entries is None or len(entries) > 1 else "".join(entries)
 
 
 def _each(cells: Cells, read: Callable[[str], str], faults: dict[int, str]) -> Cells:
