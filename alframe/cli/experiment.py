@@ -1,7 +1,6 @@
 """`alframe KEY=VALUE ...`: the Hydra entry point."""
 
 import re
-import shlex
 import sys
 from importlib import resources
 from itertools import pairwise
@@ -11,6 +10,7 @@ from hydra.core.config_store import ConfigStore
 from hydra.errors import ConfigCompositionException, HydraException, MissingConfigException
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
+from alframe import wording
 from alframe.cli.arguments import CRASH, INTERRUPTED, MISTAKE
 from alframe.cli.launching import Launch
 from alframe.cli.overrides import CommandLine
@@ -48,11 +48,9 @@ def main(argv: list[str]) -> int:
     if launch.swept is not None:
         if status != INTERRUPTED and any(job.cut_off for job in launch.jobs.values()):
             ending = "the sweep is incomplete"
-        resuming = launch.in_same_folder().with_value("resume", "true")
-        ending = (
-            ending
-            and f"{ending}; to go on without redoing finished jobs: alframe {shlex.join(resuming.argv)}"
-        )
+        if ending:
+            resuming = wording.command("alframe", *launch.in_same_folder().with_value("resume", "true").argv)
+            ending += f"; to go on without redoing finished jobs: {resuming}"
     if ending:
         _complain(ending)
     return status or failed
@@ -116,4 +114,4 @@ def _explain(error: BaseException, command: CommandLine) -> str:
 
 
 def _complain(message: str) -> None:
-    print(f"alframe: {message.rstrip()}", file=sys.stderr)
+    print(f"alframe: {wording.printable(message.rstrip())}", file=sys.stderr)

@@ -83,10 +83,10 @@ class Launch:
         name, shared = self.name, shared_keys(self.command)
 
         @hydra.main(config_path="pkg://alframe.conf", config_name="config", version_base="1.3")
-        def job(config: DictConfig) -> float:
+        def job(config: DictConfig) -> float | None:
             about: Any = HydraConfig.get().job
             if not wanted(number := about.get("num", 0)):
-                return float("nan")
+                return None
             from alframe.experiments.jobs import run_job  # so that a misspelt key need not wait for torch
 
             return run_job(config, name, number, shared)

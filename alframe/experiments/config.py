@@ -54,9 +54,9 @@ def make_experiments(config: dict[str, Any], name: str, overridden: set[str]) ->
         experiments = {}
         for pool, one in made.items():
             # Pools of one size would otherwise share their random rows, and so their luck.
-            seed = derive_seed(config["seed"], zlib.crc32(pool.encode()))
+            settings["seed"] = derive_seed(config["seed"], zlib.crc32(pool.encode()))
             with naming(pool):
-                experiments[pool] = Experiment(one, method, oracle, **settings | {"seed": seed})
+                experiments[pool] = Experiment(one, method, oracle, **settings)
         return experiments
 
 

@@ -1,7 +1,6 @@
 """One Hydra job: runs its experiment, writes its report, and leaves a record of how it went."""
 
 import json
-import math
 import os
 import sys
 import traceback
@@ -33,16 +32,17 @@ from alframe.experiments.tables import COLUMNS, SUITE_COLUMNS
 from alframe.progress import progress
 
 
-def run_job(config: DictConfig, launch: str, number: int, shared: set[str]) -> float:
-    """The job's headline figure, or NaN if it failed.
+def run_job(config: DictConfig, launch: str, number: int, shared: set[str]) -> float | None:
+    """The job's headline figure, or None if it failed or has no such figure.
 
     A failure goes into the record, so that every launcher reports it alike and the sweep goes on.
+    Optuna takes None for a failed trial, where NaN would end its sweep.
 
     Args:
         shared: keys that are set for all the jobs of the sweep, and which this one may have no use for.
     """
     hydra = HydraConfig.get()
-    folder, figure = Path(hydra.runtime.output_dir), math.nan
+    folder, figure = Path(hydra.runtime.output_dir), None
     typed: Any = OmegaConf.to_container(hydra.overrides.task)  # with no ${...} resolved
     values = {one.key_or_group: one.value() for one in OverridesParser.create().parse_overrides(typed)}
     overrides = {key: "null" if value is None else str(value) for key, value in values.items()}
@@ -102,12 +102,13 @@ def _failed(record: JobRecord, error: Exception) -> JobRecord:
     return replace(record, crash="".join(traceback.format_exception(error)))
 
 
-def _headline(folder: Path, objective: str | None) -> float:
+def _headline(folder: Path, objective: str | None) -> float | None:
     """At the full budget, for the job's own method, which comes before the baseline."""
     row = pd.read_csv(folder / SUMMARY).query("labels == labels.max()").iloc[0]
-    if objective and objective not in row:
-        raise InputError(f"this experiment has no {objective}: leave objective out, or choose another")
-    return float(row[objective or ("spent" if "spent" in row else "error")])
+    objective = objective or ("spent" if "spent" in row else "error")
+    if objective not in row:
+        raise InputError(f"this job has no {objective}: leave objective out, or choose another")
+    return float(row[objective]) if pd.notna(row[objective]) else None
 
 
 def _resolved(config: DictConfig) -> dict[str, Any]:

@@ -33,12 +33,12 @@ def setting_names(rows: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
     ends = [key.removesuffix("._target_").rpartition(".")[2] for key in keys]
     words = []
     for key, end in zip(keys, ends, strict=True):
-        values = (
-            rows[key].dropna().map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
-        )
-        if values.str.contains(os.sep, regex=False).any():
-            values = values.map(short_paths(values))
-        words.append(values.map(f"{end if ends.count(end) == 1 else key}=".__add__).to_dict())
+        values = {
+            row: f"{one:g}" if isinstance(one, float) else str(one) for row, one in rows[key].dropna().items()
+        }
+        short = short_paths(values.values()) if any(os.sep in value for value in values.values()) else {}
+        name = end if ends.count(end) == 1 else key
+        words.append({row: f"{name}={short.get(value, value)}" for row, value in values.items()})
     return pd.Series([" ".join(one[row] for one in words if row in one) for row in rows.index], rows.index)
 
 

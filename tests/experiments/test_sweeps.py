@@ -227,6 +227,12 @@ def test_a_key_goes_only_to_the_swept_parts_that_take_it(run, tmp_path, keys, co
     assert rows.error.is_unique
 
 
+def test_a_number_that_only_one_strategy_takes_is_the_plots_axis(run):
+    sweep = run(f"{CUBE} strategy=herding,balanced_herding strategy.bandwidth=0.5,2.5")
+    assert sweep.status == 0
+    assert sweep.summary()["strategy.bandwidth"].dropna().unique().tolist() == [0.5, 2.5]
+
+
 def test_a_key_of_the_swept_experiments_need_not_be_the_defaults(run):
     sweep = run(
         "-m experiment=cube,sphere problem.dim=3 problem.size=50 problem.norm=5 replicates=2 budget=10"
