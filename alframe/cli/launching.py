@@ -3,6 +3,7 @@
 import os
 import sys
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import ExitStack, contextmanager, suppress
@@ -56,7 +57,12 @@ class Launch:
             from alframe.experiments.report import write_report
 
             reference = next(iter(finished.values())).config.get("reference")
-            self.table = write_report(self.folder, finished, self.swept, reference)
+            # A sweeper may also vary keys that no config names, as Optuna's custom search space does.
+            keys = Counter(
+                key for key, _ in {pair for job in finished.values() for pair in job.overrides.items()}
+            )
+            varied = sorted(key for key, values in keys.items() if values > 1 and key not in self.swept)
+            self.table = write_report(self.folder, finished, [*self.swept, *varied], reference)
         return self.table
 
     def run(self) -> None:

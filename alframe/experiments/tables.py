@@ -68,7 +68,7 @@ class Table:
         return f"{rows}\n\n{self.caption}".strip()
 
     def latex(self) -> str:
-        """It needs the packages booktabs and adjustbox."""
+        """It needs the packages booktabs and graphicx."""
         escapes = str.maketrans(LATEX)
         head, *body = (" & ".join(cell.translate(escapes) for cell in line) + r" \\" for line in self.lines)
         caption = re.sub('"(.*?)"', r"``\1''", self.caption.translate(escapes))
@@ -76,7 +76,8 @@ class Table:
             [
                 r"\begin{table}\centering",
                 rf"\caption{{{caption}}}",
-                rf"\adjustbox{{max width=\linewidth}}{{\begin{{tabular}}{{{'l' * self.cells.shape[1]}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{'l' * self.cells.shape[1]}}}",
                 *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
                 r"\end{tabular}}",
                 r"\end{table}",
