@@ -109,7 +109,9 @@ def _explain(error: BaseException, command: CommandLine) -> str:
             key = error.__cause__.full_key
             return f"unknown key {key!r}: --cfg job lists the keys, and +{key}=... adds a new one"
         if not command.sweeps and (several := command.several_values):
-            return f"{several[0]} has several values: add -m to sweep over them"
+            key, _, values = several[0].partition("=")
+            quoted = f"\"{key}='{values}'\""
+            return f"{several[0]} has several values: add -m to sweep over them, or for one type {quoted}"
     return " ".join(str(error).split())
 
 

@@ -57,7 +57,8 @@ class Table:
 
     @property
     def lines(self) -> list[list[str]]:
-        return [[str(cell) for cell in line] for line in (self.cells, *self.cells.itertuples(index=False))]
+        lines = (self.cells, *self.cells.itertuples(index=False))
+        return [[f"{cell:g}" if isinstance(cell, float) else str(cell) for cell in line] for line in lines]
 
     def text(self) -> str:
         return f"{self.cells.to_string(index=False)}\n\n{textwrap.fill(self.caption, 110)}"

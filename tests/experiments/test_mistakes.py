@@ -7,6 +7,7 @@ MISTAKES = [
     ("strategy=herdin", "unknown strategy 'herdin': choose from badge, balanced_herding"),
     ("experiment=nope", "unknown experiment 'nope'"),
     ("strategy=random,herding", "add -m"),
+    ("experiment=benchmark problem.score=a,b", """type "problem.score='a,b'\""""),
     ("budget=1001", "more than the pool's 1000 rows"),
     ("budget=ten", "budget must be a whole number"),
     ("replicates=0", "replicates must be a whole number of at least 1"),
