@@ -36,3 +36,9 @@ def classifier():
         return special.softmax(1.3 * logits, axis=1), (logits + random.gumbel(size=logits.shape)).argmax(1)
 
     return make
+
+
+@pytest.fixture(autouse=True)
+def seeded_studies(monkeypatch):
+    """A study's seed is random unless it is given. In tests it is 0."""
+    monkeypatch.setattr("alframe.labelling.plan.fresh_seed", lambda: 0)

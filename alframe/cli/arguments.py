@@ -103,7 +103,7 @@ def _select(parser: Parser) -> None:
     add("--pair", nargs=2, metavar=("A", "B"),
         help="two columns of responses, shown on random sides; the metric is A's win rate")
     add("--level", type=float, help="of the interval (default: 0.95)")
-    add("--seed", type=int, help="(default: 0)")
+    add("--seed", type=int, help="(default: a random one, which the study keeps)")
     add("--precision", type=float, metavar="X", help="label in batches until the interval is within +-X")
     add("--threshold", type=float, metavar="X",
         help="label in batches until the metric, or each difference of models, "

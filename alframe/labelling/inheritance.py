@@ -11,7 +11,7 @@ import torch
 from alframe.core import Query
 from alframe.evaluation.earlier import Earlier
 from alframe.evaluation.reuse import Reuse
-from alframe.labelling.store import INHERITED, Store
+from alframe.labelling.store import INHERITED, Copy, Store
 from alframe.tables import Predictions
 
 
@@ -40,7 +40,7 @@ class Inheritance:
         queries, known, at_random: as in `Reuse`.
         origin: tells where it came from, so that the command which started the study can be run again.
         source: the name of that file or study.
-        labels, images: by id and by path, until they are stored.
+        labels, images: until they are stored.
     """
 
     queries: tuple[Query, ...] = ()
@@ -50,7 +50,7 @@ class Inheritance:
     origin: str = ""
     source: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
-    images: Mapping[str, str] = field(default_factory=dict)
+    images: tuple[Copy, ...] = ()
 
     def __len__(self) -> int:
         return sum(map(len, self.queries))
@@ -80,8 +80,8 @@ class Inheritance:
             rows = query.require_rows().numpy()
             store.add_query(query, dict(zip(ids.take(rows).to_pylist(), rows.tolist(), strict=True)))
         store.add_answers(self.labels, self.source)
-        for path, uri in self.images.items():
-            store.add_image(path, uri)
+        for copy in self.images:
+            store.add_image(copy)
         earlier = self.earlier and {
             "name": self.earlier.name,
             "classes": self.earlier.predictions.classes,

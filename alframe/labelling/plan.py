@@ -1,6 +1,6 @@
 """A study's models and settings, and the loop that they make."""
 
-import os
+import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,8 +14,10 @@ import torch
 from alframe.data import Classes, ClassSets, Counts, LabelSpace, Pool
 from alframe.errors import InputError, check_bounds, check_whole
 from alframe.evaluation import Comparison, Evaluation
+from alframe.labelling.handout.images import with_root
 from alframe.labelling.handout.items import choose_shown, find_column
 from alframe.labelling.inheritance import Inheritance
+from alframe.labelling.parts import Parts
 from alframe.labelling.predictions import Models, first
 from alframe.labelling.preferences import LEFT, RIGHT
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
@@ -28,9 +30,13 @@ from alframe.tables.classes import widened
 from alframe.tables.table import quoted
 
 NO_GROUP = "(blank)"
-ONE_MODEL = ("strategy", "estimator", "spread")
 OF_ONE_CLASS = ("precision", "recall", "f1", "roc_auc", "average_precision")
 BY_NAME = ("metric", "strategy", "estimator", "spread", "clusters")
+
+
+def fresh_seed() -> int:
+    """So that a new study does not show the rows that an earlier one found, and its owner has mended."""
+    return secrets.randbelow(2**32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +44,13 @@ class Plan:
     stored: Models
     settings: Settings
     inheritance: Inheritance = field(default_factory=Inheritance)
+    parts: Parts = field(default_factory=Parts)
 
     @classmethod
     def new(cls, models: Models, fixed: Mapping[str, Any]) -> Self:
         """A plan with the `fixed` settings given, and defaults for the rest."""
         for name, value in fixed.items():
-            if name in ONE_MODEL and len(models) > 1:
+            if name == "spread" and len(models) > 1:
                 raise InputError(f"{name} is for a study of one model, and this one compares {len(models)}")
             if name in BY_NAME and not isinstance(value, str):
                 raise InputError(f"a study keeps its {name} by name, so give one, not {type(value).__name__}")
@@ -62,6 +69,8 @@ class Plan:
             bounds=list(shared.usual_bounds or ()) or None,
             proxies=shared.proxy_names,
             scores=dict(shared.scores),
+            seed=fresh_seed(),
+            sides_key=secrets.token_hex(16),
         )
         pair = [find_column(shared.columns, name, "compare") for name in fixed.get("pair", ())]
         return cls(models, replace(settings, **{**fixed, "pair": pair or None}))
@@ -148,11 +157,11 @@ class Plan:
             return metric
         return f"{metric}:{classes[Classes(classes).positive(None, self.shared.pool.predictions) or 0]}"
 
+    def with_parts(self, parts: Parts) -> Self:
+        return replace(self, settings=parts.noted(self.settings), parts=parts)
+
     def with_images(self, root: Path, study: Path) -> Self:
-        """Kept relative to the study where it can be, so that a project's folder may move as a whole."""
-        root, study = root.resolve(), study.resolve()
-        path = Path(os.path.relpath(root, study)) if root.anchor == study.anchor else root
-        return replace(self, settings=replace(self.settings, images=path.as_posix()))
+        return replace(self, settings=with_root(self.settings, root, study))
 
     def groups(self, by: str) -> Any:
         """Each row's group, as the loop takes it."""
@@ -173,6 +182,7 @@ class Plan:
             "threshold": settings.threshold,
             "level": settings.level if level is None else level,
             "population": settings.population or settings.clusters is not None,
+            **self.parts.for_loop(settings),
         }
         if len(self.models) > 1:
             pools = {name: self._pool(model) for name, model in self.models.items()}
@@ -181,8 +191,6 @@ class Plan:
         return Evaluation(
             pool if reuse.earlier is None else reuse.earlier.helping(pool),
             known=reuse,
-            strategy=settings.strategy,
-            estimator=settings.estimator,
             spread=settings.spread and self.groups(settings.spread),
             **common,
         )

@@ -37,7 +37,7 @@ def in_words(pair: Sequence[str]) -> str:
 
 def is_swapped(settings: Settings, name: str) -> bool:
     """Whether this row shows the pair's first column on the right. Stored studies rely on this very hash."""
-    return hashlib.sha256(f"{settings.key}:{name}".encode()).digest()[0] % 2 == 1
+    return hashlib.sha256(f"{settings.sides_key or settings.key}:{name}".encode()).digest()[0] % 2 == 1
 
 
 def scores(settings: Settings, name: str) -> dict[str, str]:

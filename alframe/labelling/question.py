@@ -8,6 +8,7 @@ from typing import Any
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Evaluation
 from alframe.evaluation.gate import Gate, judge
+from alframe.labelling.parts import Parts
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import named, read_models
 from alframe.labelling.store import Store
@@ -27,10 +28,12 @@ class Question:
     population: bool
     clusters: str | None
     require: Sequence[str]
+    parts: Parts
 
     def plan(self, folder: Path, store: Store) -> Plan:
         """The study's plan, with the model and the scope that are asked about."""
         plan = Plan.load(store)
+        plan.check_unchanged(self.parts.names)
         if plan.settings.stops and self.level not in (None, plan.settings.level):
             raise InputError(f"this study stops by its level of {plan.settings.level}, so it has no other")
         if self.predictions is not None:
@@ -44,7 +47,8 @@ class Question:
             self.population or plan.settings.population,
             self.clusters or plan.settings.clusters,
         )
-        return replace(plan, settings=replace(plan.settings, population=population, clusters=clusters))
+        settings = replace(plan.settings, population=population, clusters=clusters)
+        return replace(plan, settings=settings, parts=self.parts)
 
     def gate(self, plan: Plan, loop: Evaluation | Comparison) -> Gate | None:
         if not self.require:

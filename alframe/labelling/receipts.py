@@ -1,9 +1,10 @@
 """What a step of a study did, for programs and in words."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from alframe.labelling.recording import Progress
-from alframe.wording import counted
+from alframe.wording import counted, printable
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Selection:
             comparison, or "exact" once every row that matters is labelled. None if the study goes on.
         notes: anything that the labellers will lack.
         awaited: how many rows wait for each named labeller.
-        understood: how the predictions were read, when the study starts.
+        understood: what labellers see, and at the start how the predictions were read.
         tasks: in a study of a benchmark, those that have documents pending.
     """
 
@@ -32,6 +33,19 @@ class Selection:
     tasks: tuple[str, ...] = ()
 
 
+class Change(NamedTuple):
+    """A labeller's answer, or with none the row's label: `old` is or was on record, and `new` came in."""
+
+    id: str
+    labeller: str
+    old: str
+    new: str
+
+    @property
+    def subject(self) -> str:
+        return f"{self.id!r}" + f" by {self.labeller}" * bool(self.labeller)
+
+
 @dataclass(frozen=True)
 class Receipt:
     """The outcome of `Study.record`: counts of the answers given, and of the study's labels after them.
@@ -39,6 +53,8 @@ class Receipt:
     Attributes:
         progress: the agreement, and the rows that are disputed, unsure or skipped.
         notes: what was left out, and any file that could not be brought up to date.
+        changes: each answer and each label that was replaced or withdrawn.
+        superseded: the answers that were passed over, as older than those on record.
     """
 
     new: int
@@ -49,15 +65,29 @@ class Receipt:
     pending: int
     progress: Progress | None = None
     notes: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+    superseded: tuple[Change, ...] = ()
 
     def __str__(self) -> str:
         parts = {
             f"{self.corrected:,} corrected": self.corrected,
             f"{self.repeated:,} already on record": self.repeated,
+            f"{len(self.superseded):,} superseded": len(self.superseded),
             f"{self.blank:,} blank or skipped": self.blank,
         }
         said = ", ".join([f"Recorded {counted(self.new, 'new label')}", *filter(parts.get, parts)])
-        return f"{said}. {tally(self.labels, self.pending)} {self.progress or ''}".strip()
+        lines = [f"{said}. {tally(self.labels, self.pending)} {self.progress or ''}".strip()]
+        for one in self.changes:
+            lines.append(
+                f"  Changed {one.subject} from {one.old!r} to {repr(one.new) if one.new else 'pending'}"
+            )
+        for one in self.superseded:
+            lines.append(f"  Passed over {one.new!r} for {one.subject}: {one.old!r} was recorded since")
+        if self.superseded:
+            lines.append(
+                "To make one of those stand, record a table of only its id and label, with --correct."
+            )
+        return printable("\n".join(lines))
 
 
 def tally(labels: int, pending: int) -> str:

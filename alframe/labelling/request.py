@@ -11,7 +11,9 @@ import numpy as np
 
 from alframe.errors import InputError, check_bounds
 from alframe.labelling.handout.brief import Brief
+from alframe.labelling.handout.images import check_cells
 from alframe.labelling.handout.items import image_columns
+from alframe.labelling.parts import Parts
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import Models, first, named, read_models, same
 from alframe.labelling.preferences import implied
@@ -39,10 +41,15 @@ class Request:
         if unknown := self.settings.keys() - set(FIXED):
             raise TypeError(f"select() got an unexpected keyword argument {min(unknown)!r}")
 
+    @property
+    def parts(self) -> Parts:
+        return Parts(self.settings.get("strategy"), self.settings.get("estimator"))
+
     @cached_property
     def fixed(self) -> dict[str, Any]:
         """Those of the `settings` that are given, and what they imply."""
-        fixed = implied({name: value for name, value in self.settings.items() if value is not None})
+        given = {name: value for name, value in self.settings.items() if value is not None}
+        fixed = implied(given | self.parts.names)
         if "bounds" not in fixed:
             return fixed
         if not np.isfinite(ends := check_bounds(fixed["bounds"])).all():
@@ -74,6 +81,8 @@ class Request:
         plan = old.succeeded(models, self.fixed, folder) if old else Plan.new(models, self.fixed)
         plan = self.owned.added(self._adjusted(plan, folder), self.source, columns, self.budget)
         plan.loop().check_budget(plan.settings.budget)
+        if root := plan.settings.images_absolute:  # before there is a folder to leave behind
+            check_cells(plan.shared, plan.settings.shown, Path(root))
         return plan
 
     def continued(self, plan: Plan, folder: Path, models: Models | None, columns: Columns) -> Plan:
@@ -91,7 +100,7 @@ class Request:
     def _adjusted(self, plan: Plan, folder: Path) -> Plan:
         show, classes = ([one] if isinstance(one, str) else one for one in (self.show, self.add_classes))
         plan = plan.adjusted(self.budget, self.batch_size, show, classes or ())
-        plan = replace(plan, settings=self.brief.applied(plan.settings))
+        plan = replace(plan, settings=self.brief.applied(plan.settings)).with_parts(self.parts)
         if self.images is not None:
             if not Path(self.images).is_dir():
                 raise InputError(f"images must be a folder, and {self.images} is not")

@@ -1,13 +1,14 @@
 """Starting a study, or topping it up: draw, store the draws, and only then hand them out."""
 
 from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from alframe.core import Draw, History
+from alframe.core import Draw, History, Query
 from alframe.evaluation import Comparison, Evaluation
-from alframe.labelling.handout.images import copy_images
+from alframe.labelling.handout.images import copy_images, find_root, follow_root
 from alframe.labelling.handout.items import load_items
 from alframe.labelling.handout.samples import handout_for
 from alframe.labelling.plan import Plan
@@ -19,7 +20,6 @@ from alframe.labelling.reusing import remarks
 from alframe.labelling.store import NoStudyError, Store, open_store
 from alframe.tables.harness import samples_argument
 from alframe.tables.table import listed
-from alframe.wording import counted
 
 
 def select(folder: Path, request: Request) -> Selection:
@@ -39,23 +39,23 @@ def select(folder: Path, request: Request) -> Selection:
             plan.inheritance.put(store, plan.shared.ids)
             loop = plan.resumed(store)
             with ThreadPoolExecutor(1) as meanwhile:  # a large pool takes a while to store
-                drawing = meanwhile.submit(loop.advance, plan.settings.budget, plan.settings.batch_size)
+                drawing = meanwhile.submit(_draw, loop, plan)
                 store.put_models(plan.stored)
-            rows = drawing.result()
+            drawn = drawing.result()
             store.put_settings(plan.settings)
         else:
             plan = request.continued(Plan.load(store), folder, models, columns)
             store.put_settings(plan.settings)
             Team(store).settle("select")  # a smaller overlap may leave some rows with answers enough
             loop = plan.resumed(store)
-            rows = loop.advance(plan.settings.budget, plan.settings.batch_size)
-        if len(rows):
-            store.add_query(loop.history.queries[-1], _in_labelling_order(loop.history, plan))
+            drawn = _draw(loop, plan)
+        for query, asked in drawn:
+            store.add_query(query, asked)
         pending, labels = store.pending(), len(store.labels())
         if pending:
             handout_for(folder, store, plan.shared).check_sheets()
-        notes = _prepare_items(folder, store, plan, pending) if pending else ()
-    read = _tested(plan)
+        notes = _prepare_items(folder, store, plan, request.images)
+    read = (*_tested(plan), *_seen(plan))
     if not kept:
         read = (
             *understood(plan.models, plan.metric, plan.settings.pair),
@@ -71,7 +71,29 @@ def select(folder: Path, request: Request) -> Selection:
         handout.write()
     awaited = {name: len(handout.awaited[name]) for name in plan.settings.labellers}
     tasks = tuple(samples_argument(pending)) if plan.settings.scores else ()
-    return Selection(len(rows), pending, labels, None, notes, awaited, read, tasks)
+    return Selection(
+        sum(len(query) for query, _ in drawn), pending, labels, None, notes, awaited, read, tasks
+    )
+
+
+def _draw(loop: Evaluation | Comparison, plan: Plan) -> list[tuple[Query, dict[str, int]]]:
+    """All that can be asked for now. A strategy may give fewer rows than it is asked for."""
+    drawn = []
+    while len(loop.advance(plan.settings.budget, plan.settings.batch_size)):
+        drawn.append((loop.history.queries[-1], _in_labelling_order(loop.history, plan)))
+    return drawn
+
+
+def _seen(plan: Plan) -> tuple[str, ...]:
+    settings, columns = plan.settings, [*plan.shared.columns]
+    if settings.scores:
+        return ()
+    if not settings.shown:
+        return ("Labellers see only ids" + f": --show takes any of {listed(columns)}" * bool(columns) + ".",)
+    sides = ", with the pair as left and right" * bool(settings.pair)
+    return (
+        f"Labellers see {listed(settings.shown, most=len(settings.shown))}{sides}. --show chooses others.",
+    )
 
 
 def _tested(plan: Plan) -> tuple[str, ...]:
@@ -91,17 +113,13 @@ def _in_labelling_order(history: History, plan: Plan) -> dict[str, int]:
     return dict(zip(ids.take(rows).to_pylist(), rows.tolist(), strict=True))
 
 
-def _prepare_items(folder: Path, store: Store, plan: Plan, pending: list[str]) -> tuple[str, ...]:
-    """Copy the pending rows' images, and say what the labellers will lack."""
-    root = (folder.resolve() / (plan.settings.images or "")).resolve()
-    if faults := copy_images(store, load_items(store, plan.shared, pending), root):
-        return (
-            f"{counted(len(faults), 'image')} cannot be shown, such as {faults[0]}. "
-            f"Paths start from {root}: for another folder, select again with --images.",
-        )
-    if not (plan.settings.shown or plan.settings.scores) and plan.shared.columns:
-        return (f"Labellers see only ids: --show takes any of {listed([*plan.shared.columns])}.",)
-    return ()
+def _prepare_items(
+    folder: Path, store: Store, plan: Plan, given: str | PathLike[str] | None
+) -> tuple[str, ...]:
+    """Copy the pending rows' images, from the folder `given` or else the study's, and say what is amiss."""
+    root = find_root(store, folder) if given is None else Path(given).resolve()
+    notes = follow_root(store, root) if root and given is not None else ()
+    return notes + copy_images(store, load_items(store, plan.shared, store.pending()), root)
 
 
 def _stopped(loop: Evaluation | Comparison, plan: Plan) -> str:

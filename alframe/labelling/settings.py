@@ -20,7 +20,9 @@ class Settings:
             or else a quantity.
         proxies: the names of the pool's proxies.
         scores: in a study of a benchmark, which score is read from each task's logs.
-        images: the folder that image paths start from, relative to the study.
+        images, images_absolute: the folder that image paths start from, relative to the study and not.
+        own_draw: how the owner's own strategy draws, which is all that an estimate needs of it.
+        sides_key: fixes the sides of a pair. Unlike `key`, it is on no page.
         key: tells this study's answers from others', in files and in a browser's storage.
         former_labellers: those who were once among `labellers`, and may still send answers.
     """
@@ -54,6 +56,9 @@ class Settings:
     overlap: float = 0.0
     population: bool = False
     clusters: str | None = None
+    images_absolute: str | None = None
+    own_draw: str | None = None
+    sides_key: str | None = None
 
     @property
     def shown(self) -> list[str]:

@@ -89,9 +89,10 @@ class Study:
             from_study: an earlier model's study, whose labels and settings this one starts with. It stays
                 as it is. The budget counts its labels too.
             fixed: metric, level, seed, strategy, estimator, precision, threshold, spread, bounds and
-                population, as in `evaluate`, but by name only; clusters, a column, which implies
+                population, as in `evaluate`; clusters, a column, which implies
                 population; and pair, two columns of responses, of which labellers pick the better.
-                They are set at the start, for good.
+                They are set at the start, for good. The seed is random unless given. A study keeps only
+                the name of your own strategy or estimator, so give it again to top up.
         """
         from alframe.labelling.request import Request  # only now, since `record` needs no torch
         from alframe.labelling.reusing import Owned
@@ -148,6 +149,8 @@ class Study:
         population: bool = False,
         clusters: str | None = None,
         require: str | Sequence[str] = (),
+        strategy: Any = None,
+        estimator: Any = None,
         **columns: Any,
     ) -> "Findings":
         """What the labels so far prove, allowing for those still pending.
@@ -158,15 +161,16 @@ class Study:
             predictions: another model's on the same rows, to be scored in place of the study's own.
             population, clusters: describe the population that the rows, or a column's clusters, come from.
             require: requirements such as "accuracy>=0.9". The rulings are the findings' `gate`.
+            strategy, estimator: your own, as the study was started with them. Only the estimator is needed.
             columns: how to read `predictions`, as in `select`.
         """
+        from alframe.labelling.parts import Parts
         from alframe.labelling.question import Question
         from alframe.labelling.report import Findings
 
         required = [require] if isinstance(require, str) else require
-        question = Question(
-            metric, level, by, predictions, Columns(**columns), population, clusters, required
-        )
+        reading, parts = Columns(**columns), Parts(strategy, estimator)
+        question = Question(metric, level, by, predictions, reading, population, clusters, required, parts)
         return Findings.of(self.folder, question)
 
     @property

@@ -10,19 +10,20 @@ import numpy as np
 from alframe.core import History
 from alframe.errors import InputError
 from alframe.evaluation.reuse import check_carries
-from alframe.labelling.handout.items import ADDRESS, image_columns, load_items
+from alframe.labelling.handout.images import find_root
+from alframe.labelling.handout.items import image_columns
 from alframe.labelling.inheritance import EarlierModel, Inheritance
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import Models, first
 from alframe.labelling.recording.origin import study_name
 from alframe.labelling.settings import FIXED
-from alframe.labelling.store import Store, open_store
+from alframe.labelling.store import Copy, Store, open_store
 from alframe.tables import Columns, Predictions
 from alframe.tables.align import check_alike, rows_of
 from alframe.tables.table import as_text, quoted
 from alframe.wording import command
 
-KEPT = ("batch_size", "step", "instructions", "descriptions", "labellers", "overlap")
+KEPT = ("batch_size", "step", "instructions", "descriptions", "labellers", "overlap", "own_draw")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +34,14 @@ class OldStudy:
     plan: Plan
     history: History
     labels: Mapping[str, str]
-    images: Mapping[str, str]
+    images: tuple[Copy, ...] = ()
+    root: Path | None = None
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         with open_store(folder) as store:
             old = cls.of(folder, store, Plan.load(store))
-            items = load_items(store, old.plan.shared, [*store.asked()])
-        images = {item.paths[column]: uri for item in items for column, uri in item.images.items()}
-        return replace(
-            old, images={path: uri for path, uri in images.items() if not path.startswith(ADDRESS)}
-        )
+            return replace(old, images=tuple(store.images()), root=find_root(store, folder))
 
     @classmethod
     def of(cls, folder: Path, store: Store, plan: Plan) -> Self:
@@ -53,7 +51,7 @@ class OldStudy:
             )
         history = History.asking(store.queries())
         check_carries(plan.metric, history)
-        return cls(folder, plan, history, store.labels(), {})
+        return cls(folder, plan, history, store.labels())
 
     @property
     def fixed(self) -> dict[str, Any]:
@@ -97,7 +95,7 @@ class OldStudy:
         bought = len(inheritance) - inheritance.known
         kept["budget"] = max(bought, min(before.budget, len(places) - inheritance.known))
         plan = Plan({name: new}, replace(plan.settings, **kept), inheritance)
-        return plan if before.images is None else plan.with_images(self.folder / before.images, folder)
+        return plan if self.root is None else plan.with_images(self.root, folder)
 
     def rescored(self, models: Models) -> Plan:
         """This study's plan, as if it were of another model on the same rows."""

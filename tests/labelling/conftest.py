@@ -13,6 +13,11 @@ from alframe.cli import main
 
 CLASSES = ["bird", "cat", "dog"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+PATIENT = "performance.now = () => -3.6e6"  # each row has then been in view for an hour
+PACED = """let clock = 0;
+performance.now = () => clock;
+Object.defineProperty(Event.prototype, "timeStamp", { get() { return (this.at ??= clock); } });
+for (const type of ["keydown", "mousedown"]) addEventListener(type, () => (clock += %d), true);"""
 
 
 @pytest.fixture(autouse=True)
@@ -100,13 +105,17 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Opens a copy of a page, alone in a folder. It must raise no error, and ask for no other file."""
+    """Opens a copy of a page, alone in a folder. It must raise no error, and ask for no other file.
+
+    With a `gap`, the page takes that many milliseconds to lie between keys and clicks, whatever the load.
+    """
     context, trouble = browser.new_context(offline=True), []
 
-    def open_page(path):
-        Path("alone").mkdir(exist_ok=True)
-        address = Path(shutil.copy(path, "alone/page.html")).resolve().as_uri()
+    def open_page(path, folder="alone", gap=None):
+        Path(folder).mkdir(exist_ok=True)
+        address = Path(shutil.copy(path, f"{folder}/page.html")).resolve().as_uri()
         page = context.new_page()
+        page.add_init_script(PATIENT if gap is None else PACED % gap)
         page.on("pageerror", trouble.append)
         page.on("request", lambda asked: asked.url == address or trouble.append(asked.url))
         page.goto(address)

@@ -1,7 +1,5 @@
 """Every metric and kind of label in a study. A census must give scikit-learn's value."""
 
-import sqlite3
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -34,11 +32,6 @@ def census(alframe, labels, flags, files="p.csv"):
     return Study("s").estimate(by="site")
 
 
-def format_of(folder="s"):
-    with closing(sqlite3.connect(next(Path(folder).glob("*.sqlite")))) as connection:
-        return connection.execute("PRAGMA user_version").fetchone()[0]
-
-
 def scores(seed, *shape):
     """The same truth for every seed, and a model's probabilities of it."""
     truth = np.random.default_rng(0).random((ROWS, *shape)) < 0.4
@@ -69,7 +62,6 @@ def test_a_census_of_two_models_gives_the_difference_in_all_and_by_group(alframe
     assert found.result["old", "new"].value == pytest.approx(score(truth, old) - score(truth, new))
     expected = score(truth[north], old[north]) - score(truth[north], new[north])
     assert found.groups["old", "new"]["north"].value == pytest.approx(expected)
-    assert format_of() == 2
 
 
 @pytest.mark.parametrize(
@@ -113,7 +105,7 @@ def test_a_comparison_stops_once_it_has_a_winner(alframe):
         answer(truth)
         selection = study.select()
     found = study.estimate().result["good", "bad"]
-    assert (selection.stopped, found.stopped, format_of()) == ("settled", "below", 2)
+    assert (selection.stopped, found.stopped) == ("settled", "below")
     assert found.low <= -0.9 <= found.high < 0
     assert found.labels < 100
     assert "settled" in alframe("select --study s")
@@ -191,7 +183,8 @@ COUNTS = np.random.default_rng(0).integers(0, 9, (ROWS, 3))
 
 
 @pytest.mark.parametrize(
-    "columns", [{}, {"prediction": ["the cat sat"] * ROWS}, {"confidence": np.linspace(0, 1, ROWS)}]
+    "columns",
+    [{}, {"prediction": [f"{row} cats sat" for row in range(ROWS)]}, {"confidence": np.linspace(0, 1, ROWS)}],
 )
 @pytest.mark.parametrize(
     ("flags", "width", "score"),

@@ -74,7 +74,7 @@ def test_the_same_budget_changes_nothing(alframe, pets, snapshot):
 def test_labellers_see_neither_the_model_nor_the_order_of_the_draw(alframe, pets, sheet, snapshot):
     pets.frame.assign(label=list(pets.truth.values()), prediction="cat").to_csv("pets.csv", index=False)
     alframe("select pets.csv --study study --budget 200")
-    assert list(sheet()[0]) == ["id", "label", "text"]
+    assert list(sheet()[0]) == ["id", "label", "text", "alframe_study"]
     assert all(row["label"] == "" and row["text"] == row["id"].replace("pet-", "story ") for row in sheet())
     assert b"cat" not in snapshot()["label_studio_tasks.json"]
     rows = [int(row["id"][4:]) for row in sheet()]

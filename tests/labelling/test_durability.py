@@ -219,8 +219,6 @@ def test_kills_among_named_labellers_keep_answers_marks_and_labels_in_step(alfra
         status = process.wait()
         assert status in (0, -signal.SIGKILL), process.said
         kills, window = kills + (status != 0), window * (1.3 if status else 0.6)
-        has_team = sql("SELECT json LIKE '%labellers%' FROM documents WHERE name = 'settings'") == [(1,)]
-        assert sql("PRAGMA user_version") == [(1 + has_team,)]
         with open_store(Path("study")) as store:
             stored, labels = len(store.responses()), [answer.label for answer in store.answers()]
         assert stored == done or (status and stored == done - 1)
@@ -274,7 +272,7 @@ def test_the_draws_are_stored_and_not_replayed_from_the_seed(alframe, pets):
 @pytest.mark.parametrize(
     ("harm", "words"),
     [
-        (lambda: sql("PRAGMA user_version = 3"), "from a newer alframe: its format is version 3"),
+        (lambda: sql("PRAGMA user_version = 4"), "from a newer alframe: its format is version 4"),
         (lambda: sql("PRAGMA application_id = 0"), "is not a study"),
         (lambda: sql("UPDATE arrays SET data = zeroblob(200)"), "checksum"),
         (lambda: shutil.copy("pets.csv", "study/study.sqlite"), "damaged, or is not a study"),

@@ -26,6 +26,7 @@ class Firefox:
     def open(self, path):
         address = Path(path).resolve().as_uri()
         self._send("browsingContext.navigate", context=self._context, url=address, wait="complete")
+        self.value("(performance.now = () => -3.6e6)()")  # each row has then been in view for an hour
 
     def value(self, expression):
         found = self._send(

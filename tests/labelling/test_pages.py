@@ -255,7 +255,7 @@ def test_a_copy_starts_empty_and_may_take_over_the_answers_or_start_over(visit, 
     copy = page.context.new_page()
     copy.goto(Path(shutil.copytree("study", "copy"), "to_label.html").resolve().as_uri())
     assert copy.inner_text("#count") == "0 of 3 labelled"
-    copy.click("#copies button")
+    copy.click("#copies button >> nth=0")
     assert copy.inner_text("#count") == "2 of 3 labelled"
     copy.on("dialog", lambda question: question.accept())
     copy.click("#review")
@@ -285,7 +285,7 @@ def test_answers_left_by_the_released_page_are_offered(visit, pets):
     steps = json.dumps([[ids[0], "dog"], [ids[1], None]])
     page.evaluate("steps => localStorage.setItem(`alframe:${study.key}`, steps)", steps)
     page.reload()
-    page.click("#copies button")
+    page.click("#copies button >> nth=0")
     assert page.inner_text("#count") == "1 of 3 labelled, 1 skipped"
 
 
@@ -317,7 +317,7 @@ def test_named_labellers_have_their_own_pages_and_the_owner_decides_on_a_third(v
         study.record(save(page))
     assert study.labels == {ids[0]: "bird"}
     page = visit("study/disagreements.html")
-    assert page.locator("#item .text").last.inner_text() == "a: cat\nb: dog (unsure: blurred)"
+    assert page.inner_text("#votes") == "a: cat\nb: dog (unsure: blurred)"
     press(page, "3")
     study.record(save(page))
     assert study.labels == {ids[0]: "bird", ids[1]: "dog"}
@@ -361,3 +361,108 @@ def test_many_classes_leave_room_for_the_image_and_a_phone_cuts_nothing_off(visi
             assert page.eval_on_selector(
                 selector, "box => box.scrollWidth <= box.clientWidth && box.scrollHeight <= box.clientHeight"
             )
+
+
+def rated(step=None, **options):
+    frame = pd.DataFrame({"id": list("abcd"), "response": "Long words.\n" * 30})
+    return Study("study").select(frame, bounds=(1, 5), step=step, **options).pending
+
+
+@pytest.mark.parametrize("gap", [30, 400], ids=["quickly", "slowly"])
+@pytest.mark.parametrize(
+    ("step", "typed"), [(None, "3,75"), (0.5, "3.75"), (0.5, "3.55"), (None, "10"), (None, "-3")]
+)
+def test_a_number_that_is_not_on_the_scale_stores_no_part_of_itself(visit, step, typed, gap):
+    ids, page = rated(step), visit("study/to_label.html", gap=gap)
+    page.keyboard.type(typed)
+    assert (page.inner_text("#id"), page.inner_text("#count")) == (ids[0], "0 of 4 labelled")
+    assert page.inner_text("#fault").startswith(f"{typed.replace(',', '.')} is not one of the answers")
+    press(page, "Backspace", "5")
+    assert page.inner_text("#last") == f"Last: {ids[0]}, 5"
+
+
+def test_keys_struck_together_label_one_row(visit, pets):
+    ids, page = Study("study").select("pets.csv", 9).pending, visit("study/to_label.html", gap=30)
+    press(page, "1", "2")
+    assert (page.inner_text("#last"), page.inner_text("#id")) == (f"Last: {ids[0]}, bird", ids[1])
+    assert "not taken" in page.inner_text("#fault")
+
+
+@pytest.mark.parametrize(
+    ("gap", "counts", "labelled"), [(700, (1, 2, 3), 1), (400, (1, 1, 1), 1), (700, (1, 1, 1), 3)]
+)
+def test_a_slow_triple_click_labels_one_row(visit, pets, gap, counts, labelled):
+    Study("study").select("pets.csv", 9)
+    page = visit("study/to_label.html", gap=gap)
+    page.hover("#classes [value=cat]")
+    for count in counts:
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+    assert page.inner_text("#count") == f"{labelled} of 9 labelled"
+
+
+def test_the_search_ignores_marks_between_words_and_says_what_it_does_not_list(visit):
+    Study("study").select(Pool(predictions=[f"kind {n}" for n in range(298)] + ["maple_tree", "sea-lion"]), 3)
+    page = visit("study/to_label.html")
+    assert page.inner_text("#fault").startswith("200 of 300 are listed")
+    for typed, name in (("maple tree", "maple_tree"), ("lion sea", "sea-lion")):
+        page.keyboard.type(f"{typed}\n")
+        assert page.inner_text("#last").endswith(name)
+    page.keyboard.type("oak")
+    assert page.inner_text("#fault") == "No class fits “oak”"
+
+
+def test_the_offer_of_a_moved_pages_answers_outlasts_a_key_and_a_reload(visit, pets):
+    Study("study").select("pets.csv", 4)
+    press(visit("study/to_label.html"), "1", "1", "1")
+    moved = visit("study/to_label.html", "elsewhere")
+    press(moved, "2")
+    moved.reload()
+    moved.click("#copies button >> nth=0")
+    press(moved, "Escape")
+    assert moved.locator("#entries .said").all_inner_texts() == ["cat", "bird", "bird"]
+
+
+@pytest.mark.parametrize("change", [{"instructions": "Cubs too."}, {"descriptions": {"cat": "or lion"}}])
+def test_a_returning_labeller_is_shown_changed_instructions_once(visit, pets, change):
+    Study("study").select("pets.csv", 4, instructions="Name the pet.")
+    press(visit("study/to_label.html"), "Escape", "1")
+    assert not visit("study/to_label.html").is_visible("#guide")
+    Study("study").select(**change)
+    assert (
+        visit("study/to_label.html").locator("#guide[open] h2").inner_text()
+        == "The instructions have changed"
+    )
+    assert not visit("study/to_label.html").is_visible("#guide")
+
+
+def test_a_text_runs_as_most_of_its_words_do(visit):
+    arabic = "\N{ARABIC LETTER BEH}\N{ARABIC LETTER TEH}"
+    text = f"@user @other {arabic} https://example.invalid/a/b\nRT {arabic} {arabic}\n{arabic} is a word"
+    Study("study").select(pd.DataFrame({"id": ["a"], "prediction": "cat", "text": [text]}))
+    found = visit("study/to_label.html").eval_on_selector_all(".text > *", "all => all.map(one => one.dir)")
+    assert found == ["rtl", "rtl", "ltr"]
+
+
+def in_view(page, selector):
+    """Whether each such element can be seen whole, without scrolling."""
+    return page.eval_on_selector_all(
+        selector,
+        """all => all.length > 0 && all.every(one => {
+            const { left, right, top, bottom, height } = one.getBoundingClientRect();
+            const hits = [top + 3, bottom - 3].map(y => document.elementFromPoint((left + right) / 2, y));
+            return height > 0 && hits.every(hit => one.contains(hit));
+        })""",
+    )
+
+
+@pytest.mark.parametrize("size", [(375, 667), (667, 320), (844, 390), (1280, 720)], ids=str)
+def test_the_buttons_the_ends_of_the_scale_and_the_labellers_answers_are_in_view(visit, size):
+    ids = rated(descriptions={1: "useless", 5: "faultless"}, labellers=["a", "b"], overlap=1)
+    for labeller, label in (("a", 1), ("b", 5)):
+        Study("study").record({ids[0]: label}, labeller=labeller)
+    page = visit("study/disagreements.html")
+    page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
+    for selector in ("#classes button", "#classes small", "#votes", "footer button", "#save"):
+        assert in_view(page, selector), selector
+    assert page.locator("main").bounding_box()["height"] > size[1] / 3

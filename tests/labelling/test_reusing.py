@@ -1,7 +1,5 @@
 """Studies that start with labels, score another model, describe a population, or stand as a gate."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -49,11 +47,6 @@ def ends(found):
     return [round(found[key], 6) for key in ("value", "low", "high", "labels")]
 
 
-def version(folder):
-    with closing(sqlite3.connect(f"{folder}/study.sqlite")) as connection:
-        return connection.execute("PRAGMA user_version").fetchone()[0]
-
-
 @pytest.mark.parametrize("at_random", [False, True])
 def test_known_labels_are_not_handed_out_and_count_as_in_python(alframe, pets, at_random):
     rows = np.arange(0, 600, 7)
@@ -72,14 +65,13 @@ def test_known_labels_are_not_handed_out_and_count_as_in_python(alframe, pets, a
     oracle, known = lambda asked: pets.labels[asked], (rows, pets.labels[rows])
     expected = evaluate(pool_of(pets.frame), oracle, 40, known=known, known_at_random=at_random)
     assert ends(alframe.json("estimate study")) == ends(expected.top_up(oracle, 60))
-    assert version("study") == 2
 
 
 def test_a_label_column_is_used_only_when_asked_for(alframe, pets):
     labels = [pets.truth[name] if row < 30 else "" for row, name in enumerate(pets.frame["id"])]
     pets.frame.assign(label=labels).drop(columns="id").to_csv("part.csv", index=False)
     assert "--known part.csv" in alframe("select part.csv --study plain")
-    assert (Study("plain").labels, version("plain")) == ({}, 1)
+    assert Study("plain").labels == {}
     alframe("select part.csv --study study --known part.csv")
     assert Study("study").labels == {str(row): labels[row] for row in range(30)}
 
@@ -160,7 +152,7 @@ def test_a_new_study_goes_on_from_an_old_one_and_leaves_it_alone(alframe, pets, 
     expected = old.for_model(pool_of(frame)).top_up(lambda rows: truth[rows], 150)
     found = alframe.json("estimate study")
     assert (ends(found), ends(found["change"])) == (ends(expected), ends(expected.change))
-    assert (snapshot("old"), version("old"), version("study")) == (before, 1, 2)
+    assert snapshot("old") == before
     assert "cannot be added" in alframe.refuses("select pets.csv --study old --from study")
 
 
@@ -231,7 +223,6 @@ def test_clusters_widen_the_interval_as_in_python(alframe, pets):
         False,
         True,
     ]
-    assert (version("study"), version("plain")) == (2, 1)
 
 
 def test_select_says_what_a_threshold_tests(alframe, pets):

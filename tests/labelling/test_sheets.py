@@ -52,10 +52,10 @@ def test_what_a_spreadsheet_does_to_text_is_no_mismatch(study):
 @pytest.mark.parametrize(
     "annotate",
     [
-        lambda text: text.replace("text\r\n", "text,\r\n").replace("good\r\n", "good,??\r\n"),
+        lambda text: text.replace("\r\n", ",\r\n").replace(",\r\n", ",??\r\n", 2).replace("??", "", 1),
         lambda text: "Ask about b\r\n" + text,
         lambda text: text + "\r\n,,ask about b\r\n",
-        lambda text: text.replace("good\r\n", "good (or is it)\r\n"),
+        lambda text: text.replace('"good"', '"good (or is it)"'),
     ],
     ids=["under no header", "above", "below", "in the text"],
 )
@@ -82,3 +82,30 @@ def test_another_studys_sheet_is_refused_but_a_users_own_table_is_not(alframe, p
     own = pd.read_csv("other/to_label.csv").assign(study="trial 7", labeller="me", mark="B+", note="fine")
     own.to_csv("other/mine.csv", index=False)
     assert "Recorded 5 new labels" in alframe("record study other/mine.csv")
+
+
+def test_a_copy_of_a_sheet_is_refused_by_another_study_of_the_same_rows(alframe, pets):
+    for folder in ("study", "other"):
+        alframe(f"select pets.csv --study {folder} --budget 5")
+    pd.read_csv(SHEET).assign(label="cat").to_excel("returned.xlsx", index=False)
+    assert "for another study" in alframe.refuses("record other returned.xlsx")
+    assert "Recorded 5 new labels" in alframe("record study returned.xlsx")
+
+
+def test_whatever_is_written_beside_a_returned_sheets_cells_is_kept_as_a_note(study):
+    sheet = pd.read_csv(SHEET, index_col="id").assign(label="cat", Remarks="")
+    sheet.loc["a", "Remarks"], sheet.loc["b", ["label", "Remarks"]] = "=two pets", ["", "cannot tell"]
+    sheet.to_csv("returned.csv")
+    study.record("returned.csv")
+    sheet.loc["c", "Remarks"] = "on second thought"
+    sheet.to_csv("returned.csv")
+    study.record("returned.csv")
+    study.record(dict.fromkeys("ac", "cat"))
+    notes = {one.id: one.note for one in study.estimate().progress.noted}
+    assert notes == {"a": "=two pets", "b": "cannot tell", "c": "on second thought"}
+    assert "cannot tell" in study.estimate().report().read_text(encoding="utf-8")
+
+
+def test_no_separator_splits_a_formula_out_of_a_cell():
+    Study("study").select(pd.DataFrame({"id": ["a"], "prediction": "cat", "text": ["x;=1+1\t=2"]}))
+    assert '"x;=1+1\t=2"' in SHEET.read_text()

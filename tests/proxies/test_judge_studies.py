@@ -29,7 +29,7 @@ def rate(ratings):
 
 def test_a_study_gives_what_evaluate_gives_and_ranks_the_systems(alframe, ratings):
     assert "The proxies are 'judge', 'loss'." in alframe(START)
-    assert list(pd.read_csv("s/to_label.csv")) == ["id", "label", "prompt", "response"]
+    assert list(pd.read_csv("s/to_label.csv")) == ["id", "label", "prompt", "response", "alframe_study"]
     rate(ratings)
     alframe("select --study s --budget 90")
     rate(ratings)

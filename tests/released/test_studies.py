@@ -6,13 +6,15 @@ release found in each. Intervals and fresh draws may improve, so their ends and 
 
 import csv
 import json
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from alframe import Pool, Study, evaluate
+from alframe import InputError, Pool, Study, evaluate
 from alframe.labelling.plan import Plan
 from alframe.labelling.store import open_store
 
@@ -164,3 +166,34 @@ def test_a_study_with_a_precision_goes_on_until_it_stops():
     assert selection.stopped == result.stopped == "precision"
     assert result.labels > 20
     assert result.low <= ERROR <= result.high <= result.low + 0.2
+
+
+def format_of(study):
+    with closing(sqlite3.connect(study.folder / "study.sqlite")) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+@pytest.mark.parametrize(("version", "kind"), [(1, "pending"), (2, "pending_team")])
+def test_a_study_is_read_as_it_is_and_migrates_with_its_first_write_that_succeeds(version, kind, archives):
+    study = opened(content := archives[version][f"{kind}/study.sqlite"])
+    study.estimate().report()
+    with pytest.raises(InputError, match="not one of the classes"):
+        study.record({study.pending[0]: "fox"})
+    assert Path("study/study.sqlite").read_bytes() == content
+    history = study.history
+    study.record({study.pending[0]: "cat"})
+    assert (format_of(study), study.history[:-1]) == (3, history)
+
+
+def test_a_released_studys_files_are_still_its_own_and_its_old_answers_undo_no_correction(archives):
+    study = opened(archives[2]["corrections/study.sqlite"])
+    Path("study/label_studio_config.xml").write_text("<View>as 0.2.0 wrote it</View>")
+    replaced = next(one for one in study.history if one.label != study.labels[one.id])
+    stamp = f"Corrected ({FORMAT_2['corrections']['settings']['key'][:8]})"
+    Path("saved.csv").write_text(
+        f"id,label,mark,note,alframe_study\n{replaced.id},{replaced.label},,,{stamp}\n"
+    )
+    assert len(study.record("saved.csv", correct=True).superseded) == 1
+    assert study.labels == FORMAT_2["corrections"]["labels"]
+    study.select(budget=40)
+    assert "Choices" in Path("study/label_studio_config.xml").read_text()

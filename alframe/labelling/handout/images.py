@@ -1,32 +1,89 @@
-"""Copies of the images to label, kept in the study and small enough for one page."""
+"""Where a study's images come from, and the copies of them that it keeps."""
 
-import base64
-import io
+import itertools
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
+import pyarrow.compute as pc
+from PIL import Image
 
 from alframe.errors import InputError
-from alframe.labelling.handout.items import Item
-from alframe.labelling.store import Store
+from alframe.labelling.handout.items import Item, image_columns, load_items
+from alframe.labelling.handout.pixels import SMALL_FILE, data_uri, decoded
+from alframe.labelling.settings import Settings
+from alframe.labelling.store import Copy, Store, digest
 from alframe.progress import progress
+from alframe.tables import Predictions
 from alframe.tables.table import quoted
+from alframe.wording import counted
 
-FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
-LONGEST_SIDE = 1280
-SMALL_FILE = 150_000
 MAX_IMAGE_BYTES = 200 * 10**6  # of one page; a browser holds it all in memory
+COMPARED = 20  # copies, to tell the study's folder of images from another
+MAY_LEAVE = r"^([/\\]|\w:)|\.\."
 
 
-def copy_images(store: Store, items: Sequence[Item], root: Path) -> list[str]:
-    """Copy into the study each image that it lacks. Returns why each that failed did so."""
-    wanted = [path for item in items for key, path in item.paths.items() if path and key not in item.images]
+def with_root(settings: Settings, root: Path, study: Path) -> Settings:
+    """The root is kept twice, since a study may move with its images or without them."""
+    root, study = root.resolve(), study.resolve()
+    path = Path(os.path.relpath(root, study)) if root.anchor == study.anchor else root
+    return replace(settings, images=path.as_posix(), images_absolute=str(root))
+
+
+def find_root(store: Store, study: Path) -> Path | None:
+    """The folder that holds the originals of the study's copies, unless it is gone or holds other images."""
+    settings, copies = store.settings(), list(itertools.islice(store.images(), COMPARED))
+    places = (settings.images_absolute, settings.images)
+    roots = [(study.resolve() / place).resolve() for place in places if place]
+    fits = {root: sum(_likeness(copy, root) for copy in copies) for root in roots if root.is_dir()}
+    return max((root for root in fits if fits[root] >= 0), key=fits.__getitem__, default=None)
+
+
+def check_cells(predictions: Predictions, shown: Sequence[str], root: Path) -> None:
+    """Refuse a path that leaves `root`, whether or not its row is ever drawn."""
+    for name in image_columns(predictions, shown):
+        cells = predictions.columns.get(name, predictions.ids)
+        for path in cells.filter(pc.match_substring_regex(cells, MAY_LEAVE)).to_pylist():
+            if not os.path.normpath(root / path).startswith(f"{root}{os.sep}"):
+                _file(root, path)
+
+
+def follow_root(store: Store, root: Path) -> tuple[str, ...]:
+    """Drop the copies that are not of the images in `root`, which the owner has named, and say so."""
+    likeness = {copy.path: _likeness(copy, root) for copy in store.images()}
+    if likeness and not any((root / path).is_file() for path in likeness):
+        raise InputError(f"{root} has none of this study's images, such as {quoted(next(iter(likeness)))}")
+    if -1 not in likeness.values():
+        return ()
+    stale = {path for path in likeness if likeness[path] < 0 or not (root / path).is_file()}
+    answered = [*store.labels(), *(response.id for response in store.responses() if response.label)]
+    for item in load_items(store, store.shown(), answered, images=False):
+        if changed := stale & {*item.paths.values()}:
+            raise InputError(
+                f"{quoted(changed.pop())} in {root} is not the image that was labelled: "
+                "leave out --images, or start another study"
+            )
+    for path in stale:
+        store.remove_image(path)
+    return (f"Replaced {counted(len(stale), 'image')}: hand the pages out again, and start them over.",)
+
+
+def copy_images(store: Store, items: Sequence[Item], root: Path | None) -> tuple[str, ...]:
+    """Copy into the study each image that it lacks, and say if some cannot be."""
+    wanted = {
+        path: 0 for item in items for key, path in item.paths.items() if path and key not in item.images
+    }
     size, faults = sum(len(uri) for item in items for uri in item.images.values()), []
-    for done, path in enumerate(progress(dict.fromkeys(wanted), "copying", unit="image")):
+    if root is None:
+        gone = "cannot be shown, as the study's images are not where they were: select again with --images."
+        return (f"{counted(len(wanted), 'image')} {gone}",) if wanted else ()
+    for done, path in enumerate(progress(wanted, "copying", unit="image")):
+        file = _file(root, path)
         try:
-            uri = _data_uri(root / path)
+            if not file.is_file():
+                raise FileNotFoundError(0, "no such file")
+            uri = data_uri(data := file.read_bytes())
         except (OSError, ValueError, Image.DecompressionBombError) as error:
             faults.append(f"{quoted(path)}: {getattr(error, 'strerror', None) or 'not a readable image'}")
             continue
@@ -35,32 +92,29 @@ def copy_images(store: Store, items: Sequence[Item], root: Path) -> list[str]:
                 f"the images to label pass the limit of {MAX_IMAGE_BYTES // 10**6} MB after {done:,} new "
                 "ones: ask for fewer at a time, and top up once they are recorded"
             )
-        store.add_image(path, uri)
-    return faults
+        store.add_image(Copy(path, uri, digest(data)))
+    if not faults:
+        return ()
+    return (
+        f"{counted(len(faults), 'image')} cannot be shown, such as {faults[0]}. "
+        f"Paths start from {root}: for another folder, select again with --images.",
+    )
 
 
-def _data_uri(path: Path) -> str:
-    """A small file as it is, and any other scaled down. What does not open as an image is never copied."""
-    if not path.is_file():
-        raise FileNotFoundError(0, "no such file")
-    with Image.open(path, formats=FORMATS) as image:
-        kind = (image.format or "").lower()
-        if kind in ("png", "jpeg", "gif", "webp") and path.stat().st_size <= SMALL_FILE:
-            data = path.read_bytes()
-        else:
-            kind, data = "jpeg", _scaled_down(image)
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+def _file(root: Path, path: str) -> Path:
+    if not (file := Path(os.path.realpath(root / path.replace("\0", "")))).is_relative_to(root):
+        raise InputError(
+            f"the image {quoted(path)} leads to {file}, outside the images' folder, {root}: "
+            "give --images a folder that holds them all, and not links to them"
+        )
+    return file
 
 
-def _scaled_down(image: Image.Image) -> bytes:
-    image.draft(None, (LONGEST_SIDE, LONGEST_SIDE))
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith(("I", "F")):  # more than 8 bits, which `convert` would clip
-        values = np.asarray(image, dtype=np.float32)
-        image = Image.fromarray((255 * ((values - values.min()) / (np.ptp(values) or 1))).astype(np.uint8))
-    image = image.convert("RGBA")
-    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    flat, file = Image.new("RGB", image.size, "white"), io.BytesIO()
-    flat.paste(image, mask=image)
-    flat.save(file, "JPEG", quality=88)
-    return file.getvalue()
+def _likeness(copy: Copy, root: Path) -> int:
+    """1 if `root` has the original of a copy, -1 if it has another image in its place, and 0 if unknown."""
+    if not (file := root / copy.path).is_file():
+        return 0
+    data = file.read_bytes()
+    if not copy.original and (len(data) > SMALL_FILE or file.suffix.lower() in (".bmp", ".tif", ".tiff")):
+        return 0
+    return 1 if digest(data) == (copy.original or digest(decoded(copy.uri))) else -1

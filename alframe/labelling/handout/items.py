@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alframe.errors import InputError
+from alframe.labelling.handout.pixels import data_uri, decoded
 from alframe.labelling.preferences import LEFT, RIGHT, is_swapped
 from alframe.labelling.settings import Settings
 from alframe.labelling.store import Store
@@ -17,12 +18,8 @@ from alframe.tables.names import NUMBER
 from alframe.tables.table import column_called, listed, quoted
 
 TEXT = ("text", "sentence", "content", "document", "review", "question", "prompt", "input")
-RATED = (
-    "instruction",
-    "context",
-    *TEXT[::-1],
-    "source",
-    "reference",
+ASKED = ("instruction", "context", *TEXT[::-1], "source", "reference")
+RESPONSES = (
     "prediction",
     "hypothesis",
     "response",
@@ -32,7 +29,14 @@ RATED = (
     "summary",
     "translation",
 )
-RESERVED = ("sample_id", "alframe_study", "labeller", "mark")  # these mean something in a file of answers
+FEW_VALUES = 20  # a column with no more may name a system, or give a verdict
+RESERVED = (
+    "sample_id",
+    "alframe_study",
+    "alframe_given",
+    "labeller",
+    "mark",
+)  # these mean something in a file of answers
 IMAGE_COLUMNS = ("image", "image_path", "image_url", "img")
 IMAGE_PATH = r"(?i)^[^\n]*\.(png|jpe?g|gif|webp|bmp|tiff?)(\?\S*)?$"
 ADDRESS = ("http://", "https://")
@@ -61,16 +65,21 @@ class Item:
 def choose_shown(predictions: Predictions, show: Sequence[str] | None, rated: bool = False) -> list[str]:
     """The columns called `show`; by default, the first of images and the first of text.
 
-    Where responses are `rated`, all that look like a prompt or a response are shown.
+    Where responses are `rated`, all that look like a prompt or a response are shown, and none that may be
+    the name of a system or the verdict of a judge.
     """
     columns = {**predictions.columns, "id": predictions.ids}
     if show is not None:
         return list(dict.fromkeys(find_column(columns, name, "show") for name in show))
     images = [name for name, cells in columns.items() if _holds_images(name, cells)]
     if rated:
-        return images[:1] + [
-            name for word in RATED for name in columns if name.lower() == word and name not in images
-        ]
+        words = (*ASKED, *RESPONSES)
+        found = [name for word in words for name in columns if name.lower() == word and name not in images]
+        terse = {name for name in found if _is_terse(columns[name])}
+        # Short answers are what is rated, unless a column of longer ones is there.
+        longer = any(name.lower() in RESPONSES for name in {*found} - terse)
+        doubtful = ("source", "prediction", *(RESPONSES if longer else ()))
+        return images[:1] + [name for name in found if name not in terse or name.lower() not in doubtful]
     texts = [name for name in columns if name.lower() in TEXT and name not in images]
     return images[:1] + texts[:1]
 
@@ -96,7 +105,8 @@ def load_items(store: Store, predictions: Predictions, ids: Sequence[str], image
         texts = {column: cells[column][place] for column in show if column not in pictured}
         paths = {column: cells[column][place] for column in pictured}
         found = {path: path for path in paths.values() if path.startswith(ADDRESS)}
-        found |= store.images(paths.values()) if images else {}
+        for copy in store.images(paths.values() if images else ()):
+            found[copy.path] = copy.uri if copy.original else data_uri(decoded(copy.uri))
         items.append(
             Item(name, texts, paths, {key: found[path] for key, path in paths.items() if path in found})
         )
@@ -137,3 +147,11 @@ def _holds_images(name: str, cells: pa.Array) -> bool:
     sample = cells[:200].filter(pc.not_equal(cells[:200], ""))
     paths = np.asarray(pc.match_substring_regex(sample, IMAGE_PATH))
     return name.lower() in IMAGE_COLUMNS or 2 * paths.sum() > len(paths)
+
+
+def _is_terse(cells: pa.Array) -> bool:
+    """Whether a column holds numbers, or a few values again and again."""
+    values = cells.filter(pc.not_equal(cells, "")).unique()
+    return len(values) <= min(FEW_VALUES, len(cells) // 2) or all(
+        map(NUMBER.fullmatch, values[:200].to_pylist())
+    )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
@@ -15,6 +15,14 @@ from alframe.labelling.vectors import asked_counts
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
 )
+
+
+class OnRecord(NamedTuple):
+    """A row's answer on record, and what a page needs to tell whether its own is newer: see `Revisions`."""
+
+    label: str
+    revision: int
+    browsers: Mapping[str, tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -32,9 +40,9 @@ class Page:
     origin: Mapping[str, str]
 
     def html(
-        self, earlier: Sequence[Item], pending: Sequence[Item], recorded: Mapping[str, list[str]]
+        self, items: Sequence[Item], recorded: Mapping[str, OnRecord], votes: Mapping[str, str] | None = None
     ) -> str:
-        """The `earlier` rows show only in a browser that answered them, with their `recorded` labels."""
+        """The `recorded` rows show only in a browser that answered them. With `votes`, the owner decides."""
         settings, form, code = self.settings, Form.of(self.settings), self.settings.key[:8]
         keys, words = form.keys(), filter(None, (self.name[:40], code, self.reader, "labels"))
         options = [
@@ -49,13 +57,14 @@ class Page:
             "origin": [(column, as_cell(cell)) for column, cell in self.origin.items()],
             "instructions": settings.instructions,
             "form": {"kind": form.kind, "options": options, "bounds": settings.bounds, "counts": counts},
-            "rows": [_row(item, recorded.get(item.id, [])) for item in (*earlier, *pending)],
+            "decides": votes is not None,
+            "rows": [_row(item, recorded.get(item.id), (votes or {}).get(item.id)) for item in items],
         }
         title = f"{self.name}: {self.reader}" if self.reader else self.name
         return TEMPLATES.get_template("page.html").render(study=study, title=title, code=code)
 
 
-def _row(item: Item, recorded: list[str]) -> dict[str, Any]:
+def _row(item: Item, record: OnRecord | None, votes: str | None) -> dict[str, Any]:
     images = [{"name": name, "path": path, "src": item.images.get(name)} for name, path in item.paths.items()]
     texts = [{"name": name, "text": text} for name, text in item.texts.items()]
-    return {"id": item.id, "parts": images + texts, "recorded": recorded}
+    return {"id": item.id, "parts": images + texts, "record": record and record._asdict(), "votes": votes}

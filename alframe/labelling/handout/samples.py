@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-from alframe.atomic import write_whole
 from alframe.labelling.handout.writing import Handout
 from alframe.labelling.store import Store
 from alframe.tables import Predictions
@@ -16,7 +15,7 @@ class Samples(Handout):
     """One file, for `lm_eval --samples`, in place of the labellers' sheets and pages."""
 
     def write(self) -> None:
-        write_whole(self._folder / SAMPLES, json.dumps(samples_argument(self._store.pending())) + "\n")
+        self._files.write(SAMPLES, json.dumps(samples_argument(self._store.pending())) + "\n")
 
     def refresh(self) -> None:
         """The file stays as it is, since the harness would run the whole of a task that it lacked."""

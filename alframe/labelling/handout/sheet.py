@@ -4,19 +4,19 @@ import csv
 import io
 import itertools
 import re
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from alframe.atomic import write_whole
 from alframe.errors import InputError
+from alframe.labelling.handout.files import Files
 from alframe.labelling.handout.items import Item, as_cell, heading
 from alframe.labelling.preferences import LEFT, RIGHT
-from alframe.labelling.recording.answers import Answers, match, read_answers
+from alframe.labelling.recording.answers import ANSWERS, Answers, match, read_answers
 from alframe.labelling.recording.origin import LABELLER, STUDY
 from alframe.labelling.store import Store
 from alframe.wording import command, counted
 
-ANSWERS = "labellers' answers"  # shown to whoever decides a disagreement
 OURS = {"id", "label", LABELLER, STUDY, ANSWERS}
 
 
@@ -56,14 +56,17 @@ class Sheet:
     def replace(self, items: Sequence[Item], shown: Sequence[str], origin: Mapping[str, str]) -> None:
         """List the `shown` columns of `items`, and the cells of `origin`. With no items, the sheet goes."""
         self.check_recorded()
-        if self._has_notes():
+        files = Files(self._path.parent, self._store)
+        if files.is_ours(self._path.name, editable=True) and self._has_notes():
             spares = (self._path.with_suffix(f".{number}.csv") for number in itertools.count(1))
-            write_whole(next(path for path in spares if not path.exists()), self._path.read_bytes().decode())
+            shutil.copy(self._path, next(path for path in spares if not path.exists()))
         if not items:
-            self._path.unlink(missing_ok=True)
+            files.remove(self._path.name, editable=True)
             return
         rows = ([item.id, "", *(item.cells[name] for name in shown), *origin.values()] for item in items)
-        write_whole(self._path, to_csv(["id", "label", *map(heading, shown), *origin], rows))
+        files.write(
+            self._path.name, to_csv(["id", "label", *map(heading, shown), *origin], rows), editable=True
+        )
 
     def _has_notes(self) -> bool:
         """Whether anything is written outside the cells handed out: beside, above or below them."""
@@ -72,7 +75,7 @@ class Sheet:
         table = self._answers.table.take(list(self._answers.ids))
         names = [name for name in table.columns if name.lower() in self._showable | OURS]
         ours = "".join(name + "".join(table.text(name).to_pylist()) for name in names)
-        return self._answers.altered or _ink(self._path.read_text(encoding="utf-8-sig")) > _ink(ours)
+        return self._answers.altered or _ink(self._path.read_text("utf-8-sig", "replace")) > _ink(ours)
 
     def _read(self) -> Answers | None:
         if not self._path.exists() or not self._path.stat().st_size:
@@ -84,9 +87,9 @@ class Sheet:
 
 
 def to_csv(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    """A CSV in which a spreadsheet takes no cell below the header for a formula."""
+    """A CSV in which a spreadsheet takes no cell below the header for a formula, whatever its separator."""
     file = io.StringIO()
-    csv.writer(file).writerows([header, *(map(as_cell, row) for row in rows)])
+    csv.writer(file, quoting=csv.QUOTE_ALL).writerows([header, *(map(as_cell, row) for row in rows)])
     # Excel misreads UTF-8 without the mark, and many scripts trip over it: so only where it matters.
     text = file.getvalue()
     return text if text.isascii() else "\N{BYTE ORDER MARK}" + text

@@ -9,9 +9,11 @@ from typing import Any
 import pandas as pd
 
 from alframe.errors import InputError
+from alframe.labelling.handout.items import heading
+from alframe.labelling.preferences import SIDES
 from alframe.labelling.recording import label_studio
 from alframe.labelling.recording.labels import LABEL, read_labels
-from alframe.labelling.recording.origin import check_study, read_labellers
+from alframe.labelling.recording.origin import GIVEN, LABELLER, STUDY, check_study, read_labellers
 from alframe.labelling.recording.texts import mismatches, shown_texts
 from alframe.labelling.store import SKIPPED, UNSURE, Response, Store
 from alframe.tables.formats import read_json_list, read_table, reading, table_of_records
@@ -20,7 +22,8 @@ from alframe.tables.limits import Limits
 from alframe.tables.table import Layout, Table, quoted
 
 ID = (label_studio.ID, "id", "ids")
-MARK, NOTE = "mark", "note"
+MARK, NOTES = "mark", ("note", "notes", "comment", "comments")
+ANSWERS = "labellers' answers"  # shown to whoever decides a disagreement
 LAYOUT = Layout(
     ("|".join(ID), "|".join(LABEL)), "id and label", limits=Limits(bytes=500 * 10**6, rows=2 * 10**6)
 )
@@ -84,7 +87,7 @@ def match(table: Table, store: Store, labeller: str | None = None) -> Answers:
     misplaced = mismatches(table, answers.ids, shown_texts(table, store))
     answers.altered = bool(misplaced)
     answers.blame(strangers | misplaced, labels)
-    marks = _marks(table)
+    marks = _marks(table, store)
     gather(
         answers,
         {row: Response(name, labellers[row], labels[row], *marks[row]) for row, name in answers.ids.items()},
@@ -105,16 +108,19 @@ def gather(answers: Answers, given: Mapping[int, Response]) -> None:
     answers.responses = {row: given[row] for row in sorted(first.values())}
 
 
-def _marks(table: Table) -> list[tuple[str, str]]:
-    """Each row's mark and note. Columns of these names that hold anything else are the user's own."""
-    marks, notes = (
-        table.text(column).to_pylist() if (column := table.find(name)) else [""] * len(table)
-        for name in (MARK, NOTE)
+def _marks(table: Table, store: Store) -> list[tuple[str, str]]:
+    """Each row's mark and note. Whatever is written beside the cells of a sheet is a note."""
+    marks = table.text(column).to_pylist() if (column := table.find(MARK)) else [""] * len(table)
+    marks = [mark if mark in (UNSURE, SKIPPED) else "" for mark in map(str.lower, marks)]
+    shown = {heading(name).lower() for name in (*store.document("pool")["columns"], *SIDES)}
+    ours = {*ID, *LABEL, MARK, STUDY, GIVEN, LABELLER, ANSWERS, *(() if table.find(MARK) else shown)}
+    sheet = table.find(STUDY) and not table.find(label_studio.ID)
+    names = [name for name in table.columns if name.lower() not in ours and (sheet or name.lower() in NOTES)]
+    columns = [table.text(name).to_pylist() for name in names if table.is_flat(name)]
+    notes = (
+        "; ".join(_unguarded(cells[row]) for cells in columns if cells[row]) for row in range(len(table))
     )
-    return [
-        (mark.lower(), _unguarded(note)) if mark.lower() in (UNSURE, SKIPPED) else ("", "")
-        for mark, note in zip(marks, notes, strict=True)
-    ]
+    return list(zip(marks, notes, strict=True))
 
 
 def _unguarded(note: str) -> str:

@@ -10,16 +10,20 @@ from alframe.labelling.store import OWNER, open_store
 from alframe.tables.names import Names
 from alframe.tables.table import Table, listed, quoted
 
-STUDY, LABELLER = "alframe_study", "labeller"
+STUDY, GIVEN, LABELLER = "alframe_study", "alframe_given", "labeller"
 
 
 def study_name(folder: Path, settings: Settings) -> str:
     return settings.name or folder.resolve().name
 
 
+def code(settings: Settings) -> str:
+    return f"({settings.key[:8]})"
+
+
 def stamp(folder: Path, settings: Settings) -> str:
     """What a study writes in the files that come back to it. The name may change, and the key does not."""
-    return f"{study_name(folder, settings)} ({settings.key[:8]})"
+    return f"{study_name(folder, settings)} {code(settings)}"
 
 
 def check_study(table: Table, settings: Settings) -> None:
@@ -28,7 +32,7 @@ def check_study(table: Table, settings: Settings) -> None:
     # Each study has its own sides for a pair.
     remedy = "" if settings.pair else f". To use them here all the same, remove the column {column}"
     for row, cell in enumerate(cells):
-        if cell and not cell.endswith(f"({settings.key[:8]})"):
+        if cell and not cell.endswith(code(settings)):
             raise table.fault(
                 row,
                 f"these answers are for another study, {quoted(cell)}, and this one's code is "
@@ -37,7 +41,7 @@ def check_study(table: Table, settings: Settings) -> None:
 
 
 def check_folder(path: Path, folder: Path, settings: Settings) -> None:
-    """Refuse another study's sheet where it lies, since a plain sheet has no stamp."""
+    """Refuse another study's sheet where it lies, since the sheets of formats 1 and 2 have no stamp."""
     key = settings.key
     if re.fullmatch(r"to_label(\.\d+)?", path.stem) and path.parent.resolve() != folder.resolve():
         with suppress(InputError), open_store(path.parent) as store:

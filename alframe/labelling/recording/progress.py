@@ -18,12 +18,14 @@ class Progress:
         disagreements: for each row that waits for a decision, each labeller's label.
         unsure: the responses marked so. Those with a label count like any other.
         skipped: one response for each pending row that a labeller has skipped.
+        noted: the other responses that have a note.
     """
 
     agreement: Agreement | None
     disagreements: dict[str, dict[str, str]]
     unsure: list[Response]
     skipped: list[Response]
+    noted: list[Response]
 
     @classmethod
     def of(cls, store: Store) -> Self:
@@ -36,6 +38,7 @@ class Progress:
             {name: team.votes(name) for name in team.disputed() if name not in labels},
             [one for one in responses if one.mark == UNSURE],
             [*{one.id: one for one in responses if one.mark == SKIPPED and one.id not in labels}.values()],
+            [one for one in responses if one.note and not one.mark],
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -45,6 +48,7 @@ class Progress:
             "disagreements": self.disagreements,
             "unsure": [response._asdict() for response in self.unsure],
             "skipped": [response.id for response in self.skipped],
+            "noted": [response._asdict() for response in self.noted],
         }
         return {key: value for key, value in found.items() if value}
 
@@ -53,6 +57,7 @@ class Progress:
             "Waiting for a decision": len(self.disagreements),
             "Marked unsure": len({response.id for response in self.unsure}),
             "Skipped, and still pending": len(self.skipped),
+            "With a note": len({response.id for response in self.noted}),
         }
         said = [f"{what}: {counted(count, 'row')}." for what, count in counts.items() if count]
         return " ".join([str(self.agreement), *said] if self.agreement else said)

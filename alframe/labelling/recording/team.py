@@ -77,7 +77,7 @@ class Team:
             elif name in self._labels and not self.votes(name):  # the owner's label is to stand
                 kept.append(self.response(name, OWNER))
                 self._latest[name][OWNER] = kept[-1]
-            if response.labeller or response.mark or name in self._latest:  # or else the label says it all
+            if response.labeller or response.mark or response.note or name in self._latest:
                 kept.append(response)
                 self._latest[name][response.labeller] = response
         self._store.add_responses(kept, source)

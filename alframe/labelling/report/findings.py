@@ -1,5 +1,6 @@
 """What a study's labels prove, as text, as JSON and as a report."""
 
+import itertools
 import re
 from dataclasses import dataclass
 from os import PathLike
@@ -17,8 +18,10 @@ from alframe.labelling.recording import Progress
 from alframe.labelling.report import leaderboard
 from alframe.labelling.report.page import Page
 from alframe.labelling.store import open_store
+from alframe.wording import printable
 
 REPORT = "report.html"
+SIGNATURE = re.compile(rb">alframe \d+\.\d+\.\d+")  # every release has put its version in its reports
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +85,7 @@ class Findings:
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write a self-contained HTML page, by default into the study's folder, and return its path."""
-        written = self._folder / self._file if path is None else Path(path)
+        written = _free(self._folder / self._file) if path is None else Path(path)
         write_whole(written, self._page.html(**vars(self)))
         return written
 
@@ -112,4 +115,11 @@ class Findings:
         )
         pair = self._page.settings.pair
         result = f"{self.result}\n{preferences.in_words(pair)}" if pair else str(self.result)
-        return "\n\n".join(filter(None, (result, judges, *groups, str(self.progress), gate)))
+        return printable("\n\n".join(filter(None, (result, judges, *groups, str(self.progress), gate))))
+
+
+def _free(path: Path) -> Path:
+    """The first of report.html, report.1.html and so on that is not a file of the user's own."""
+    spares = (path.with_suffix(f".{number}.html") for number in itertools.count(1))
+    paths = itertools.chain([path], spares)
+    return next(one for one in paths if not one.is_file() or SIGNATURE.search(one.read_bytes()))

@@ -2,31 +2,24 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from alframe.labelling.settings import Settings
-from alframe.labelling.store import formats
 from alframe.labelling.store.database import get_array, put_array, transaction
-from alframe.labelling.store.responses import Response, get_responses, put_responses
+from alframe.labelling.store.records import Accepted, Answer, Copy, Response
 from alframe.tables import Predictions
 
 if TYPE_CHECKING:
     from alframe.core import Query
 
 INHERITED = "inherited"  # the document of labelling/inheritance.py
-
-
-class Answer(NamedTuple):
-    id: str
-    label: str
-    source: str
-    time: str
 
 
 @contextmanager
@@ -42,19 +35,11 @@ class Store:
     def is_empty(self) -> bool:
         return not self._connection.execute("SELECT 1 FROM documents").fetchone()
 
-    def upgrade(self) -> None:
-        """Move to the newest format, for good, so that a release which would misread the study refuses it."""
-        if self._all("PRAGMA user_version") != [(formats.NEWEST,)]:
-            self._connection.execute(f"PRAGMA user_version = {formats.NEWEST}")
-
     def document(self, name: str, default: Any = None) -> Any:
         found = self._connection.execute("SELECT json FROM documents WHERE name = ?", (name,)).fetchone()
         return json.loads(found[0]) if found else default
 
     def put_document(self, name: str, document: Any) -> None:
-        """Keep plain values as JSON. Anything that format 1 lacks upgrades the study."""
-        if formats.is_new_document(name, document):
-            self.upgrade()
         self._connection.execute(
             "INSERT INTO documents VALUES (?, ?) "
             "ON CONFLICT DO UPDATE SET json = excluded.json WHERE json != excluded.json",
@@ -65,9 +50,7 @@ class Store:
         return Settings(**self.document("settings"))
 
     def put_settings(self, settings: Settings) -> None:
-        if formats.is_new_comparison(settings) and len(self.document("pool")["models"]) > 1:
-            self.upgrade()
-        self.put_document("settings", formats.stored_settings(settings))
+        self.put_document("settings", asdict(settings))
 
     def ids(self) -> pa.Array:
         """Every id of the pool."""
@@ -131,8 +114,6 @@ class Store:
             "state": self.put_arrays({key: held.numpy() for key, held in query.state.items()}),
             "draw": query.draw,
         }
-        if formats.is_new_query(stored):
-            self.upgrade()
         self._connection.execute("INSERT INTO queries (json) VALUES (?)", (json.dumps(stored),))
         self._connection.executemany("INSERT INTO asked (id, row) VALUES (?, ?)", asked.items())
 
@@ -162,18 +143,41 @@ class Store:
         self._connection.executemany("INSERT INTO answers (id, label, source) VALUES (?, ?, ?)", rows)
 
     def responses(self) -> list[Response]:
-        return get_responses(self._connection)
+        if not self._all("SELECT 1 FROM sqlite_master WHERE name = 'responses'"):  # before format 3
+            return []
+        statement = "SELECT id, labeller, label, mark, note FROM responses ORDER BY number"
+        return list(map(Response._make, self._all(statement)))
 
-    def add_responses(self, responses: Sequence[Response], source: str) -> None:
-        put_responses(self._connection, responses, source)
+    def add_responses(self, responses: Iterable[Response], source: str) -> None:
+        self._connection.executemany(
+            "INSERT INTO responses (id, labeller, label, mark, note, source) VALUES (?, ?, ?, ?, ?, ?)",
+            ((*response, source) for response in responses),
+        )
 
-    def images(self, paths: Iterable[str]) -> dict[str, str]:
-        """The data URI of each of `paths` that has been copied."""
-        statement = "SELECT path, uri FROM images WHERE path = ?"
-        return dict(found for path in paths for found in self._connection.execute(statement, (path,)))
+    def accepted(self) -> list[Accepted]:
+        return list(map(Accepted._make, self._all("SELECT * FROM accepted ORDER BY rowid")))
 
-    def add_image(self, path: str, uri: str) -> None:
-        self._connection.execute("INSERT INTO images VALUES (?, ?)", (path, uri))
+    def add_accepted(self, answers: Iterable[Accepted]) -> None:
+        self._connection.executemany("INSERT INTO accepted VALUES (?, ?, ?, ?, ?, ?)", answers)
+
+    def images(self, paths: Iterable[str] | None = None) -> Iterator[Copy]:
+        """The copies of those of `paths` that have one, or else all."""
+        for path in [path for (path,) in self._all("SELECT path FROM images")] if paths is None else paths:
+            for row in self._connection.execute("SELECT * FROM images WHERE path = ?", (path,)).fetchall():
+                yield Copy(*row)
+
+    def add_image(self, copy: Copy) -> None:
+        self._connection.execute("INSERT INTO images VALUES (?, ?, ?)", copy)
+
+    def remove_image(self, path: str) -> None:
+        self._connection.execute("DELETE FROM images WHERE path = ?", (path,))
+
+    def files(self) -> dict[str, str]:
+        """The digest of each file that was handed out, by name."""
+        return dict(self._all("SELECT name, digest FROM files"))
+
+    def put_file(self, name: str, digest: str) -> None:
+        self._connection.execute("INSERT OR REPLACE INTO files VALUES (?, ?)", (name, digest))
 
     def _all(self, statement: str) -> list[Any]:
         return self._connection.execute(statement).fetchall()

@@ -1,13 +1,11 @@
-"""The study's one SQLite file: its format version, its transactions, and arrays inside it."""
+"""The study's one SQLite file: its transactions, and arrays inside it."""
 
 import hashlib
 import io
-import re
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from alframe.errors import InputError
-from alframe.labelling.store.formats import FIRST, NEWEST
+from alframe.labelling.store import formats
 
 FILE = "study.sqlite"
-APPLICATION = int.from_bytes(b"ALFR")
 PATIENCE = 120  # seconds to wait for another writer
 GLANCE = 0.1  # seconds of that at a time, since SQLite does not heed Ctrl-C while it waits
 PART = 1 << 20
@@ -49,9 +46,10 @@ def transaction(folder: Path, *, write: bool = False, create: bool = False) -> I
             connection.execute("PRAGMA foreign_keys = ON")
             _in_turn(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
             if _in_turn(connection, "SELECT 1 FROM sqlite_master").fetchone():
-                _check_version(connection, path)
+                if formats.checked_format(connection, path) < formats.FORMAT and write:
+                    formats.migrate(connection, folder)
             elif create:
-                _create(connection)
+                formats.create(connection)
             else:
                 raise missing
             yield connection
@@ -104,24 +102,3 @@ def _in_turn(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
-
-
-def _create(connection: sqlite3.Connection) -> None:
-    schema = resources.files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
-    for statement in re.split(r";$", schema, flags=re.MULTILINE):  # executescript would commit
-        connection.execute(statement)
-    connection.execute(f"PRAGMA application_id = {APPLICATION}")
-    connection.execute(f"PRAGMA user_version = {FIRST}")
-
-
-def _check_version(connection: sqlite3.Connection, path: Path) -> None:
-    application, version = connection.execute(
-        "SELECT * FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if application != APPLICATION:
-        raise InputError(f"{path} is not a study")
-    if version > NEWEST:
-        raise InputError(
-            f"{path} is from a newer alframe: its format is version {version}, "
-            f"and this one reads up to {NEWEST}; upgrade alframe"
-        )

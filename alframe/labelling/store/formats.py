@@ -1,59 +1,60 @@
-"""The study's format versions. A study stays in format 1 until it holds something that 0.1.0 would misread.
+"""The study's format, which is its file's `user_version`.
 
-Format 2 has the same tables, with more in their JSON. What is listed here is all that 0.1.0 knows, so
-these lists never grow.
+Formats 1 and 2 lack some tables, a column and some settings. They are read as they are, and their first write
+migrates them, in its own transaction.
 """
 
+import hashlib
 import re
-from collections.abc import Mapping
-from dataclasses import MISSING, asdict, fields
-from typing import Any
+import sqlite3
+from importlib import resources
+from pathlib import Path
 
-from alframe.labelling.settings import Settings
+from alframe.errors import InputError
 
-FIRST, NEWEST = 1, 2
-
-SETTINGS = {
-    *("metric", "budget", "classes", "show", "images", "batch_size", "level", "seed"),
-    *("strategy", "estimator", "precision", "threshold", "spread", "key"),
-}
-LOSSES = r"error|accuracy|cross_entropy|brier|mae|mse|top_\d+"
-METRICS = rf"{LOSSES}|(precision|recall|f1)(_macro|:.*)?"
-STRATEGIES = {None, "balanced_herding", "stratified", "importance", "random", "herding", "uncertainty"}
-ESTIMATORS = {None, "horvitz_thompson", "difference", "lure", "sequence", "mean", "quadrature"}
-POOL = {"ids", "classes", "columns", "models"}
-OUTPUTS = {"probs", "logits", "helper_probs", "predictions", "confidence", "uncertainty", "features"}
-QUERY = {"rows", "probabilities", "state", "draw"}
-DRAWS = {"uniform", "inclusion", "stepwise", "deterministic"}
+APPLICATION, FORMAT = int.from_bytes(b"ALFR"), 3
+HANDED_OUT = re.compile(  # by the releases that kept no list of their files
+    r"to_label(-.+)?\.(csv|html)|to_label_instructions\.txt|disagreements\.(csv|html)"
+    r"|label_studio_(tasks(-.+)?\.json|config\.xml)"
+)
 
 
-def stored_settings(settings: Settings) -> dict[str, Any]:
-    """The settings without those of format 2 that are at their defaults."""
-    defaults = {
-        field.name: field.default if field.default_factory is MISSING else field.default_factory()
-        for field in fields(settings)
-        if field.name not in SETTINGS
-    }
-    return {key: value for key, value in asdict(settings).items() if value != defaults.get(key, MISSING)}
+def create(connection: sqlite3.Connection) -> None:
+    """Make the tables that the file lacks."""
+    schema = resources.files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
+    for statement in re.split(r";$", schema, flags=re.MULTILINE):  # executescript would commit
+        connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {APPLICATION}")
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
 
 
-def is_new_document(name: str, document: Any) -> bool:
-    if name == "settings":
-        return not (
-            document.keys() <= SETTINGS
-            and re.fullmatch(METRICS, document["metric"], re.DOTALL)
-            and document["strategy"] in STRATEGIES
-            and document["estimator"] in ESTIMATORS
+def checked_format(connection: sqlite3.Connection, path: Path) -> int:
+    statement = "SELECT * FROM pragma_application_id, pragma_user_version"
+    application, version = connection.execute(statement).fetchone()
+    if application != APPLICATION:
+        raise InputError(f"{path} is not a study")
+    if version > FORMAT:
+        raise InputError(
+            f"{path} is from a newer alframe: its format is version {version}, "
+            f"and this one reads up to {FORMAT}; upgrade alframe"
         )
-    if name == "pool":
-        return bool(document.keys() - POOL or set().union(*document["models"].values()) - OUTPUTS)
-    return True
+    return version
 
 
-def is_new_comparison(settings: Settings) -> bool:
-    """Whether these settings are new in a study of several models, though not in a study of one."""
-    return settings.stops or not re.fullmatch(LOSSES, settings.metric)
+def migrate(connection: sqlite3.Connection, folder: Path) -> None:
+    create(connection)
+    connection.execute("ALTER TABLE images ADD COLUMN original TEXT NOT NULL DEFAULT ''")
+    # Any earlier answer may be in a file that comes back again.
+    connection.execute(
+        "INSERT INTO accepted SELECT id, '', label, '', 0, 0 FROM answers "
+        "UNION SELECT id, labeller, label, '', 0, 0 FROM responses"
+    )
+    statement = "SELECT json_extract(json, '$.scores') FROM documents WHERE name = 'settings'"
+    (benchmark,) = connection.execute(statement).fetchone()
+    for path in folder.iterdir():
+        if path.is_file() and (path.name == "samples.json" if benchmark else HANDED_OUT.fullmatch(path.name)):
+            connection.execute("INSERT INTO files VALUES (?, ?)", (path.name, digest(path.read_bytes())))
 
 
-def is_new_query(query: Mapping[str, Any]) -> bool:
-    return bool(query.keys() - QUERY) or query["draw"] not in DRAWS
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -1,6 +1,6 @@
 // Keys, clicks and focus.
 
-const DOUBLE_CLICK = { milliseconds: 350, pixels: 30 };
+const DOUBLE_CLICK = { milliseconds: 500, pixels: 30 };
 
 // Where keys belong: in the field if answers are typed, and otherwise on the row, which they scroll.
 const focusWork = () => byId(current && typing ? "entry" : "main").focus({ preventScroll: true });
@@ -17,19 +17,37 @@ function openDialog(id) {
   byId(id).showModal();
 }
 
+// Whether the row in view came too lately to have been seen, or still waits for an image from the web.
+function isUnseen({ timeStamp }) {
+  const loading = [...byId("item").querySelectorAll("img[src^=http]")].some((image) => !image.complete);
+  return Boolean(current) && (loading || timeStamp - advancedAt < GLANCE);
+}
+
 let lastClick = { timeStamp: -Infinity };
 
-// The second half of a double click or tap would land on a row that nobody has seen.
-function dropSecondClick(event) {
+// The later clicks of a double or triple one would land on a row that nobody has seen.
+function dropRepeatedClick(event) {
   const button = event.target.closest("button");
   if (!event.detail || !button || ["back", "save"].includes(button.id)) return;
   const soon = event.timeStamp - lastClick.timeStamp < DOUBLE_CLICK.milliseconds;
   const near = Math.hypot(event.clientX - lastClick.clientX, event.clientY - lastClick.clientY) < DOUBLE_CLICK.pixels;
-  if (event.detail === 2 || (soon && near)) {
+  lastClick = event;
+  if (event.detail > 1 || (soon && near) || (button.closest("#answers") && isUnseen(event))) {
     event.preventDefault();
     event.stopPropagation();
     releaseButton(event);
-  } else lastClick = event;
+  }
+}
+
+// A key that would answer an unseen row is dropped, and so are any that follow it closely, as of one number.
+function dropsKey(event) {
+  const { key, target } = event;
+  const enters = key === "Enter" && (typing || several || target.matches("button"));
+  if (!(enters || (!typing && key.length === 1 && key !== "?")) || target.id === "note" || !isUnseen(event)) return false;
+  advancedAt = event.timeStamp;
+  keyed = undefined;
+  say("That key came before this row could be seen, so it was not taken", true);
+  return true;
 }
 
 // After a click, Space and Enter must not press that button again.
@@ -74,6 +92,8 @@ function onKey(event) {
   if (searching && typedText() && ["ArrowUp", "ArrowDown"].includes(key)) aim(key === "ArrowUp" ? -1 : 1);
   else if (scroll(event)) return event.preventDefault();
   else if (event.repeat && (action || key === "Enter")) return event.preventDefault(); // held down, so unseen
+  else if (!event.repeat && target.id !== "note" && continuesNumber(event)) resumeNumber(key);
+  else if (dropsKey(event)) return event.preventDefault();
   else if (action) action();
   else if (typing && key.length === 1 && key !== " " && current && !target.matches("input")) return focusWork();
   else if (event.repeat || !current || key.length > 1 || target.matches("input") || !press(key)) return;
@@ -95,7 +115,7 @@ function setUpControls() {
     reset: startOver,
   };
   for (const [id, action] of Object.entries(clicks)) byId(id).onclick = () => action();
-  addEventListener("click", dropSecondClick, true);
+  addEventListener("click", dropRepeatedClick, true);
   addEventListener("click", releaseButton);
   addEventListener("keydown", onKey);
   addEventListener("beforeunload", (event) => {

@@ -15,8 +15,17 @@ function element(tag, properties, ...children) {
 // A few words of a user's, whose direction does not disturb the words around them.
 const isolated = (text) => element("bdi", {}, text);
 
+const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
+
+// That of most of its words. A browser goes by the first letter, which may be of a mention or an address.
+function direction(text) {
+  const words = text.replace(/@\S+|https?:\S+/g, "").match(/\p{L}+/gu) ?? [];
+  const lead = words.reduce((sum, word) => sum + (RIGHT_TO_LEFT.test(word) ? 1 : -1), 0);
+  return (lead ? lead > 0 : RIGHT_TO_LEFT.test(words.join(""))) ? "rtl" : "ltr";
+}
+
 // A user's text, in which each paragraph takes its own direction.
 function paragraphs(text) {
-  const lines = text.split(/\r\n?|\n/).map((line) => element("div", { dir: "auto" }, line || element("br", {})));
-  return element("div", { className: "text" }, ...lines);
+  const paragraph = (line) => element("div", { dir: direction(line) }, line || element("br", {}));
+  return element("div", { className: "text" }, ...text.split(/\r\n?|\n/).map(paragraph));
 }

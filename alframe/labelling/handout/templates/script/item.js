@@ -5,7 +5,7 @@ const isSide = (part) => form.kind === "pair" && ["left", "right"].includes(part
 const title = (part) => element("div", { className: "title" }, isolated(part.name));
 
 function picture({ path, src }) {
-  const missing = element("p", { className: "warning" }, `This image cannot be shown: ${path}`);
+  const missing = element("p", { className: "warning" }, `This image cannot be shown${path && `: ${path}`}`);
   if (!src) return missing;
   const image = element("img", { src, alt: "The image to label" });
   image.onload = () => image.classList.toggle("tiny", image.naturalWidth <= 64);
@@ -14,6 +14,7 @@ function picture({ path, src }) {
 }
 
 function drawItem(row) {
+  byId("votes").replaceChildren(...(row.votes ? [paragraphs(row.votes)] : []));
   const group = (className, nodes) => (nodes.length ? [element("div", { className }, ...nodes)] : []);
   const side = (part) => element("div", {}, title(part), isImage(part) ? picture(part) : paragraphs(part.text));
   const parts = row.parts.filter((part) => !isSide(part));
@@ -36,7 +37,7 @@ function drawItem(row) {
 // A row's state in a few words, or none if it is untouched.
 function status(row) {
   const { unsure } = entryOf(row);
-  const changed = row.recorded.length && labelOf(row) !== recordOf(row);
+  const changed = row.record && labelOf(row) !== recordOf(row);
   const words = [
     isLabelled(row) && [isolated(labelOf(row))],
     isSkipped(row) && ["skipped"],

@@ -1,5 +1,5 @@
 // What this browser keeps. Each row has its own item of storage, so that two tabs cannot undo each other.
-// An entry may have: label, replaced (earlier labels), skipped, unsure, note, saved; typed and ticked (not yet entered).
+// An entry may have: label, given (when), skipped, unsure, note, saved; typed and ticked (not yet entered).
 
 // Browsers give all local files one storage, so a copy of the study is told apart by its folder.
 const here = location.pathname.replace(/[^/]*$/, "");
@@ -31,17 +31,34 @@ function readCopies() {
 const copies = readCopies();
 const entries = copies.get(here);
 
-// Keep an entry, or with none forget the row.
-function keep(id, entry) {
-  if (entry) entries.set(id, entry);
-  else entries.delete(id);
+function stored(key) {
   try {
-    if (entry) localStorage.setItem(storageKey(id), JSON.stringify(entry));
-    else localStorage.removeItem(storageKey(id));
+    return localStorage.getItem(key);
+  } catch {
+    return null;
+  }
+}
+
+// Put a text in storage, or with none take it out.
+function store(key, text) {
+  try {
+    if (text === undefined) localStorage.removeItem(key);
+    else localStorage.setItem(key, text);
   } catch {
     byId("unkept").hidden = false;
   }
 }
+
+// Keep an entry, or with none forget the row.
+function keep(id, entry) {
+  if (entry) entries.set(id, entry);
+  else entries.delete(id);
+  store(storageKey(id), entry && JSON.stringify(entry));
+}
+
+// Tells this browser's answers from others', so that its later ones may replace its earlier.
+const browser = stored(`alframe-browser:${study.key}`) ?? crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
+store(`alframe-browser:${study.key}`, browser);
 
 function followOtherTabs(onChange) {
   addEventListener("storage", ({ key, newValue }) => {
@@ -56,13 +73,24 @@ function followOtherTabs(onChange) {
 // A page that has moved, or been sent again, offers the answers given on the other. It never assumes them.
 function drawCopies() {
   const offer = ([folder, others]) => {
-    const adopt = () => {
-      others.forEach((entry, id) => keep(id, entry));
+    const lacking = ([id, other]) =>
+      entries.get(id)?.label === undefined && (other.label !== undefined || !entries.has(id));
+    const rest = [...others].filter(lacking);
+    if (folder === here || !rest.length) return [];
+    const close = (taken) => () => {
+      for (const [id, entry] of taken) keep(id, entry);
+      copies.delete(folder);
       go(nextOpen());
     };
     const where = folder ? `in ${decodeURIComponent(folder)}` : "from before it was updated";
-    const words = `This browser has your work on ${counted(others.size, "row")} of this page ${where}. `;
-    return element("p", { className: "warning" }, words, element("button", { onclick: adopt }, "Continue with it here"));
+    return element(
+      "p",
+      { className: "warning" },
+      `This browser has your work on ${counted(rest.length, "row")} of this page ${where}. `,
+      element("button", { onclick: close(rest) }, "Continue with it here"),
+      " ",
+      element("button", { onclick: close([]) }, "Not now"),
+    );
   };
-  byId("copies").replaceChildren(...(entries.size ? [] : [...copies].filter(([folder]) => folder !== here).map(offer)));
+  byId("copies").replaceChildren(...[...copies].flatMap(offer));
 }

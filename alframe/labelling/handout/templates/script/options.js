@@ -1,7 +1,7 @@
-// Giving an answer: by buttons and their keys, by a search among many classes, or by typing a value.
+// Giving an answer: by buttons, by a search among many classes, or by typing a value.
 
 const NO_CLASS = "(none)";
-const MOST_SUGGESTED = 60;
+const MOST_SUGGESTED = 200;
 const WORDS = { left: "Left is better", tie: "Tie", right: "Right is better" };
 const several = form.kind === "set";
 const typing = !form.options[0]?.keys.length;
@@ -39,6 +39,7 @@ function pick(name) {
 // Take whatever has been typed, spelt or ticked.
 function enter() {
   if (aimed !== undefined) return pick(aimed);
+  if (spelt()) return refuseSpelt();
   if (typedText()) {
     const { label, fault } = readTyped(typedText());
     return fault ? say(fault) : pick(label);
@@ -46,26 +47,6 @@ function enter() {
   if (several && chosen().length) answer(chosen().join("|"));
   else if (several) say(`Pick the classes that apply, or ${NO_CLASS}`);
   else if (typing) say(readTyped("").fault);
-}
-
-// A key picks an option at once, unless a longer number starts with it. Returns whether the key had a use.
-function press(key) {
-  const text = spelt() + key.toLowerCase().replace(",", ".");
-  const begun = form.options.filter(({ keys }) => keys.some((one) => one.startsWith(text)));
-  const whole = begun.find(({ keys }) => keys.includes(text));
-  // In 4.5, on a scale that lacks it, the 5 must not go to the next row.
-  const fraction = form.kind === "scale" && text.endsWith(".");
-  if (!begun.length && !spelt() && !fraction) return false;
-  if (whole && begun.length === 1) pick(whole.name);
-  else spell(begun.length || fraction ? text : "");
-  if (!begun.length) say(`${text} is not one of the answers`);
-  return true;
-}
-
-function spell(text) {
-  update(current, { typed: text });
-  resetOptions();
-  drawState();
 }
 
 function aim(step) {
@@ -88,8 +69,10 @@ function optionButton({ name, keys, description }) {
 function suggest() {
   const options = new Map(form.options.map((option) => [option.name, option]));
   const names = new Set([...(typedText() ? [] : chosen()), ...fitting(typedText()).flat()]);
-  const known = [...names].filter((name) => options.has(name)).slice(0, MOST_SUGGESTED);
-  byId("classes").replaceChildren(...known.map((name) => optionButton(options.get(name))));
+  const known = [...names].filter((name) => options.has(name));
+  byId("classes").replaceChildren(...known.slice(0, MOST_SUGGESTED).map((name) => optionButton(options.get(name))));
+  if (!known.length) say(readClass(typedText()).fault);
+  if (known.length > MOST_SUGGESTED) say(`${MOST_SUGGESTED} of ${known.length} are listed: type to find the others`, true);
   aimed = readClass(typedText()).label;
 }
 
@@ -103,14 +86,16 @@ function markOptions() {
 
 function resetOptions() {
   byId("entry").value = entryOf(current).typed ?? "";
-  aimed = form.options.find(({ keys }) => keys.includes(spelt()))?.name;
-  say(spelt() && `${spelt()}… type on${aimed === undefined ? "" : `, or press Enter for ${aimed}`}`, true);
+  aimed = optionOf(spelt())?.name;
+  if (spelt() && aimed === undefined && !begunBy(spelt()).length) say(`${spelt()} is not one of the answers: press Backspace`);
+  else say(spelt() && `${spelt()}… type on${aimed === undefined ? "" : `, or press Enter for ${aimed}`}`, true);
   if (searching) suggest();
 }
 
 function setUpOptions() {
   if (!typing) byId("classes").append(...form.options.map(optionButton));
   byId("work").classList.toggle("many", form.options.length > 12);
+  byId("work").classList.toggle("scale", form.kind === "scale");
   byId("typed").hidden = !typing && !several;
   byId("entry").hidden = !typing;
   const range = form.bounds ? `, from ${form.bounds.join(" to ")}` : "";

@@ -53,4 +53,4 @@ setUpReview();
 setUpControls();
 followOtherTabs(drawState);
 go(nextOpen());
-if (study.instructions && !entries.size) openDialog("guide");
+showNewInstructions();

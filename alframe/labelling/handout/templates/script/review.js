@@ -4,7 +4,7 @@ function listEntry(row) {
   const src = row.parts.find((part) => part.src)?.src;
   const text = row.parts.find((part) => part.text)?.text.slice(0, 200) ?? "";
   const { unsure, note } = entryOf(row);
-  const preview = [element("div", { className: "soft" }, isolated(row.id)), element("div", { dir: "auto" }, text)];
+  const preview = [element("div", { className: "soft" }, isolated(row.id)), element("div", { dir: direction(text) }, text)];
   const remark = unsure && note ? [element("div", { className: "soft", dir: "auto" }, note)] : [];
   return element(
     "button",
@@ -46,6 +46,16 @@ function toggleUnsure() {
   update(current, { unsure: !entryOf(current).unsure });
   drawState();
   if (entryOf(current).unsure) byId("note").focus();
+}
+
+// The instructions come first, and again whenever they or the descriptions have changed.
+function showNewInstructions() {
+  const key = `alframe-read:${study.key}:${study.reader}`;
+  const [before, now] = [stored(key), byId("instructions").textContent + byId("descriptions").textContent];
+  const changed = Boolean(now) && before !== null && before !== now;
+  byId("guide-title").textContent = changed ? "The instructions have changed" : "Instructions";
+  if (changed || (study.instructions && (before === null || !entries.size))) openDialog("guide");
+  store(key, now);
 }
 
 function setUpReview() {

@@ -2,20 +2,29 @@
 
 let current; // the row in view, or undefined on the last screen
 let last; // the row that was last answered or skipped
+let advancedAt = -Infinity; // when that was
 
 const numeric = ["number", "scale"].includes(form.kind);
 const canonical = (label) => (numeric && label !== undefined ? String(Number(label)) : label);
 const entryOf = (row) => entries.get(row.id) ?? {};
-const recordOf = (row) => canonical(row.recorded.at(-1));
+const recordOf = (row) => canonical(row.record?.label);
+// The pages of version 0.2.0 did not note when an answer was given.
+const givenOf = (row) => entryOf(row).given ?? { revision: 0, browser, serial: 0 };
 
 // Those to label, and those on record that were answered here.
-const rows = () => study.rows.filter((row) => !row.recorded.length || entries.has(row.id));
+const rows = () => study.rows.filter((row) => !row.record || entries.has(row.id));
 
-// The answer given here, unless it went on record and someone else has since corrected it there.
+// Whether `record` would pass over the answer given here, by the rule of revisions.py.
+function isSuperseded(row) {
+  const given = givenOf(row);
+  const [serial, revision] = row.record.browsers[given.browser] ?? [-1, 0];
+  return given.serial <= serial || Math.max(given.revision, revision) < row.record.revision;
+}
+
+// The answer given here, unless the one on record is newer.
 function labelOf(row) {
-  const { label, replaced } = entryOf(row);
-  const spent = row.recorded.map(canonical).includes(canonical(label)) && !replaced?.includes(recordOf(row));
-  return label === undefined || spent ? recordOf(row) : canonical(label);
+  const { label } = entryOf(row);
+  return label === undefined || (row.record && isSuperseded(row)) ? recordOf(row) : canonical(label);
 }
 
 const isLabelled = (row) => labelOf(row) !== undefined;
@@ -36,25 +45,27 @@ function nextOpen(row) {
 }
 
 function update(row, changes) {
-  keep(row.id, { ...entryOf(row), label: labelOf(row), ...changes, saved: false });
+  const before = givenOf(row);
+  const revision = Math.max(row.record?.revision ?? 0, before.revision);
+  const given = { revision, browser, serial: Math.max(Date.now(), before.serial + 1) };
+  keep(row.id, { ...entryOf(row), label: labelOf(row), ...changes, given, saved: false });
 }
 
 function go(row) {
   current = row;
+  keyed = undefined;
   drawRow();
 }
 
 function finish(changes) {
   update((last = current), changes);
   go(nextOpen(current));
+  advancedAt = performance.now();
 }
 
 const NO_DRAFT = { typed: undefined, ticked: undefined };
 
-function answer(label) {
-  const replaced = [entryOf(current).replaced ?? [], labelOf(current) ?? [], recordOf(current) ?? []].flat();
-  finish({ label, replaced: [...new Set(replaced)], skipped: false, ...NO_DRAFT });
-}
+const answer = (label) => finish({ label, skipped: false, ...NO_DRAFT });
 
 function back() {
   const all = rows();

@@ -1,6 +1,6 @@
 // The file for `alframe record`.
 
-const unsavedCount = () => [...entries.values()].filter(({ label, saved }) => label !== undefined && !saved).length;
+const unsavedCount = () => rowsToSave().filter((row) => isLabelled(row) && !entryOf(row).saved).length;
 
 // Text that a spreadsheet will not take for a formula, as `as_cell` makes it.
 function guarded(text) {
@@ -10,15 +10,25 @@ function guarded(text) {
 
 function line(row) {
   const { unsure, note } = entryOf(row);
+  const { revision, browser, serial } = givenOf(row);
   const mark = unsure ? "unsure" : isSkipped(row) ? "skipped" : "";
-  const cells = [row.id, labelOf(row) ?? "", mark, (unsure && note) || ""];
+  const given = isLabelled(row) ? `r${revision} ${browser} ${serial} ${labelOf(row)}` : "";
+  const cells = [row.id, labelOf(row) ?? "", mark, (unsure && note) || "", given];
   return [...cells.map(guarded), ...study.origin.map(([, cell]) => cell)];
 }
 
 function csv(lines) {
-  const quote = (cell) => (/[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
+  const quote = (cell) => `"${cell.replaceAll('"', '""')}"`;
   const text = lines.map((cells) => `${cells.map(quote).join(",")}\r\n`).join("");
   return /[^\x00-\x7f]/.test(text) ? `\ufeff${text}` : text; // or Excel misreads it
+}
+
+// The rows whose answer is this browser's own. One that has gone to another labeller still counts, but a
+// decision does not once the labellers agree.
+function rowsToSave() {
+  const onPage = new Set(study.rows.map(({ id }) => id));
+  const gone = study.decides ? [] : [...entries.keys()].filter((id) => !onPage.has(id)).map((id) => ({ id }));
+  return [...rows().filter((row) => labelOf(row) === canonical(entryOf(row).label)), ...gone.filter(isLabelled)];
 }
 
 let warnsOfUnentered = false;
@@ -26,11 +36,8 @@ let warnsOfUnentered = false;
 function save() {
   if (current && (aimed !== undefined || typedText())) enter();
   if (current && entryOf(current).ticked?.length && !typedText()) enter();
-  // Answers to rows that have since gone to another labeller are saved too.
-  const onPage = new Set(study.rows.map(({ id }) => id));
-  const gone = [...entries.keys()].filter((id) => !onPage.has(id)).map((id) => ({ id, recorded: [] }));
-  const header = ["id", "label", "mark", "note", ...study.origin.map(([column]) => column)];
-  const text = csv([header, ...[...rows(), ...gone.filter(isLabelled)].map(line)]);
+  const header = ["id", "label", "mark", "note", "alframe_given", ...study.origin.map(([column]) => column)];
+  const text = csv([header, ...rowsToSave().map(line)]);
   const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
   element("a", { href, download: study.file }).click();
   for (const [id, entry] of entries) if (!entry.saved) keep(id, { ...entry, saved: true });

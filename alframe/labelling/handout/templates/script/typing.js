@@ -20,10 +20,15 @@ function readCounts(typed) {
   return fits ? { label: counts.map(Number).join(between) } : { fault: `Type ${form.counts.asked}` };
 }
 
-// Without case or accents. Some letters, such as ø and ł, have no plain form in Unicode.
+// Without case, accents or the marks between words. Some letters, such as ø and ł, have no plain form in Unicode.
 const PLAIN = { ø: "o", ł: "l", đ: "d", ı: "i", ß: "ss", æ: "ae", œ: "oe", ς: "σ" };
 const folded = (text) =>
-  text.normalize("NFKD").toLowerCase().replace(/\p{M}/gu, "").replace(/[øłđıßæœς]/g, (letter) => PLAIN[letter]);
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/\p{M}/gu, "")
+    .replace(/[øłđıßæœς]/g, (letter) => PLAIN[letter])
+    .replace(/[\s_]+|(?<=\p{L})[-./](?=\p{L})/gu, " ");
 const searchable = form.options.map(({ name }) => ({ name, plain: folded(name) }));
 
 // The classes that fit some text, in tiers from the closest fit to the loosest.
@@ -35,6 +40,7 @@ function fitting(typed) {
     ({ plain }) => plain === text,
     ({ plain }) => plain.startsWith(text),
     ({ plain }) => plain.includes(text),
+    ({ plain }) => text.split(" ").every((word) => plain.includes(word)),
   ];
   return fits.map((fit) => searchable.filter(fit).map(({ name }) => name));
 }
@@ -42,7 +48,8 @@ function fitting(typed) {
 function readClass(typed) {
   const closest = typed ? (fitting(typed).find((names) => names.length) ?? []) : [];
   if (closest.length === 1) return { label: closest[0] };
-  return { fault: closest.length ? "Several classes fit: type more, or pick one with ↓" : "Pick one of the classes" };
+  if (closest.length) return { fault: "Several classes fit: type more, or pick one with ↓" };
+  return { fault: typed ? `No class fits “${typed}”` : "Pick one of the classes" };
 }
 
 const readTyped = { number: readNumber, counts: readCounts }[form.kind] ?? readClass;
