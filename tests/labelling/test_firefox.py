@@ -128,3 +128,8 @@ def test_rows_are_labelled_corrected_kept_over_a_top_up_and_saved(firefox, pets)
     progress = study.record(downloaded()).progress
     assert study.labels == {ids[0]: "bird", ids[1]: "cat", ids[3]: "dog", ids[4]: "bird"}
     assert (progress.skipped[0].id, progress.unsure[0].note) == (ids[2], "dark")
+
+    Study("rated").select(pets.frame[["id", "text"]], 2, bounds=(1, 5))
+    firefox.open("rated/to_label.html")
+    firefox.type("3,75")
+    assert (firefox.text("#count"), firefox.text("#status")) == ("0 of 2 labelled", "3.75 not entered")

@@ -466,3 +466,13 @@ def test_the_buttons_the_ends_of_the_scale_and_the_labellers_answers_are_in_view
     for selector in ("#classes button", "#classes small", "#votes", "footer button", "#save"):
         assert in_view(page, selector), selector
     assert page.locator("main").bounding_box()["height"] > size[1] / 3
+
+
+def test_a_correction_left_unsaved_on_a_page_of_version_0_2_is_kept(visit, save, pets):
+    name, _ = Study("study").select("pets.csv", 2).pending
+    Study("study").record({name: "cat"})
+    page = visit("study/to_label.html")
+    page.evaluate("([id, entry]) => keep(id, entry)", [name, {"label": "dog", "replaced": ["cat"]}])
+    page.reload()
+    Study("study").record(save(page), correct=True)
+    assert Study("study").labels == {name: "dog"}

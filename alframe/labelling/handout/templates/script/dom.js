@@ -16,16 +16,18 @@ function element(tag, properties, ...children) {
 const isolated = (text) => element("bdi", {}, text);
 
 const RIGHT_TO_LEFT = /[\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Syriac}\p{sc=Thaana}\p{sc=Nko}\p{sc=Adlam}]/u;
+const MENTIONS = /((?<!\S)(?:@\w+|https?:\S+))/g;
 
 // That of most of its words. A browser goes by the first letter, which may be of a mention or an address.
 function direction(text) {
-  const words = text.replace(/@\S+|https?:\S+/g, "").match(/\p{L}+/gu) ?? [];
+  const words = text.replace(MENTIONS, "").match(/\p{L}+/gu) ?? [];
   const lead = words.reduce((sum, word) => sum + (RIGHT_TO_LEFT.test(word) ? 1 : -1), 0);
   return (lead ? lead > 0 : RIGHT_TO_LEFT.test(words.join(""))) ? "rtl" : "ltr";
 }
 
 // A user's text, in which each paragraph takes its own direction.
 function paragraphs(text) {
-  const paragraph = (line) => element("div", { dir: direction(line) }, line || element("br", {}));
+  const pieces = (line) => line.split(MENTIONS).map((piece, place) => (place % 2 ? isolated(piece) : piece));
+  const paragraph = (line) => element("div", { dir: direction(line) }, ...(line ? pieces(line) : [element("br", {})]));
   return element("div", { className: "text" }, ...text.split(/\r\n?|\n/).map(paragraph));
 }

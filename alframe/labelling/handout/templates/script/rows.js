@@ -8,8 +8,8 @@ const numeric = ["number", "scale"].includes(form.kind);
 const canonical = (label) => (numeric && label !== undefined ? String(Number(label)) : label);
 const entryOf = (row) => entries.get(row.id) ?? {};
 const recordOf = (row) => canonical(row.record?.label);
-// The pages of version 0.2.0 did not note when an answer was given.
-const givenOf = (row) => entryOf(row).given ?? { revision: 0, browser, serial: 0 };
+// The pages of version 0.2.0 noted only the labels that an answer replaced, so it may correct a first one.
+const givenOf = (row) => entryOf(row).given ?? { revision: entryOf(row).replaced?.length ? 1 : 0, browser, serial: 0 };
 
 // Those to label, and those on record that were answered here.
 const rows = () => study.rows.filter((row) => !row.record || entries.has(row.id));
