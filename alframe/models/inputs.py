@@ -80,6 +80,8 @@ class Inputs:
             batches = list(self.batches())
         if not isinstance(batches[0], Tensor):
             raise InputError(f"only tensors can be flattened, not inputs in a {type(batches[0]).__name__}")
+        if len({batch.shape[1:] for batch in batches}) > 1:
+            raise InputError("only inputs of one size can be flattened")
         return torch.cat(batches).reshape(len(self), -1)
 
 

@@ -8,11 +8,13 @@ from alframe.strategies.boundary_sgd import BoundarySGD
 from alframe.strategies.herding import Herding
 from alframe.strategies.importance import Importance
 from alframe.strategies.k_center import KCenter
+from alframe.strategies.max_herding import MaxHerding
 from alframe.strategies.proxy_herding import ProxyHerding
 from alframe.strategies.random import Random
 from alframe.strategies.refitting import Refitting
 from alframe.strategies.stratified import Stratified
 from alframe.strategies.uncertainty import Uncertainty
+from alframe.strategies.uncertainty_herding import UncertaintyHerding
 
 __all__ = [
     "Badge",
@@ -23,9 +25,11 @@ __all__ = [
     "Herding",
     "Importance",
     "KCenter",
+    "MaxHerding",
     "ProxyHerding",
     "Random",
     "Refitting",
     "Stratified",
     "Uncertainty",
+    "UncertaintyHerding",
 ]

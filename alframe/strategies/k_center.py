@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
+from alframe.kernels.coverage import centred, squared_gaps
 from alframe.learners import Classifier, Inputs
 from alframe.strategies.refitting import Refitting
-from alframe.tensors import float_type, products_with, row_blocks
+from alframe.tensors import products_with
 
 
 class KCenter(Refitting):
@@ -19,12 +20,8 @@ class KCenter(Refitting):
         count: int,
         generator: torch.Generator,
     ) -> Tensor:
-        points, centres = (classifier.embeddings(part) for part in (candidates, labelled))
-        origin = centres.to(float_type(centres)).mean(0)  # expanding a square cancels far from the origin
-        points, centres = points - origin, centres - origin
-        squares = points.square().sum(1)
-        blocks = row_blocks(len(centres), points)
-        gaps = torch.cat([torch.cdist(block, centres).amin(1) for (block,) in blocks]).square()
+        points, centres = centred(classifier.embeddings(candidates), classifier.embeddings(labelled))
+        squares, gaps = points.square().sum(1), squared_gaps(points, centres)
         picks = []
         for _ in range(count):  # the picks stay tensors, so the host never waits for the device
             picks.append(last := gaps.argmax(0, keepdim=True))
