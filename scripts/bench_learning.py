@@ -1,8 +1,8 @@
-"""Learning curves of a small CNN on MNIST, with every strategy in one sweep.
+"""Learning curves of a small CNN on MNIST or Fashion-MNIST, in one sweep.
 
     python scripts/bench_learning.py MNIST_FOLDER [KEY=VALUE ...]
 
-The folder holds MNIST's four .gz files. Each KEY=VALUE goes to the sweep, such as resume=true.
+The folder holds the four .gz files. Each KEY=VALUE goes to the sweep, such as strategy=bald,k_center.
 """
 
 import gzip
@@ -16,12 +16,12 @@ from torch.utils.data import TensorDataset
 
 from alframe.cli import main
 
-STRATEGIES = ("uncertainty", "badge", "k_center", "entropy", "herding", "bald")
+STRATEGIES = ("uncertainty_herding", "uncertainty", "badge")
 SWEEP = """
     -m experiment=learning
     +model.side=28 +model.width=8 learner.epochs=20 learner.batch_size=32 problem.size=5000
     train._target_=bench_learning.mnist +train.part=train test._target_=bench_learning.mnist +test.part=t10k
-    budget=500 batch_size=70 checkpoints=[80,150,220,290,360] replicates=5
+    budget=500 batch_size=70 checkpoints=[20,50,100,200] replicates=10
     hydra.sweep.dir=outputs/learning
 """
 MEAN, STD = 0.1307, 0.3081  # of the training images' pixels
@@ -38,7 +38,8 @@ def mnist(folder: str, part: str) -> TensorDataset:
 
 def sweep(strategies: Sequence[str], folder: str, *overrides: str) -> int:
     data = [f"+train.folder={folder}", f"+test.folder={folder}"]
-    return main([*SWEEP.split(), f"strategy={','.join(strategies)}", *data, *overrides])
+    keys = [*SWEEP.split(), f"strategy={','.join(strategies)}", *data, *overrides]
+    return main([*{key.partition("=")[0]: key for key in keys}.values()])
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from torch import Tensor
 
 from alframe.tensors import float_type, row_blocks
 
-# Sampled rows to cover, and the first of them, which may be picked. Twice as many of each learnt no better.
+# Sampled rows to cover, and the first of them, which may be picked. Twice as many learnt no better on MNIST.
 TARGETS, CANDIDATES = 4096, 1024
 PICKS_A_SAMPLE = CANDIDATES // 8
 # After t centres a pick lowers about 1 / t of the gains. Four times as many are computed anew.

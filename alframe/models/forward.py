@@ -29,8 +29,8 @@ def call(model: Any, batch: Any, forward: Forward | None = None) -> Any:
         placed = _to(batch, placement(model)) if isinstance(model, nn.Module) else batch
         if forward is not None:
             return forward(model, placed)
-        step = step_of(unwrapped(model))
-        return step(prepared(unwrapped(model), placed)) if step else call_module(model, placed)
+        step = step_of(inner := unwrapped(model))
+        return step(prepared(inner, placed)) if step else call_module(model, placed)
 
 
 @contextmanager
@@ -47,7 +47,8 @@ def explained(what: Callable[[], str], advice: Callable[[], str]) -> Iterator[No
 
 def call_module(model: nn.Module, batch: Any) -> Any:
     """A dict gives the keywords of the module's `forward`, and a tuple its required arguments."""
-    parameters, batch = parameters_of(unwrapped(model)), prepared(unwrapped(model), batch)
+    inner = unwrapped(model)
+    parameters, batch = parameters_of(inner), prepared(inner, batch)
     first = batch[0] if is_tuple(batch) and len(batch) <= 2 else None  # as in (inputs, label)
     if isinstance(batch, Mapping) or isinstance(first, Mapping):
         args, kwargs = _from_dict(batch if first is None else first, parameters)

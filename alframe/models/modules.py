@@ -46,8 +46,8 @@ def placement(model: nn.Module) -> Tensor:
 
 def unwrapped(model: nn.Module) -> nn.Module:
     """The module inside any wrappers that hand it all their arguments, as DataParallel and compile do."""
-    children, kinds = list(model.children()), [parameter.kind for parameter in parameters_of(model)]
-    wraps = len(children) == 1 and kinds == [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]
+    children, anything = list(model.children()), [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]
+    wraps = len(children) == 1 and [parameter.kind for parameter in parameters_of(model)] == anything
     return unwrapped(children[0]) if wraps else model
 
 

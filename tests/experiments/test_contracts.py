@@ -32,6 +32,8 @@ STRATEGIES = [
     s.Badge(LogisticLearner(), batch_size=10),
     s.Bald(TorchLearner(torch.nn.Sequential(torch.nn.Dropout(), torch.nn.Linear(4, 3)), 1), 10, samples=3),
     s.KCenter(LogisticLearner(), batch_size=10),
+    s.MaxHerding(),
+    s.UncertaintyHerding(LogisticLearner(), batch_size=10),
     s.BoundarySGD(20),
     s.BoundaryRefit(),
 ]
