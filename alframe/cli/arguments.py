@@ -61,6 +61,10 @@ def _columns(parser: Parser) -> None:
     add("--multilabel", action="store_true", help="a row may have any number of classes")
     add("--proxy", action="append", default=[], dest="proxies", metavar="NAME",
         help="a column of cheap scores, such as a judge's, on any scale; repeat for more")
+    add("--proxy-scale", action="append", default=[], dest="proxy_scales", metavar="NAME=LOW,HIGH",
+        help="its scores, or all its words, from the lowest rating to the highest")
+    add("--proxy-failure", action="append", default=[], dest="proxy_failures", metavar="NAME=MARK",
+        help="what it has for a failed call, such as -1")
     add("--score", action="append", default=[], dest="scores", metavar="NAME",
         help="which to read from lm_eval's logs, as acc_norm or exact_match,strict-match")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from alframe.errors import InputError
 from alframe.labelling import Study
-from alframe.labelling.handout.samples import SAMPLES
+from alframe.labelling.handout.samples import FOR_GPUS, SAMPLES
 from alframe.labelling.handout.writing import CONFIG, DISAGREEMENTS, INSTRUCTIONS, PAGE, SHEET, TASKS, file_of
 from alframe.labelling.receipts import Selection, tally
 from alframe.tables import Columns
@@ -119,8 +119,11 @@ def _list_files(folder: Path, selection: Selection) -> None:
 def _list_samples(folder: Path, selection: Selection) -> None:
     """The harness runs the whole of any task that its --samples lacks, so the tasks are named too."""
     logs = folder / "logs"
-    flags = ["--tasks", ",".join(selection.tasks), "--samples", str(folder / SAMPLES), "--log_samples"]
-    _say(f"Run the new model: lm_eval --model ... {command(*flags, '--output_path', logs)}")
+    for flags in selection.runs:
+        words = command(*flags, "--samples", folder / SAMPLES, "--log_samples", "--output_path", logs)
+        _say(f"Run the new model: lm_eval --model ... {words}")
+    if (folder / FOR_GPUS).exists():
+        _say(f"Several GPUs each need a document of every task: {command('--samples', folder / FOR_GPUS)}")
     _say(f"Next: {_command('record', folder, logs)}")
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import KeysView, Mapping, Sequence, ValuesView
+from itertools import permutations
 from typing import Any
 
 import pandas as pd
@@ -81,6 +82,28 @@ def misnumbered(names: Names) -> bool:
     digits = [re.findall(r"\d+", str(name)) for name in names]
     numbers = [int(found[0]) for found in digits if len(found) == 1]
     return len(set(numbers)) == len(names) and 0 in numbers and numbers != list(range(len(names)))
+
+
+def check_spellings(ours: Any, theirs: Any, both: str) -> None:
+    """Refuse two models' predictions of the same rows if a class of each looks like one class by two names.
+
+    Each name is then used by one model alone, and on the same rows.
+    """
+    one, other = pd.Series(ours), pd.Series(theirs)
+    lone = [
+        [name for name, place in zip(own, places(rival, own), strict=True) if place is None]
+        for own, rival in permutations([one.unique().tolist(), other.unique().tolist()])
+    ]
+    met = one.isin(lone[0]) & other.isin(lone[1])
+    for (name, twin), rows in Counter(zip(one[met], other[met], strict=True)).items():
+        short, long = sorted((str(name).casefold(), str(twin).casefold()), key=len)
+        if long.startswith(short) or (
+            rows > 2 and 2 * rows >= min((one == name).sum(), (other == twin).sum())
+        ):
+            raise InputError(
+                f"{both} predict {name!r} and {twin!r} for the same rows, and neither uses the other's name: "
+                "name the class alike, or if they are two classes, list all the classes"
+            )
 
 
 def listed(names: Names) -> str:

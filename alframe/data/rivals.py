@@ -8,7 +8,7 @@ import torch
 
 from alframe.data.alignment import By
 from alframe.data.labels import Classes
-from alframe.data.names import places
+from alframe.data.names import check_spellings, places
 from alframe.data.pool import Pool
 from alframe.errors import InputError
 
@@ -34,6 +34,10 @@ def with_same_classes(pools: Mapping[Hashable, Pool]) -> dict[Hashable, Pool]:
     for name, pool in others:
         if pool.multilabel != first.multilabel:
             raise InputError(f"models {leader!r} and {name!r} must both have multilabel=True, or neither")
+        guessed = all(isinstance(one.space, Classes) and not one.space.declared for one in (first, pool))
+        if guessed and pool.classes != first.classes and len(pool) == len(first):
+            said = (one.space.decode(one.predictions) for one in (first, pool))
+            check_spellings(next(said), next(said), f"models {leader!r} and {name!r}")
     classes = _shared_classes([*pools.values()])
     return {name: pool if classes is None else _among(pool, classes, name) for name, pool in pools.items()}
 

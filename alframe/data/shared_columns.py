@@ -14,6 +14,14 @@ GLANCE = 100  # rows
 Columns = Mapping[str, Any]
 
 
+def rows_by_column(some: Columns, whole: Columns) -> np.ndarray | None:
+    """The row in `whole` of each of `some`, which may repeat, by a column of texts that is distinct there."""
+    for _, one, other in _shared(some, whole):
+        if _is_text(other) and other.is_unique and (rows := other.get_indexer(one)).min() >= 0:
+            return rows
+    return None
+
+
 def places_by_column(ours: Columns, theirs: Columns) -> np.ndarray | None:
     """Each of our rows' place among theirs, by a column of distinct texts, all of which one side has."""
     for _, one, other in _shared(ours, theirs):
@@ -25,35 +33,47 @@ def places_by_column(ours: Columns, theirs: Columns) -> np.ndarray | None:
 
 
 def check_columns(ours: Columns, theirs: Columns, places: np.ndarray, named: bool, both: str) -> None:
-    """Refuse a match under which a column's values turn up on other rows.
+    """Refuse a match under which a column's values turn up on other rows, or no text bears it out.
 
-    Values that merely differ say nothing, since each model may have its own answers or timings.
+    Values that merely differ say little, since each model may have its own answers or timings.
 
     Args:
         named: whether ids made the match. Only texts that tell rows apart can speak against those.
     """
-    rows = np.flatnonzero(places >= 0)
+    rows, agreeing = np.flatnonzero(places >= 0), dict[str, float]()
     for name, one, other in _shared(ours, theirs):
-        if (named and not _is_text(one)) or one[rows].equals(matched := other[places[rows]]):
+        if named and not _is_text(one):
+            continue
+        if one[rows].equals(matched := other[places[rows]]):
+            agreeing |= {name: 1.0} if not named and _is_text(one) and _is_telling(one) else {}
             continue
         codes = pd.factorize(one.append(other), use_na_sentinel=False)[0]
         own, rival = codes[: len(one)], codes[len(one) :]
         counts, rival_counts = (np.bincount(side, minlength=codes.max() + 1) for side in (own, rival))
-        differs = own[rows] != rival[places[rows]]
-        is_key = ((counts == 1) & (rival_counts == 1))[own[rows]]
-        if is_key.mean() > 0.5 and (differs & is_key).any():
-            differs &= is_key
-        elif not np.array_equal(counts, rival_counts) or (
-            named and counts.astype(bool).sum() <= max(2, len(one) / 2)
-        ):
-            continue
-        if differs.any():
-            at = int(differs.argmax())
+        differs, is_key = own[rows] != rival[places[rows]], ((counts == 1) & (rival_counts == 1))[own[rows]]
+        if _is_text(one) and _is_telling(one):
+            agreeing[name] = 1 - differs.mean()
+        if np.array_equal(counts, rival_counts) and (not named or name in agreeing):
+            moved = differs
+        else:
+            moved = differs & is_key & (is_key.mean() > 0.5)
+        if moved.any():
+            at = int(moved.argmax())
             cells = [repr(side[at : at + 1].tolist()[0])[:60] for side in (one[rows], matched)]
             raise InputError(
                 f"{both} have their rows in different orders: one's {name} is {cells[0]} where the other's "
                 f"is {cells[1]}; give each row one id in both"
             )
+    if not named and max(agreeing.values(), default=1) < 0.5:
+        raise InputError(
+            f"{both} differ in most rows' {next(iter(agreeing))}, so they may not be of the same rows: "
+            "give each row one id in both"
+        )
+
+
+def _is_telling(column: pd.Index) -> bool:
+    """Whether it tells most rows apart."""
+    return column.nunique() > max(2, len(column) / 2)
 
 
 def _shared(ours: Columns, theirs: Columns) -> Iterator[tuple[str, pd.Index, pd.Index]]:

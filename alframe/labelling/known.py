@@ -12,12 +12,14 @@ from typing import Any
 
 import torch
 
+from alframe.data.shared_columns import check_columns
 from alframe.errors import InputError
 from alframe.evaluation.reuse import Reuse
 from alframe.labelling.handout.items import image_columns
 from alframe.labelling.inheritance import Inheritance
 from alframe.labelling.plan import Plan
 from alframe.labelling.preferences import LEFT
+from alframe.labelling.recording import label_studio
 from alframe.labelling.recording.answers import ID, LAYOUT, Answers, gather, read_answers
 from alframe.labelling.recording.labels import LABEL, read_labels
 from alframe.labelling.recording.texts import mismatches
@@ -106,9 +108,14 @@ def _matched(plan: Plan, source: Any, id_column: str | None) -> tuple[Answers, d
         raise InputError(
             f"{table.source} has another study's sides: give as each label the better column's name, or tie"
         )
-    column = (id_column and column_called(table.columns, id_column)) or table.find(*ID) or "id"
+    column = id_column and id_column.lower() != "id" and column_called(table.columns, id_column)
+    table = table if column else label_studio.with_row_ids(table, lambda: shared)
+    column = column or table.find(*ID) or "id"
     ids, strangers = find_ids(table, column, set(shared.ids.to_pylist()), lambda: shared.ids)
     rows, shown = rows_of(as_text([*ids.values()]), shared.ids), plan.settings.shown
+    paths = label_studio.shared_with(table.take([*ids]), shared)
+    images = {name: shared.columns[name] for name in image_columns(shared, [*paths])}
+    check_columns(paths, images, rows, True, f"{table.source} and the predictions")
     texts = {
         name: dict(zip(ids.values(), shared.columns[name].take(rows).to_pylist(), strict=True))
         for name in shown

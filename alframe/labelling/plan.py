@@ -66,9 +66,11 @@ class Plan:
             choose_shown(shared, None, rated=isinstance(metric, OfAnswers)),
             multilabel=isinstance(space, ClassSets),
             counts=list(space.names) if isinstance(space, Counts) else None,
-            bounds=list(shared.usual_bounds or ()) or None,
+            bounds=list(shared.usual_bounds or ()) or None if isinstance(metric, Mean) else None,
             proxies=shared.proxy_names,
+            proxy_scales=dict(shared.scales),
             scores=dict(shared.scores),
+            runs=dict(shared.runs),
             seed=fresh_seed(),
             sides_key=secrets.token_hex(16),
         )

@@ -1,6 +1,5 @@
 """The predictions of one or more models, brought onto the same rows and classes."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
@@ -19,7 +18,7 @@ from alframe.tables.align import aligned
 from alframe.tables.benchmark import Benchmark
 from alframe.tables.harness import find_logs, holds_logs
 from alframe.tables.table import listed, quoted
-from alframe.wording import counted
+from alframe.wording import command, counted
 
 MAX_MODELS = 20
 
@@ -43,11 +42,14 @@ def named(sources: Any) -> dict[str, Any]:
 def read_models(sources: Mapping[str, Any], metric: str | None, columns: Columns) -> Models:
     if not columns.named and any(map(holds_logs, sources.values())):
         find_logs(sources.values())  # a folder with none is the likelier mistake
-        if metric not in (None, "", "mean"):
+        if metric not in (None, "", "mean", "ratio"):
             raise InputError(
                 f"a benchmark's score is a mean: to choose which, say --score, not --metric {metric}"
             )
-        return {"benchmark": Benchmark.read(sources.values(), columns.scores).predictions()}
+        benchmark = Benchmark.read(sources.values(), columns.scores)
+        if metric == "mean" and benchmark.has_lists:
+            raise InputError("this score has several marks a document, so leave out --metric and --bounds")
+        return {"benchmark": benchmark.predictions()}
     if columns.scores:
         raise InputError("--score is for the logs of lm_eval; a column of scores is a --proxy")
     if not 0 < len(sources) <= MAX_MODELS:
@@ -125,5 +127,5 @@ def _positive(pool: Pool, classes: Sequence[str], metric: Metric) -> list[str]:
         return []
     other = ""
     if isinstance(metric, OfClasses) and metric.name == metric.kind:
-        other = f"; for the other, say --metric {shlex.quote(f'{metric.kind}:{classes[1 - code]}')}"
+        other = f"; for the other, say --metric {command(f'{metric.kind}:{classes[1 - code]}')}"
     return [f"The positive class is {quoted(classes[code])}{other}."]

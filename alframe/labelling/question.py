@@ -8,6 +8,7 @@ from typing import Any
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Evaluation
 from alframe.evaluation.gate import Gate, judge
+from alframe.labelling.judges import with_declared
 from alframe.labelling.parts import Parts
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import named, read_models
@@ -41,8 +42,10 @@ class Question:
             plan = old.rescored(
                 read_models(named(self.predictions), plan.settings.metric, old.reading(self.columns))
             )
-        elif self.columns != Columns():
+        elif replace(self.columns, proxy_scales=(), proxy_failures=()) != Columns():
             raise InputError("the column flags say how to read --predictions, so give that too")
+        elif self.columns != Columns():
+            plan = with_declared(plan, self.columns)
         population, clusters = (
             self.population or plan.settings.population,
             self.clusters or plan.settings.clusters,

@@ -21,6 +21,7 @@ class Selection:
         awaited: how many rows wait for each named labeller.
         understood: what labellers see, and at the start how the predictions were read.
         tasks: in a study of a benchmark, those that have documents pending.
+        runs: there, the flags of each run of lm_eval that they need.
     """
 
     new: int
@@ -31,6 +32,7 @@ class Selection:
     awaited: dict[str, int] = field(default_factory=dict)
     understood: tuple[str, ...] = ()
     tasks: tuple[str, ...] = ()
+    runs: tuple[tuple[str, ...], ...] = ()
 
 
 class Change(NamedTuple):

@@ -74,6 +74,8 @@ class Request:
             return read_models(named(self.predictions), metric, columns), columns
         if columns.proxies or columns.scores:
             raise InputError("a study's proxies and scores are set at the start: leave them out to top it up")
+        if columns.proxy_scales or columns.proxy_failures:
+            raise InputError("once a study has started, give a proxy's scale or mark of failure to estimate")
         return None, columns
 
     def new_plan(self, folder: Path, models: Models, columns: Columns) -> Plan:

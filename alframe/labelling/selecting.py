@@ -10,7 +10,7 @@ from alframe.core import Draw, History, Query
 from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.handout.images import copy_images, find_root, follow_root
 from alframe.labelling.handout.items import load_items
-from alframe.labelling.handout.samples import handout_for
+from alframe.labelling.handout.samples import by_task, handout_for, harness_flags
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import understood
 from alframe.labelling.receipts import Selection
@@ -18,7 +18,6 @@ from alframe.labelling.recording.team import Team
 from alframe.labelling.request import Request
 from alframe.labelling.reusing import remarks
 from alframe.labelling.store import NoStudyError, Store, open_store
-from alframe.tables.harness import samples_argument
 from alframe.tables.table import listed
 
 
@@ -70,9 +69,10 @@ def select(folder: Path, request: Request) -> Selection:
             return Selection(0, [], labels, _stopped(loop, plan), (), {}, read)
         handout.write()
     awaited = {name: len(handout.awaited[name]) for name in plan.settings.labellers}
-    tasks = tuple(samples_argument(pending)) if plan.settings.scores else ()
+    documents = pending if plan.settings.scores else []
+    tasks, runs = tuple(by_task(documents)), harness_flags(plan.settings, documents)
     return Selection(
-        sum(len(query) for query, _ in drawn), pending, labels, None, notes, awaited, read, tasks
+        sum(len(query) for query, _ in drawn), pending, labels, None, notes, awaited, read, tasks, runs
     )
 
 

@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass, field
+from typing import Any
 
 MAX_BUDGET = 100_000
 FIXED = (
@@ -20,6 +21,8 @@ class Settings:
             or else a quantity.
         proxies: the names of the pool's proxies.
         scores: in a study of a benchmark, which score is read from each task's logs.
+        runs: there, the group, shots and size of each task, as the earlier models ran it.
+        proxy_scales: the scores of some proxies that stand for the lowest and the highest rating.
         images, images_absolute: the folder that image paths start from, relative to the study and not.
         own_draw: how the owner's own strategy draws, which is all that an estimate needs of it.
         sides_key: fixes the sides of a pair. Unlike `key`, it is on no page.
@@ -56,6 +59,8 @@ class Settings:
     overlap: float = 0.0
     population: bool = False
     clusters: str | None = None
+    runs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    proxy_scales: dict[str, list[float]] = field(default_factory=dict)
     images_absolute: str | None = None
     own_draw: str | None = None
     sides_key: str | None = None

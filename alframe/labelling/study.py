@@ -55,6 +55,8 @@ class Study:
         classes: Sequence[Any] | Mapping[Any, Any] = (),
         multilabel: bool = False,
         proxies: Sequence[str] = (),
+        proxy_scales: Mapping[str, Any] | None = None,
+        proxy_failures: Mapping[str, Any] | None = None,
         scores: Sequence[str] = (),
         known: Any = None,
         known_at_random: bool = False,
@@ -82,6 +84,9 @@ class Study:
             classes: names for classes that the predictions only number, in order.
             multilabel: whether a row may have any number of classes.
             proxies: the columns of cheap scores, such as a judge's.
+            proxy_scales: by proxy, its scores for the lowest and the highest rating, as (1, 10) or (1, 0);
+                or all its words, from the lowest up.
+            proxy_failures: by proxy, what it has for a failed call, such as -1.
             scores: which to read from logs that have several, as "acc_norm" or "exact_match,strict-match".
             known: labels that you already have, as `record` takes them, or the predictions themselves if
                 they have a label column. The budget counts only new ones.
@@ -107,6 +112,8 @@ class Study:
             multilabel,
             proxies,
             scores,
+            proxy_scales,
+            proxy_failures,
         )
         brief = Brief(name, instructions, descriptions, labellers, overlap, step)
         old = from_study.folder if isinstance(from_study, Study) else from_study
@@ -125,12 +132,10 @@ class Study:
             correct: let an answer replace a different earlier one, which stays in `history`.
             labeller: whose answers they are, if they do not say. Those of no labeller are final.
         """
-        if holds_logs(answers):
-            with open_store(self.folder) as store:
-                table, notes = read_logged_answers(Path(answers), store)
-        else:
-            table, notes = read_answers(answers), ()
+        table, notes = None if holds_logs(answers) else read_answers(answers), tuple[str, ...]()
         with open_store(self.folder, write=True) as store:
+            if table is None:
+                table, notes = read_logged_answers(Path(answers), store)
             receipt = record(self.folder, store, table, labeller, correct)
         try:
             with open_store(self.folder, write=True) as store:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from alframe.labelling.recording.origin import study_name
 from alframe.labelling.settings import FIXED
 from alframe.labelling.store import Copy, Store, open_store
 from alframe.tables import Columns, Predictions
-from alframe.tables.align import check_alike, rows_of
+from alframe.tables.align import matched, rows_of
 from alframe.tables.table import as_text, quoted
 from alframe.wording import command
 
@@ -67,8 +67,7 @@ class OldStudy:
         if len(models) > 1:
             raise InputError(f"a study's labels go to one new model at a time, not to {len(models)}")
         ((name, new),), old = models.items(), self.plan.shared
-        check_alike(str(self.folder), first(self.plan.stored), name, new)
-        places = self._places(name, new)
+        new, places = matched(name, new, str(self.folder), first(self.plan.stored))
         self._check_texts(name, new, places)
         moved = old.take(places.clip(min=0))
         if (places >= 0).all():
@@ -99,8 +98,8 @@ class OldStudy:
 
     def rescored(self, models: Models) -> Plan:
         """This study's plan, as if it were of another model on the same rows."""
-        old, new = self.plan.shared, first(models)
-        self._places(name := next(iter(models)), new)
+        old, name = self.plan.shared, next(iter(models))
+        new, _ = matched(name, first(models), str(self.folder), first(self.plan.stored))
         rows = rows_of(old.ids, new.ids)
         if len(new.ids) != len(old.ids) or (rows < 0).any():
             added, removed = len(new.ids) - (rows >= 0).sum(), (rows < 0).sum()
@@ -112,31 +111,19 @@ class OldStudy:
         plan = self.succeeded({**models, name: new.take(rows)}, {}, self.folder)
         return replace(plan, settings=replace(plan.settings, name=self.plan.settings.name))
 
-    def _places(self, name: str, new: Predictions) -> np.ndarray:
-        ids = self.plan.shared.ids
-        if new.roles and new.roles.id is None and not ids.equals(as_text(np.arange(len(new.ids)))):
-            raise InputError(
-                f"{name} has no ids, so its {len(new.ids):,} rows cannot be matched to the {len(ids):,} of "
-                f"{self.folder}: name them with --id-column"
-            )
-        if ((places := rows_of(new.ids, ids)) < 0).all():
-            raise InputError(
-                f"{name} shares no id with {self.folder}: "
-                f"one has {quoted(new.ids[0].as_py())}, and the other {quoted(ids[0].as_py())}"
-            )
-        return places
-
     def _check_texts(self, name: str, new: Predictions, places: np.ndarray) -> None:
-        """A label is of the text that its labeller saw."""
+        """A label is of the text or the image that its labeller saw."""
         old, shown = self.plan.shared, self.plan.settings.shown
         rows = np.flatnonzero(np.isin(places, self.history.rows.numpy()))
-        for column in sorted(({*shown} & new.columns.keys()) - {*image_columns(old, shown)}):
+        images = image_columns(old, shown)
+        for column in sorted({*shown} & new.columns.keys() & old.columns.keys()):
+            same = _file_name if column in images else str.split
             texts = (
                 old.columns[column].take(places[rows]).to_pylist(),
                 new.columns[column].take(rows).to_pylist(),
             )
             for row, was, now in zip(rows.tolist(), *texts, strict=True):
-                if was.split() != now.split():
+                if same(was) != same(now):
                     raise InputError(
                         f"the {column} of the id {quoted(new.ids[row].as_py())} is {quoted(now)} "
                         f"in {name}, but was {quoted(was)} for its labeller: "
@@ -158,3 +145,8 @@ class OldStudy:
         return Inheritance(
             reuse.queries, reuse.known, before.at_random, earlier, origin, name, labels, self.images
         )
+
+
+def _file_name(path: str) -> list[str]:
+    """Without its folder, its type or a link's signature, which may all change while the image does not."""
+    return [PureWindowsPath(path.partition("?")[0]).stem]

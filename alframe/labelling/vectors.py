@@ -1,12 +1,11 @@
 """Labels of several numbers, which people write and a study keeps as one cell: `cat|dog`, or `3 of 10`."""
 
-import ast
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from alframe.errors import InputError
 from alframe.labelling.settings import Settings
+from alframe.tables.lists import entries
 from alframe.tables.names import Names
 from alframe.tables.sets import FLAGS, NO_CLASS
 from alframe.tables.table import listed, quoted
@@ -38,7 +37,7 @@ def read_counts(cell: str, names: Sequence[str]) -> str:
     >>> read_counts("3/10", "ab"), read_counts("[3.0,10]", "ab"), read_counts("3, 0, 1", "abc")
     ('3 of 10', '3 of 10', '3 0 1')
     """
-    counts = re.fullmatch("'?" + BETWEEN.join([COUNT] * len(names)), " ".join(list_entries(cell) or [cell]))
+    counts = re.fullmatch("'?" + BETWEEN.join([COUNT] * len(names)), " ".join(entries(cell) or [cell]))
     if not counts or DATE.fullmatch(cell):
         raise InputError(
             f"the label {quoted(cell)} is not {asked_counts(names)}: "
@@ -85,8 +84,8 @@ class SetReader:
             return [cell]
         if cell.lower() in (NO_CLASS, NO_CLASS.strip("()")):
             return []
-        if (entries := list_entries(cell)) is not None:
-            return entries
+        if (found := entries(cell)) is not None:
+            return found
         mark = next((mark for mark in "|;," if mark in cell), None)
         return [part.strip() for part in cell.removeprefix("'").split(mark) if part.strip()]
 
@@ -102,11 +101,3 @@ class SetReader:
 
     def _joined(self, flags: Sequence[bool | None]) -> str:
         return "|".join(name for name, flag in zip(self._classes, flags, strict=True) if flag) or NO_CLASS
-
-
-def list_entries(cell: str) -> list[str] | None:
-    """Those of a list as JSON or Python writes it, or None if the cell is no such list."""
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        if cell[0] in "[({" and isinstance(entries := ast.literal_eval(cell), list | tuple | set):
-            return [str(entry) for entry in entries]
-    return None

@@ -96,6 +96,11 @@ class ScikitLearnMetric(Metric):
             # Left to itself, scikit-learn would guess the positive class from those that the rows have.
             if positive is not None and "pos_label" in self._parameters and self._option("pos_label") is None:
                 options["pos_label"] = self._decoded(pool, torch.tensor([positive])).tolist()[0]
+        elif pool.classes and "labels" in self._parameters and "average" not in self._parameters:
+            # A weighted kappa takes its distances from this order, which would otherwise be the alphabet's.
+            names = self._decoded(pool, torch.arange(len(pool.classes)))
+            if self._option("labels") is None and not pool.multilabel:
+                options["labels"] = np.sort(names) if names.dtype.kind in "biuf" else names
         with warnings.catch_warnings(action="ignore"):  # of classes that a replicate happens to lack
             return float(
                 self.function(self._decoded(pool, labels), said, sample_weight=weights.numpy(), **options)

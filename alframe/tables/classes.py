@@ -1,7 +1,6 @@
 """The classes that a file names, and whether it holds classes at all."""
 
 import re
-import shlex
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.names import ClassNames, class_meaning, meaning
 from alframe.tables.table import Table, listed, looks_numeric, quoted
+from alframe.wording import command
 
 MAX_CLASSES = 10_000
 FEW = 20  # distinct numbers that are more likely classes than quantities
@@ -59,7 +59,7 @@ def refuse_nested(table: Table, column: str) -> None:
     elif not table.is_flat(column) or np.all(pc.match_substring_regex(table.text(column).unique(), LIST)):
         raise InputError(
             f"{table.source}: {column} holds lists; say --multilabel if they are sets of classes, "
-            f"or {shlex.join(['--prob-columns', column])} if they are probabilities"
+            f"or {command('--prob-columns', column)} if they are probabilities"
         )
 
 
@@ -103,7 +103,7 @@ def holds_quantities(table: Table, column: str, confident: bool, asked: bool | N
         if asked is False and (many or abs(table.numbers(column)).max() <= 1):
             raise InputError(
                 f"{table.source}: {column} holds fractions, and this metric scores classes; "
-                f"if they are probabilities, say {shlex.join(['--prob-columns', column])}"
+                f"if they are probabilities, say {command('--prob-columns', column)}"
             )
         return asked is None
     # Classes are numbered from 0 or 1, and recur. Ages and prices need not.

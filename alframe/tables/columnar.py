@@ -3,7 +3,11 @@
 import math
 import zipfile
 from collections.abc import Iterator, Sequence
+from itertools import islice
+from os import PathLike
 from pathlib import Path
+from urllib.parse import unquote
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -11,34 +15,75 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from alframe.errors import InputError
-from alframe.tables.table import VECTORS, Layout, Table, holds_lists, nested, repeated
+from alframe.tables.table import TEXT, VECTORS, Layout, Table, holds_lists, nested, repeated
 
 BATCH_CELLS = 1 << 22
+NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"  # the folder of rows that lack the value
 UNNAMED_INDEX = "__index_level_0__"  # as pandas stores one
 
 
+def parquet_parts(folder: Path) -> list[Path]:
+    """The files of a partitioned data set, without those that its writer hides."""
+    parts = sorted(path for path in folder.rglob("*.parquet") if path.is_file())
+    return [path for path in parts if not any(name[0] in "._" for name in path.relative_to(folder).parts)]
+
+
 def read_parquet(path: Path, layout: Layout) -> Table:
-    with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+    """A file, or a folder of them, in which a subfolder called name=value adds that column."""
+    if (path / "_delta_log").exists():
+        raise InputError(f"{path} is a Delta table, whose files may hold deleted rows: export it as Parquet")
+    if not (parts := parquet_parts(path) if path.is_dir() else [path]):
+        raise InputError(f"cannot read {path}: it is a directory with no Parquet files")
+    counts = [*map(_counts, parts)]
+    layout.limits.check(
+        path, at_least=False, **{unit: sum(count[unit] for count in counts) for unit in counts[0]}
+    )
+    tables, size = [], 0
+    for part, count in zip(parts, counts, strict=True):
+        with _opened(part) as file:
+            batches = []
+            for batch in file.iter_batches(
+                min(1 << 16, 1 + BATCH_CELLS * count["rows"] // max(1, count["cells"]))
+            ):
+                batches.append(batch)  # the metadata counts text that repeats only once
+                layout.limits.check(path, at_least=True, bytes=(size := size + batch.nbytes))
+            table = pa.Table.from_batches(batches, file.schema_arrow)
+        for name, _, value in (
+            unquote(folder).partition("=") for folder in part.relative_to(path).parent.parts
+        ):
+            if value and name not in table.column_names:
+                table = table.append_column(name, pa.repeat(value.replace(NO_PARTITION, ""), len(table)))
+        tables.append(table)
+    whole = pa.concat_tables(tables, promote_options="permissive") if len(tables) > 1 else tables[0]
+    return _of_arrow(str(path), whole, layout)
+
+
+def _opened(path: Path) -> pyarrow.parquet.ParquetFile:
+    return pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+
+
+def _counts(path: Path) -> dict[str, int]:
+    with _opened(path) as file:
         about = file.metadata  # not its columns' own, where damage makes pyarrow abort the process
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        layout.limits.check(path, bytes=size, rows=about.num_rows, cells=about.num_rows * about.num_columns)
-        # The metadata counts a vector as one cell, and text that repeats only once.
-        width = max(1, sum(_cells(column) for batch in _first_row(file) for column in batch.columns))
-        layout.limits.check(path, cells=about.num_rows * width)
-        batches, size = [], 0
-        for batch in file.iter_batches(min(1 << 16, max(1, BATCH_CELLS // width))):
-            batches.append(batch)
-            layout.limits.check(path, at_least=True, bytes=(size := size + batch.nbytes))
-        return _of_arrow(str(path), pa.Table.from_batches(batches, file.schema_arrow), layout)
+        # The metadata counts a vector as one cell.
+        width = sum(_cells(column) for batch in islice(file.iter_batches(1), 1) for column in batch.columns)
+        return {
+            "bytes": size,
+            "rows": about.num_rows,
+            "cells": about.num_rows * max(width, about.num_columns),
+        }
 
 
 def read_frame(frame: pd.DataFrame, layout: Layout) -> Table:
     layout.limits.check("the DataFrame", rows=len(frame), cells=frame.size)
     frame = frame.rename(columns=str)
-    mixed = [  # as pandas reads a spreadsheet's column of text in which some cell is a number
+    if frame.index.dtype == object and frame.index.nlevels == 1:
+        frame.index = frame.index.astype("string")
+    mixed = [  # pandas reads a spreadsheet's column of text so, if some cell is a number
         name
         for name, cells in frame.items()
-        if cells.dtype == object and any(isinstance(cell, str) for cell in cells)
+        if cells.dtype == object and any(isinstance(cell, str | PathLike | UUID) for cell in cells)
     ]
     try:
         stored = pa.Table.from_pandas(frame.astype(dict.fromkeys(mixed, "string")) if mixed else frame)
@@ -84,11 +129,6 @@ def read_npz(path: Path, layout: Layout) -> Table:
     return Table(str(path), columns, np.arange(size), "row", classes=tuple(classes))
 
 
-def _first_row(file: pyarrow.parquet.ParquetFile) -> list[pa.RecordBatch]:
-    first = next(file.iter_batches(1), None)
-    return [] if first is None else [first]
-
-
 def _cells(column: pa.Array) -> int:
     if pa.types.is_struct(column.type):
         return sum(map(_cells, column.flatten()))
@@ -106,6 +146,8 @@ def _shapes(archive: zipfile.ZipFile) -> Iterator[tuple[int, ...]]:
 
 def _of_arrow(source: str, stored: pa.Table, layout: Layout) -> Table:
     def opened(name: str, column: pa.Array) -> dict[str, pa.Array]:
+        if (uuids := getattr(column, "storage", column)).type == pa.binary(16):
+            return {name: pa.array([cell and str(UUID(bytes=cell)) for cell in uuids.to_pylist()], TEXT)}
         if pa.types.is_struct(column.type):
             prefix = VECTORS.get(name.lower(), f"{name}.")
             parts = (

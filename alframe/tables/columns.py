@@ -5,7 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+import numpy as np
+
 from alframe.errors import InputError
+from alframe.tables.names import meaning
 from alframe.tables.table import Layout, quoted
 
 PREDICTION = ("prediction", "predictions", "predicted")
@@ -22,6 +25,9 @@ class Columns:
         classes: names for classes that the file only numbers, in order or as a model's `id2label`.
         multilabel: whether a row may have any number of classes.
         proxies: the columns of cheap scores, such as a judge's.
+        proxy_scales: by proxy, its scores for the lowest and the highest rating, as (1, 10) or (1, 0); or
+            its words, from the lowest up.
+        proxy_failures: by proxy, the marks that stand for a failed call, such as -1.
         scores: in logs of lm-evaluation-harness, which to read, as "metric" or "metric,filter".
     """
 
@@ -33,6 +39,8 @@ class Columns:
     multilabel: bool = False
     proxies: Sequence[str] = ()
     scores: Sequence[str] = ()
+    proxy_scales: Any = ()
+    proxy_failures: Any = ()
 
     def __post_init__(self) -> None:
         for key in ("id_column", "prediction_column", "confidence_column"):
@@ -53,6 +61,11 @@ class Columns:
         for key in ("proxies", "scores"):
             given = getattr(self, key) or ()
             object.__setattr__(self, key, (given,) if isinstance(given, str) else tuple(map(str, given)))
+        for key in ("proxy_scales", "proxy_failures"):
+            object.__setattr__(self, key, _by_name(getattr(self, key) or ()))
+        for name, points in self.proxy_scales.items():
+            if len({*map(meaning, points)}) < max(2, len(points)):
+                raise InputError(f"the scale of {quoted(name)} needs distinct points, as in {name}=1,10")
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Self:
@@ -76,6 +89,20 @@ class Columns:
             named=self.named,
             loose=True,
         )
+
+
+def _by_name(given: Any) -> dict[str, tuple[str, ...]]:
+    """From a dict, or from flags such as judge=1,10."""
+    found: dict[str, tuple[str, ...]] = {}
+    flags = (str(one).partition("=")[::2] for one in ([given] if isinstance(given, str) else given))
+    for name, values in given.items() if isinstance(given, Mapping) else flags:
+        values = values.split(",") if isinstance(values, str) else np.ravel(np.array(values, object))
+        found[str(name)] = found.get(str(name), ()) + tuple(str(value).strip() for value in values)
+        if not all(found[str(name)]):
+            raise InputError(
+                f"give a proxy's name with its values, as in judge=1,10, not {quoted(str(name))} alone"
+            )
+    return found
 
 
 def flag(key: str) -> str:

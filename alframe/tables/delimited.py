@@ -15,24 +15,24 @@ from pyarrow import csv
 from alframe.errors import InputError
 from alframe.tables.header import HEADER_WITHIN, Header, cleaned, likeliest
 from alframe.tables.table import TEXT, Layout, Table, as_text
+from alframe.tables.text import read_text
 
 DELIMITERS = ",;\t|"
-HEADER_BYTES = 1 << 20
+HEADER_LENGTH = 1 << 20
 IN_QUOTES = '"(?:[^"]++|"")*+"'
 
 
 def read_delimited(path: Path, layout: Layout) -> Table:
-    data, source = path.read_bytes(), str(path)
-    if not data.isascii():
-        data.decode()
-    if data.startswith(b"```"):  # a table that was copied from Markdown
-        data = data.rstrip().removesuffix(b"```")
-    candidates = list(_candidates(_with_newlines(data[:HEADER_BYTES]).decode("utf-8-sig", "ignore")))
-    header = likeliest(candidates, layout)
+    text, source = read_text(path), str(path)
+    if text.startswith("```"):  # a table that was copied from Markdown
+        text = text.rstrip().removesuffix("```")
+    header = likeliest([*_candidates(text[:HEADER_LENGTH])], layout)
     layout.require(source, header.names)
-    rows = count_lines(data) - header.line
+    data = text.rstrip("\n").encode()
+    del text
+    rows = data.count(b"\n") + 1 - header.line
     layout.limits.check(source, rows=rows, cells=rows * len(header.names))
-    *above, body = _with_newlines(data).rstrip(b"\n").split(b"\n", header.line) + [b""] * (rows < 1)
+    *above, body = data.split(b"\n", header.line) + [b""] * (rows < 1)
     del data
     body, quotes = _settle_quotes(body, header, source)
     # R puts all its text in quotes, and writes a bare NA for what is missing.
@@ -44,18 +44,6 @@ def read_delimited(path: Path, layout: Layout) -> Table:
     lines = header.line + 1 + heights.cumsum() - heights
     _check_width(cells, header, lines, source)
     return header.table(source, cells.columns[: len(header.names)], lines, layout)
-
-
-def count_lines(data: bytes) -> int:
-    """Up to the last line that is not empty."""
-    ending = data[-1024:]
-    end = len(data) - len(ending) + len(ending.rstrip(b"\r\n"))
-    returns = data.count(b"\r", 0, end) - data.count(b"\r\n", 0, end) if b"\r" in data else 0
-    return data.count(b"\n", 0, end) + returns + 1
-
-
-def _with_newlines(data: bytes) -> bytes:
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
 def _candidates(text: str) -> Iterator[Header]:

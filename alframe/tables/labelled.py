@@ -1,6 +1,7 @@
 """Files that hold the true labels beside the predictions, for experiments."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +12,13 @@ from alframe.errors import InputError
 from alframe.tables import classes as named
 from alframe.tables.columns import Columns
 from alframe.tables.formats import read_table
+from alframe.tables.lists import cells_of, lone
 from alframe.tables.names import ClassNames
 from alframe.tables.predictions import BY_CLASS, Predictions
 from alframe.tables.reading import predictions_in
 from alframe.tables.roles import LABEL
 from alframe.tables.sets import read_sets
-from alframe.tables.table import Table, typed
+from alframe.tables.table import Table, as_text, typed
 
 if TYPE_CHECKING:
     from alframe.core import Pool
@@ -37,6 +39,8 @@ def read_labelled(
     predictions = predictions_in(table, regression, columns)
     if not (column := predictions.roles and predictions.roles.label):
         raise InputError(f"{path} has no true labels: it needs a column or array called label or labels")
+    if not multilabel and (not table.is_flat(column) or table.text(column)[0].as_py().startswith("[")):
+        table = replace(table, columns={column: as_text([*map(lone, cells_of(table, column))])})
     if predictions.classes is None:
         return predictions, table.numbers(column)
     if multilabel:

@@ -1,6 +1,9 @@
-"""Cells that hold a list, such as pandas writes to CSV as text."""
+"""The one parser of cells that hold a list, such as pandas writes to CSV as text."""
 
+import ast
+import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import pyarrow as pa
@@ -9,26 +12,44 @@ from alframe.tables.columnar import split_vectors
 from alframe.tables.columns import Columns
 from alframe.tables.table import TEXT, Table, as_text, column_called
 
-ENTRY = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""")
+QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+NUMPY_SCALAR = re.compile(rf"np\.\w+\(({QUOTED}|[^()]*)\)")
 
 
-def entries(cell: str) -> list[str]:
-    """Those of a list as NumPy, Python or JSON prints it.
+def entries(cell: str) -> list[str] | None:
+    """Those of a list, a tuple or a set as NumPy, Python or JSON prints it; None for any other cell.
 
-    >>> entries("[0.2 0.8]"), entries("['a, b', 'c']")
-    (['0.2', '0.8'], ['a, b', 'c'])
+    >>> entries("[1. 0.5]"), entries("['a, b', np.str_('c')]"), entries("(big cat, dog)"), entries("cat")
+    (['1', '0.5'], ['a, b', 'c'], ['big cat', 'dog'], None)
     """
-    return list(map("".join, ENTRY.findall(cell)))
+    if cell[:1] + cell[-1:] not in ("[]", "()", "{}"):
+        return [] if cell == "set()" else None
+    inside = NUMPY_SCALAR.sub(r"\1", cell[1:-1])
+    rest = r"[^,\[\]]*" if "," in re.sub(QUOTED, "", inside) else r"[^\s\[\]]*"
+    return [
+        _unquoted(quoted) if quoted else re.sub(r"^(\d+)\.$", r"\1", bare.strip())
+        for quoted, bare in re.findall(rf"({QUOTED})|([^\s,\[\]]{rest})", inside)
+    ]
+
+
+def lone(cell: str) -> str:
+    """The entry of a list of one, as doccano writes a class; blank for an empty list; or else the cell."""
+    found = entries(cell) if cell.startswith("[") else None
+    return cell if found is None or len(found) > 1 else "".join(found)
+
+
+def cells_of(table: Table, name: str) -> list[str]:
+    """A column as text, with its lists as Python prints them."""
+    if table.is_flat(name):
+        return table.text(name).to_pylist()
+    return ["" if cell is None else str(cell) for cell in table.columns[name].to_pylist()]
 
 
 def by_place(table: Table, name: str) -> list[pa.Array]:
     """A column of text for each place in a column's lists; or the column itself, if it holds none."""
-    if not table.is_flat(name):
-        rows = [[str(entry) for entry in cell or ()] for cell in table.columns[name].to_pylist()]
-    elif _prints_lists(table, name):
-        rows = list(map(entries, table.text(name).to_pylist()))
-    else:
+    if table.is_flat(name) and not _prints_lists(table, name):
         return [table.text(name)]
+    rows = [entries(cell) or () for cell in cells_of(table, name)]
     if uneven := [row for row, found in enumerate(rows) if len(found) != len(rows[0])]:
         raise table.fault(
             uneven[0], f"{name} has {len(rows[uneven[0]])} entries, and the first has {len(rows[0])}"
@@ -46,6 +67,13 @@ def with_vectors(table: Table, columns: Columns) -> Table:
             vectors = replace(table, columns=parts).matrix([*parts])
             table = replace(table, columns={**table.without([name]).columns, **split_vectors(name, vectors)})
     return table
+
+
+def _unquoted(text: str) -> str:
+    if "\\" in text:
+        with suppress(ValueError, SyntaxError):
+            return json.loads(text) if text[0] == '"' else ast.literal_eval(text)
+    return text[1:-1]
 
 
 def _prints_lists(table: Table, name: str) -> bool:

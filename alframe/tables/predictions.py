@@ -30,9 +30,12 @@ class Predictions:
         classes: their names, or None in regression.
         columns: the other columns, as text.
         arrays: the other columns that hold a list a row.
+        scales: for some proxies, the scores that stand for the lowest and the highest rating.
         roles, remarks: which of a file's columns these came from, and what to tell its owner about that.
         multilabel: whether a row may have any number of classes. Predictions are then a flag for each.
         scores: where the rows are a benchmark's documents, which score was read from each task's logs.
+        runs, counted: there, each task's group, shots and size; and whether the score is a sum of marks
+            over their number, since a document may have several or none.
     """
 
     ids: pa.Array
@@ -43,6 +46,9 @@ class Predictions:
     remarks: tuple[str, ...] = ()
     multilabel: bool = False
     scores: Mapping[str, str] = field(default_factory=dict)
+    runs: Mapping[str, dict[str, Any]] = field(default_factory=dict)
+    counted: bool = False
+    scales: Mapping[str, list[float]] = field(default_factory=dict)
     arrays: Mapping[str, pa.Array] = field(default_factory=dict)
 
     @cached_property
@@ -77,7 +83,7 @@ class Predictions:
     @property
     def usual_metric(self) -> str:
         if self.scores:
-            return "mean"
+            return "ratio" if self.counted else "mean"
         return "f1_micro" if self.multilabel else "mae" if self.classes is None else "error"
 
     @classmethod

@@ -1,6 +1,5 @@
 """From a table to a model's predictions."""
 
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +16,10 @@ from alframe.tables.names import ClassNames
 from alframe.tables.predictions import BY_CLASS, Predictions, check_ids
 from alframe.tables.ranked import best_of_ranked
 from alframe.tables.roles import ID, LABEL, Roles, possible_ids
-from alframe.tables.scores import read_proxies
+from alframe.tables.scores import read_proxies, scale_ends
 from alframe.tables.sets import read_sets
 from alframe.tables.table import GAPS, Table, as_text, holds_lists, listed, quoted
+from alframe.wording import command
 
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 USUAL = Columns()
@@ -60,15 +60,19 @@ def predictions_in(
     else:
         classes, roles = _classes(table, roles, regression, columns)
         outputs = _singles(table, roles, classes)
-    outputs |= {name: _matrix(table, name, block, classes) for name, block in roles.blocks.items()}
+    blocks = dict(roles.blocks)
+    if proxies := [*blocks.pop("proxies", ())]:
+        outputs["proxies"] = read_proxies(table, proxies, columns)
+    outputs |= {name: _matrix(table, name, block, classes) for name, block in blocks.items()}
     used = {*roles.used} - {column for name, column in roles.singles.items() if name not in outputs}
-    rest = [name for name in table.without(used).columns if name.lower() not in ("", *ID, *LABEL)]
+    rest = [name for name in table.without(used).columns if name.lower() not in ("", *LABEL)]
     others = {name: table.text(name) for name in rest if table.is_flat(name)}
     arrays = {name: table.columns[name] for name in rest if holds_lists(table.columns[name])}
     remarks = _remarks(table, roles, classes, False if columns.multilabel else regression)
     predictions = Predictions(
         ids, outputs, classes, others, roles, remarks, columns.multilabel, arrays=arrays
     )
+    predictions = replace(predictions, scales=scale_ends(proxies, columns))
     if classes and (given := columns.classes or table.classes):
         names = named.named_classes(classes, given, bool(columns.prob_columns), table.source)
         predictions = replace(predictions, classes=tuple(names)).with_classes(named.widened((), given))
@@ -132,7 +136,7 @@ def _sets(table: Table, roles: Roles, columns: Columns) -> tuple[tuple[str, ...]
 
 def _matrix(table: Table, name: str, block: Mapping[str, str], classes: Sequence[str] | None) -> np.ndarray:
     """The columns of a block side by side; if they are one a class, then in the order of `classes`."""
-    values = (read_proxies if name == "proxies" else Table.matrix)(table, [*block.values()])
+    values = table.matrix([*block.values()])
     if name not in BY_CLASS:
         return values
     places = ClassNames(classes or ()).places([*block]).tolist()
@@ -151,7 +155,7 @@ def _remarks(
     remarks = []
     if roles.id is None:
         likely = next(possible_ids(table.without(roles.used)), None)
-        other = f", unless you say {shlex.join(['--id-column', likely])}" if likely else ""
+        other = f", unless you say {command('--id-column', likely)}" if likely else ""
         remarks.append(f"There is no id column, so rows are numbered from 0{other}.")
     elif roles.id.lower() not in ID:
         remarks.append(
@@ -159,7 +163,7 @@ def _remarks(
         )
     if regression is None and not roles.scores and (column := roles.singles.get("predictions")):
         if classes is None and ((values := table.numbers(column)) >= 0).all() and (values <= 1).all():
-            remarks.append(f"If these are probabilities, say {shlex.join(['--prob-columns', column])}.")
+            remarks.append(f"If these are probabilities, say {command('--prob-columns', column)}.")
         elif (
             classes
             and "confidence" not in roles.singles

@@ -1,7 +1,6 @@
 """Which column of a predictions file plays which part."""
 
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -12,14 +11,14 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.columns import PREDICTION, Columns, flag
 from alframe.tables.scores import proxy_columns
-from alframe.tables.table import VECTORS, Table, as_text, listed, looks_numeric
+from alframe.tables.table import GLANCE, VECTORS, Table, as_text, listed, looks_numeric
+from alframe.wording import command
 
 ID = ("id", "ids")
 ROW_NAMES = ("index", "idx", "", "unnamed: 0")  # of GLUE, of Hugging Face's data sets, of R and of pandas
 LABEL = ("label", "labels")
 LIKE_A_PREDICTION = "pred|guess|hat|class|output|answer|label|target"
 LIKE_A_CONFIDENCE = "score|conf"
-GLANCE = 100  # rows
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,9 @@ class Roles:
         }
         if not scored and singles["predictions"] and not _all_numeric(table, singles["predictions"]):
             del singles["predictions"]
+        for key in {"uncertainty", *(() if columns.confidence_column else ("confidence",))}:
+            if (name := singles[key]) and not _is_numeric(table, name):
+                singles[key] = None  # such as HIGH or LOW
         if not (scored or columns.confidence_column or _all_chances(table, singles["confidence"])):
             del singles["confidence"]  # a log-probability, say
         if chosen:
@@ -168,7 +170,7 @@ def _class_columns(table: Table, roles: Roles, multilabel: bool) -> dict[str, st
     found = listed([*filter(None, roles.used), *table.columns])
     raise InputError(
         f"{table.source} has no column called prediction or prob_<class>, but has {found}: "
-        f"name yours, as in `{shlex.join(flags)}` ({other})"
+        f"name yours, as in `{command(*flags)}` ({other})"
     )
 
 

@@ -5,12 +5,34 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from alframe.errors import InputError
 from alframe.tables.columns import Columns
-from alframe.tables.formats import ANY, read_table, reading
-from alframe.tables.table import Table, listed, quoted
+from alframe.tables.formats import read_table, reading
+from alframe.tables.names import NUMBER, Names, meaning
+from alframe.tables.table import ANY, GAPS, TEXT, Table, as_text, column_called, listed, looks_numeric, quoted
+from alframe.wording import command
+
+VERDICTS: tuple[dict[str, float], ...] = (
+    {"true": 1, "yes": 1, "y": 1, "pass": 1, "passed": 1, "correct": 1, "success": 1, "partial": 0.5}
+    | {"false": 0, "no": 0, "n": 0, "fail": 0, "failed": 0, "incorrect": 0, "failure": 0},
+    {"c": 1, "p": 0.5, "i": 0, "n": 0},  # Inspect's correct, partial, incorrect and no answer
+)
+
+
+def as_verdicts(cells: Sequence[str]) -> list[str]:
+    """The cells with their verdicts as numbers. A P with no C or I beside it is unclear, and stays.
+
+    >>> as_verdicts(["PASS", "Fail.", "0.5", ""]), as_verdicts(["C", "P"]), as_verdicts(["P", "F"])
+    (['1', '0', '0.5', ''], ['1', '0.5'], ['P', 'F'])
+    """
+    words = {cell: cell.lower().rstrip(".") for cell in cells if cell[:1].isalpha()}
+    said = {*words.values()} - {*GAPS, "nan"}
+    scores = max(VERDICTS, key=lambda scores: len(said & scores.keys()))
+    if "p" in said and not said & {"c", "i"}:
+        return [*cells]
+    return [f"{scores[words[cell]]:g}" if words.get(cell) in scores else cell for cell in cells]
 
 
 def proxy_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
@@ -21,18 +43,67 @@ def proxy_columns(table: Table, names: Sequence[str]) -> dict[str, str]:
     return {column: column for column in found}
 
 
-def read_proxies(table: Table, columns: Sequence[str]) -> np.ndarray:
-    """(N, k) scores, with NaN for each gap. A verdict of true or yes is 1, and of false or no is 0."""
-    scores = []
-    for name in columns:
-        text = pc.replace_substring_regex(table.text(name), "(?i)^(true|yes)$", "1")
-        text = pc.replace_substring_regex(text, "(?i)^(false|no)$", "0")
-        verdicts = not text.equals(table.text(name))
-        scores.append((replace(table, columns={name: text}) if verdicts else table).with_gaps(name))
-        table.require(~np.isinf(scores[-1]), name, "is not finite: leave a missing score blank")
-        if np.isnan(scores[-1]).all():
-            raise InputError(f"{table.source}: the proxy {quoted(name)} has no scores")
-    return np.stack(scores, axis=1)
+def read_proxies(table: Table, names: Sequence[str], columns: Columns) -> np.ndarray:
+    """(N, k) scores, with NaN for each gap or mark of failure."""
+    scales, failures = (_by_proxy(names, columns, key) for key in ("proxy_scales", "proxy_failures"))
+    return np.stack(
+        [_scores(table, name, scales.get(name, ()), failures.get(name, ())) for name in names], axis=1
+    )
+
+
+def scale_ends(names: Sequence[str], columns: Columns) -> dict[str, list[float]]:
+    """For each proxy with a declared scale, the scores that stand for the lowest and the highest rating."""
+    return {name: _ends(points) for name, points in _by_proxy(names, columns, "proxy_scales").items()}
+
+
+def _ends(points: Sequence[str]) -> list[float]:
+    numeric = all(map(NUMBER.fullmatch, points))
+    return [float(points[0]), float(points[-1])] if numeric else [0.0, len(points) - 1.0]
+
+
+def _by_proxy(names: Sequence[str], columns: Columns, key: str) -> dict[str, tuple[str, ...]]:
+    found = {}
+    for name, values in getattr(columns, key).items():
+        if (column := column_called(names, name)) is None:
+            raise InputError(f"{quoted(name)} has a scale or a mark of failure, but is no --proxy")
+        found[column] = values
+    return found
+
+
+def _scores(table: Table, name: str, scale: Sequence[str], failures: Sequence[str]) -> np.ndarray:
+    own = table.only(name)
+    if failures or scale or not _all_numbers(table, name):
+        cells, failed = table.text(name).dictionary_encode(), {*map(meaning, failures)}
+        distinct = ["" if meaning(cell) in failed else cell for cell in cells.dictionary.to_pylist()]
+        if not all(map(NUMBER.fullmatch, scale)):
+            points = Names(scale)
+            distinct = [
+                str(scale.index(found[0])) if (found := points.meant(cell)) else cell for cell in distinct
+            ]
+        else:
+            distinct = as_verdicts(distinct)
+        text = pa.array(distinct, TEXT)
+        good = looks_numeric(text) | np.isin([*map(str.lower, distinct)], GAPS)
+        table.require(
+            good[cells.indices],
+            name,
+            f"is not a number: if it marks a failed call, say {command('--proxy-failure', f'{name}=MARK')}; "
+            f"or list the words, lowest first, as in {command('--proxy-scale', f'{name}=bad,fair,good')}",
+        )
+        if not text.equals(cells.dictionary):
+            own = replace(table, columns={name: text.take(cells.indices)})
+    scores = own.with_gaps(name)
+    table.require(~np.isinf(scores), name, "is not finite: leave a missing score blank")
+    if np.isnan(scores).all():
+        raise InputError(f"{table.source}: the proxy {quoted(name)} has no scores")
+    low, high = sorted(_ends(scale)) if scale else (-np.inf, np.inf)
+    advice = f"if it marks a failed call, say {command('--proxy-failure', f'{name}=MARK')}"
+    table.require(~((scores < low) | (scores > high)), name, f"is outside its scale: {advice}")
+    return scores
+
+
+def _all_numbers(table: Table, name: str) -> bool:
+    return pa.types.is_floating(table.columns[name].type) or bool(looks_numeric(table.text(name)).all())
 
 
 def read_ratings(
@@ -46,8 +117,11 @@ def read_ratings(
         bounds = arrays["bounds"].tolist() if "bounds" in arrays else None
         return arrays[label], np.column_stack([arrays[name] for name in proxies]), bounds
     table = read_table(path, Columns(proxies=[label, *proxies]).layout())
-    ratings = table.numbers(table.called(label, "of ratings"))
-    return ratings, read_proxies(table, [*proxy_columns(table, proxies)]), None
+    column = table.called(label, "of ratings")
+    ratings = replace(table, columns={column: as_text(as_verdicts(table.text(column).to_pylist()))}).numbers(
+        column
+    )
+    return ratings, read_proxies(table, [*proxy_columns(table, proxies)], Columns()), None
 
 
 def read_results(path: Path) -> np.ndarray:

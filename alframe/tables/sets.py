@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from alframe.errors import InputError
 from alframe.tables.classes import WHOLE, are_numbers, in_order, spelt_twice, widened
 from alframe.tables.limits import Limits
-from alframe.tables.lists import entries
+from alframe.tables.lists import cells_of, entries
 from alframe.tables.names import ClassNames
-from alframe.tables.table import TEXT, Table, listed, quoted
+from alframe.tables.table import Table, as_text, listed, quoted
 
 NO_CLASS = "(none)"  # since a blank is no answer
 FLAGS = {"0": False, "1": True, "false": False, "true": True}
@@ -23,7 +22,9 @@ def read_sets(table: Table, column: str, known: Sequence[str]) -> tuple[tuple[st
     Args:
         known: the classes, if the file or its owner has named them elsewhere.
     """
-    cells = _as_text(table, column).dictionary_encode()
+    cells = (
+        table.text(column) if table.is_flat(column) else as_text(cells_of(table, column))
+    ).dictionary_encode()
     rows = np.asarray(cells.indices)
     sets = _split(cells.dictionary.to_pylist(), ClassNames(known))
     written = {name for names in sets for name in names}
@@ -54,12 +55,6 @@ def read_sets(table: Table, column: str, known: Sequence[str]) -> tuple[tuple[st
     return classes, flags[rows]
 
 
-def _as_text(table: Table, column: str) -> pa.Array:
-    if table.is_flat(column):
-        return table.text(column)
-    return pa.array(["|".join(map(str, cell or ())) for cell in table.columns[column].to_pylist()], TEXT)
-
-
 def _split(cells: list[str], known: ClassNames) -> list[list[str]]:
     """Each cell's names: a list as Python or JSON prints it, or joined by the column's one mark."""
     mark = next((mark for mark in "|;," if any(mark in cell and not known.meant(cell) for cell in cells)), "")
@@ -67,17 +62,13 @@ def _split(cells: list[str], known: ClassNames) -> list[list[str]]:
     def parts(cell: str) -> list[str]:
         if known.meant(cell):
             return [cell]
-        if cell.lower() in (NO_CLASS, "set()"):
+        if cell.lower() == NO_CLASS:
             return []
-        if cell[:1] + cell[-1:] in ("[]", "()", "{}"):
-            return entries(cell[1:-1])
+        if (found := entries(cell)) is not None:
+            return found
         if mark:
             return cell.split(mark)
         words = cell.split()
         return words if are_numbers(words) or all(map(known.meant, words)) else [cell]
 
-    return [[_plain(name) for name in parts(cell) if name.strip()] for cell in cells]
-
-
-def _plain(name: str) -> str:
-    return re.sub(WHOLE, r"\1", re.sub(r"^(\d+)\.$", r"\1", name.strip()))  # NumPy prints 1.0 as 1.
+    return [[re.sub(WHOLE, r"\1", name.strip()) for name in parts(cell) if name.strip()] for cell in cells]

@@ -19,6 +19,7 @@ NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # A column of vectors under the first name is the same as one column an entry under the second.
 VECTORS = {"probs": "prob_", "logits": "logit_", "helper_probs": "helper_prob_", "features": "feature_"}
+GLANCE = 100  # rows that stand for a column
 GAPS = ("", "na", "n/a", "#n/a", "null", "none")
 
 
@@ -61,6 +62,9 @@ class Layout:
             self.require(table.source, table.columns)
         self.limits.check(table.source, rows=len(table), cells=len(table) * len(table.columns))
         return table
+
+
+ANY = Layout((), "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,6 +215,10 @@ def as_text(values: Any) -> pa.Array:
     text = column.cast(TEXT)
     if pa.types.is_floating(column.type):
         text = pc.replace_substring(text, "nan", "")
+        # Arrow writes 1e10 and more with an exponent, which an id must not have.
+        numbers = np.asarray(column.cast(pa.float64()))
+        if (long := (abs(numbers) >= 1e10) & (abs(numbers) < 2**53) & (numbers == numbers.round())).any():
+            text = pc.if_else(long, pa.array(np.where(long, numbers, 0).astype(np.int64)).cast(TEXT), text)
     return pc.utf8_trim_whitespace(text.fill_null(""))
 
 

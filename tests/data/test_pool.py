@@ -1,8 +1,11 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from scipy import special
+from sklearn.metrics import cohen_kappa_score
 
 from alframe import InputError, Pool, evaluate
 
@@ -60,3 +63,15 @@ def test_doubt_survives_a_top_probability_that_rounds_to_one():
 def test_bad_input_names_its_row_and_cause(arguments, message):
     with pytest.raises(InputError, match=message):
         Pool(**arguments)
+
+
+def test_scikit_learn_gets_ordered_classes_in_their_order():
+    names, (truth, said) = (
+        np.array(["low", "medium", "high"]),
+        np.random.default_rng(0).integers(3, size=(2, 50)),
+    )
+    kappa = partial(cohen_kappa_score, weights="quadratic")
+    found = evaluate(
+        Pool(predictions=names[said], classes=[*names]), lambda rows: names[truth[rows]], 50, kappa
+    )
+    assert found.value == pytest.approx(kappa(truth, said))

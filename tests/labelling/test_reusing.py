@@ -124,7 +124,7 @@ def test_a_class_under_another_name_is_not_scored_as_wrong(alframe):
     alframe("select both.csv --study old")
     Study("old").record({0: "fraud", 1: "ok", 2: "ok"})
     for line in ("estimate old --predictions lone.csv", "select both.csv lone.csv --study new"):
-        assert "lone has 'not fraud', 'fraud': name them alike" in alframe.refuses(line)
+        assert "lone has 'not fraud': name them alike" in alframe.refuses(line)
     assert alframe.json("estimate old --predictions lone.csv --classes ok,fraud")["value"] == pytest.approx(
         1 / 3
     )
@@ -187,7 +187,7 @@ def test_predictions_of_other_rows_are_refused(alframe, pets, old, newer):
     for frame, words in (
         (newer[1:], "lacks 1 of the study's"),
         (newer.drop(columns="id"), "has no ids"),
-        (newer.assign(id=range(600)), "shares no id"),
+        (newer.assign(id=range(600)), "share no id"),
         (newer.assign(text="another story"), "for its labeller"),
         (newer.set_axis(["id", "prob_0", "prob_1", "prob_2"], axis=1), "name them alike"),
     ):
@@ -229,11 +229,11 @@ def test_select_says_what_a_threshold_tests(alframe, pets):
     assert "0.9 is tested against error" in alframe("select pets.csv --study study --threshold 0.9")
 
 
-def test_rivals_that_each_know_another_class_are_compared_with_a_warning(alframe):
+def test_rivals_that_each_know_another_class_are_compared_once_all_are_listed(alframe):
     for name, third in (("one", "bird"), ("two", "fish")):
         Path(f"{name}.csv").write_text(f"prob_cat,prob_dog,prob_{third}\n.8,.1,.1\n.1,.1,.8\n")
     study = Study("study")
-    with pytest.warns(UserWarning, match="taken as 4 classes"):
-        study.select(["one.csv", "two.csv"])
+    assert "list all that there are" in alframe.refuses("select one.csv two.csv --study study")
+    study.select(["one.csv", "two.csv"], classes=["cat", "dog", "bird", "fish"])
     study.record({1: "bird"})
     assert study.estimate().result["one", "two"].value == -0.5

@@ -52,13 +52,12 @@ def test_a_top_up_asks_only_for_new_documents_and_ends_at_the_full_score(alframe
     assert Study("s").estimate().result.value == pytest.approx(np.mean([*new.values()]))
 
 
-def test_a_whole_run_gives_only_what_was_asked_and_another_folder_is_remarked_on(alframe, lm_eval, logs):
+def test_a_whole_run_gives_only_what_was_asked_and_another_folder_is_refused(alframe, lm_eval, logs):
     alframe(START)
     assert "Left out 90 documents" in alframe("record s logs/model-0")
     assert Study("s").labels == {name: str(logs[0][name]) for name in Study("s").labels}
     lm_eval("again", -1)
-    assert "Earlier answers came from 'model-0'" in alframe("record s again")
-    assert "only --correct replaces" in alframe("record s logs/model-8", 2)
+    assert "other logs have 'model-0'" in alframe("record s again", 2)
     assert "several models" in alframe("record s logs", 2)
 
 
@@ -76,8 +75,7 @@ def test_a_model_that_lacks_a_task_is_a_gap(alframe, logs):
         ),
         (lambda lines: lines[:10], "lacks document 10 of sums"),
         (lambda lines: lines + lines[:1], "line 71: document 0 is also on line 1"),
-        (lambda lines: lines[2].update(acc=None), "line 3: document 2 has no number for acc"),
-        (lambda lines: lines[2].update(acc=float("nan")), "line 3: document 2 has no number for acc"),
+        (lambda lines: lines[2].update(acc=float("inf")), "line 3: the acc of sums/2 is infinite"),
         (lambda lines: [*lines, [1]], "line 71: not a document"),
     ],
 )
@@ -100,7 +98,8 @@ def test_answers_to_other_documents_are_refused(alframe, lm_eval, logs):
     ("flags", "message"),
     [
         ("", "has the scores 'acc', 'acc_norm': choose one, as in --score acc"),
-        ("--score f1", "lacks the score 'f1'"),
+        ("--score f1", "figure for 'f1' is not the mean"),
+        ("--score bleu", "lacks the score 'bleu'"),
         ("--metric accuracy", "say --score"),
         ("--score acc --labeller ann", "has no labellers"),
     ],
@@ -121,7 +120,7 @@ def test_a_filter_is_chosen_with_its_metric(tmp_path):
         {"doc_id": 0, "filter": name, "exact_match": score} for name, score in (("strict", 0), ("loose", 1))
     ]
     path.write_text("\n".join(map(json.dumps, lines)))
-    assert read_log(path, ["exact_match,loose"]).documents["gsm8k/0"].score == 1
+    assert read_log(path, ["exact_match,loose"]).documents["gsm8k/0"].score.total == 1
 
 
 def test_a_log_from_before_doc_hash_matches_a_later_one(alframe, logs):

@@ -86,3 +86,49 @@ def test_the_proxies_cannot_change(alframe, ratings):
     alframe(START)
     assert "not the predictions" in alframe(START.replace("--proxy loss", ""), 2)
     assert "set at the start" in alframe("select --study s --proxy loss", 2)
+
+
+RATINGS = np.tile(np.arange(1.0, 11), 10)
+KIND = np.minimum(RATINGS + 1, 10)  # too high by 1 on nine rows in ten
+
+
+def judged(judge, ratings=RATINGS, bounds=(1, 10), **declared):
+    frame = pd.DataFrame({"id": range(100), "judge": judge})
+    Study("s").select(frame, 100, proxies="judge", bounds=bounds, **declared)
+    rate(ratings)
+    return Study("s").estimate().judges[0]
+
+
+@pytest.mark.parametrize(
+    ("judge", "declared", "bias"),
+    [
+        (np.where(RATINGS < 4, np.nan, RATINGS), {}, 0),
+        (np.where(np.arange(100) < 2, -1, KIND), {}, 88 / 98),
+        (np.where(RATINGS < 6, -1, KIND), {}, None),
+        (np.where(RATINGS < 6, -1, KIND), {"proxy_failures": {"judge": -1}}, 4 / 5),
+        (np.where(RATINGS < 6, "Error", KIND.astype(str)), {"proxy_failures": ["judge=ERROR"]}, 4 / 5),
+        (11 - KIND, {}, None),
+        (11 - KIND, {"proxy_scales": {"judge": (10, 1)}}, 0.9),
+        ((KIND - 1) / 9, {"proxy_scales": "judge=0,1"}, 0.9),
+        (np.where(RATINGS > 5, "Good", "poor"), {"proxy_scales": {"judge": ["poor", "fair", "good"]}}, 0),
+    ],
+)
+def test_a_judges_bias_is_that_of_the_rows_that_it_scored_on_the_ratings_scale(
+    alframe, judge, declared, bias
+):
+    found = judged(judge, **declared)
+    assert (found.bias, found.bias_low, found.bias_high) == pytest.approx((bias,) * 3)
+
+
+def test_a_score_outside_a_declared_scale_is_refused(alframe):
+    Path("scores.csv").write_text("id,judge\na,1\nb,-1\nc,5\n")
+    start = "select scores.csv --study s --proxy judge --bounds 0 1 --proxy-scale judge=1,5"
+    assert "line 3: judge '-1' is outside its scale" in alframe(start, 2)
+    assert "is no --proxy" in alframe(f"{start} --proxy-failure other=-1", 2)
+    alframe(f"{start} --proxy-failure judge=-1")
+
+
+def test_people_may_answer_in_verdicts_too(alframe):
+    passes = RATINGS > 3
+    found = judged(np.where(passes, "PASS", "FAIL"), np.where(passes, "TRUE", "no"), (0, 1))
+    assert (found.mean, found.bias, found.correlation) == pytest.approx((0.7, 0, 1))

@@ -13,6 +13,7 @@ from alframe.labelling.handout.forms import Form
 from alframe.labelling.settings import Settings
 from alframe.tables.names import Names
 from alframe.tables.table import listed, quoted
+from alframe.tables.text import open_text
 
 LONGEST_INSTRUCTIONS = 100_000
 LABELLER_NAME = re.compile(r"\w[\w -]{0,39}")  # it goes into files' names
@@ -51,7 +52,7 @@ class Brief:
 def _text(instructions: str | PathLike[str]) -> str:
     if not isinstance(instructions, str):
         try:
-            with Path(instructions).open(encoding="utf-8-sig") as file:
+            with open_text(Path(instructions)) as file:
                 return _text(file.read(LONGEST_INSTRUCTIONS + 1))
         except OSError as error:
             raise InputError(f"cannot read {instructions}: {error.strerror}") from error

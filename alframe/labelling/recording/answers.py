@@ -16,9 +16,10 @@ from alframe.labelling.recording.labels import LABEL, read_labels
 from alframe.labelling.recording.origin import GIVEN, LABELLER, STUDY, check_study, read_labellers
 from alframe.labelling.recording.texts import mismatches, shown_texts
 from alframe.labelling.store import SKIPPED, UNSURE, Response, Store
-from alframe.tables.formats import read_json_list, read_table, reading, table_of_records
+from alframe.tables.formats import read_table, reading
 from alframe.tables.ids import find_ids
 from alframe.tables.limits import Limits
+from alframe.tables.records import read_json_list, table_of_records
 from alframe.tables.table import Layout, Table, quoted
 
 ID = (label_studio.ID, "id", "ids")
@@ -71,15 +72,16 @@ def read_answers(source: Any, layout: Layout = LAYOUT) -> Table:
             raise InputError(f"{path} is empty: a Label Studio export has only the submitted tasks")
         if path.suffix.lower() != ".json":
             return read_table(path, layout)
-        tasks = label_studio.flat_records(read_json_list(path), str(path))
+        tasks = label_studio.flat_records(read_json_list(path, layout), str(path))
         return layout.checked(table_of_records(str(path), tasks, "item"))
 
 
 def match(table: Table, store: Store, labeller: str | None = None) -> Answers:
     """Set a table against a study. Its rows that name no labeller are `labeller`'s, or else the owner's."""
-    answers, settings = Answers(table), store.settings()
     if not len(table):
-        return answers
+        return Answers(table)
+    table = label_studio.with_row_ids(table, store.shown)
+    answers, settings = Answers(table), store.settings()
     check_study(table, settings)
     answers.ids, strangers = find_ids(table, table.find(*ID) or "id", store.asked(), store.ids)
     labels = read_labels(table, answers.ids, settings, answers.faults)

@@ -1,16 +1,23 @@
 """Label Studio's exports: JSON, JSON-MIN and CSV."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from alframe.errors import InputError
-from alframe.labelling.recording.origin import LABELLER, STUDY
 from alframe.labelling.store import SKIPPED
-from alframe.tables.formats import parse_json
-from alframe.tables.table import listed
+from alframe.tables import Predictions
+from alframe.tables.records import parse_json
+from alframe.tables.table import Table, column_called, listed
 
 ID = "sample_id"  # its exports overwrite a key called id
 CONTROL = "label"
+ANSWERED = ("id", "label", "labels", "choice", "mark", "note")  # in a task's data, these are not its answer
+OWN = ("annotation_id", "lead_time")  # beside these columns, id is Label Studio's number for the task
+UPLOADED = r"^.*/upload/\d+/[0-9a-f]+-"  # what it puts before the name of a file that is uploaded
 KINDS = ("choices", "taxonomy", "rating", "number", "text")
 
 
@@ -22,15 +29,43 @@ def flat_records(tasks: list[Any], source: str) -> Iterator[tuple[int, Any]]:
             yield number, task
             continue
         data, annotations = task["data"], task.get("annotations") or []
-        row = {ID: data.get(ID, data.get("id"))} | {
-            key: data[key] for key in (STUDY, LABELLER) if key in data
-        }
+        row = {key: cell for key, cell in data.items() if key.lower() not in ANSWERED}
+        # With no id of its own, a task can only be told by what it shows.
+        row |= (
+            {ID: data.get(ID, data.get("id"))} if data.keys() & {ID, "id"} else dict.fromkeys(("id", OWN[0]))
+        )
         answers = [result for result in _results(task) if result.get("from_name", CONTROL) == control]
         for result in answers:
             yield number, row | {CONTROL: [result["value"]]}
         if not answers:
             skip = {"mark": SKIPPED} if any(one.get("was_cancelled") for one in annotations) else {}
             yield number, row | {CONTROL: ""} | skip
+
+
+def with_row_ids(table: Table, pool: Callable[[], Predictions]) -> Table:
+    """An export that lacks the rows' own ids, with those that its texts or its images have in the `pool`."""
+    if table.find(ID) or not table.find(*OWN):
+        return table
+    from alframe.data.shared_columns import rows_by_column  # only now, since recording needs no torch
+
+    shared = pool()
+    rows = rows_by_column(shared_with(table, shared), shared.columns)
+    if rows is None:
+        raise InputError(
+            f"{table.source} is from Label Studio, whose id is its own number for a task, and no column of "
+            f"texts or images tells its rows: export it as JSON, or give the rows' ids in a column {ID}"
+        )
+    return replace(table, columns={**table.columns, ID: shared.ids.take(rows)})
+
+
+def shared_with(table: Table, pool: Predictions) -> dict[str, pa.Array]:
+    """The table's columns that the pool has too, by the pool's names for them."""
+    found = {name: column_called(table.columns, name) for name in pool.columns if name.lower() != "id"}
+    return {
+        name: pc.replace_substring_regex(table.text(column), UPLOADED, "")
+        for name, column in found.items()
+        if column and table.is_flat(column)
+    }
 
 
 def unwrapped(cell: str) -> str:

@@ -10,7 +10,9 @@ from alframe.errors import InputError
 from alframe.labelling import preferences, vectors
 from alframe.labelling.recording import label_studio
 from alframe.labelling.settings import Settings
+from alframe.tables.lists import cells_of, lone
 from alframe.tables.names import ClassNames, Names
+from alframe.tables.scores import as_verdicts
 from alframe.tables.table import Table, as_text, listed, quoted
 
 LABEL = ("label", "labels", "choice")
@@ -27,13 +29,12 @@ def read_labels(
         ids: of the rows that this study handed out, since no others have sides.
     """
     column = table.find(*LABEL) or "label"
-    cells = {
-        row: text for row, cell in enumerate(_text(table, column)) if (text := label_studio.unwrapped(cell))
-    }
+    written = [*map(label_studio.unwrapped, cells_of(table, column))]
     if not (settings.multilabel or settings.counts):
-        cells = {
-            row: text for row, cell in cells.items() if (text := _unlisted(cell, settings.classes or ()))
-        }
+        written = [cell if cell in (settings.classes or ()) else lone(cell) for cell in written]
+    if settings.bounds == [0, 1] and not (settings.pair or settings.counts):
+        written = as_verdicts(written)
+    cells = {row: cell for row, cell in enumerate(written) if cell}
     if settings.pair:
         labels = _preferences(table, cells, ids, settings, faults)
     elif settings.multilabel:
@@ -45,18 +46,6 @@ def read_labels(
     else:
         labels = _classes(cells, settings.classes, table.may_be_respelt(column), faults)
     return [labels.get(row, "") for row in range(len(table))]
-
-
-def _text(table: Table, column: str) -> list[str]:
-    if table.is_flat(column):
-        return table.text(column).to_pylist()
-    return ["" if cell is None else str(cell) for cell in table.columns[column].to_pylist()]
-
-
-def _unlisted(cell: str, classes: Sequence[str]) -> str:
-    """doccano exports one class as `["elm"]`, and no answer as `[]`."""
-    entries = None if cell in classes else vectors.list_entries(cell)
-    return cell if entries is None or len(entries) > 1 else "".join(entries)
 
 
 def _each(cells: Cells, read: Callable[[str], str], faults: dict[int, str]) -> Cells:

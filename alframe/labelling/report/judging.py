@@ -15,18 +15,17 @@ from alframe.wording import percent, plain
 
 def bias(judge: Judge, result: Result) -> str:
     """A judge's own mean beside the corrected one, in a sentence or two."""
-    if judge.mean is None:
+    if judge.mean is None or judge.bias is None or judge.bias_low is None or judge.bias_high is None:
         return f"“{judge.name}” is not known to be on the ratings' scale, so its own mean says nothing."
-    own = f"On its own, “{judge.name}” gives {result._show(judge.mean)}"
-    gap = result._show(abs(judge.mean - result.value))
-    side = "high" if judge.mean > result.value else "low"
-    if result.low == result.high:
-        return (
-            f"{own}, which is {'right' if math.isclose(judge.mean, result.value) else f'{gap} too {side}'}."
-        )
-    if not (judge.mean < result.low or judge.mean > result.high):
+    rows = "On its own" if judge.scored is None else f"On the {judge.scored:,} rows that it scored"
+    own, gap = f"{rows}, “{judge.name}” gives {result._show(judge.mean)}", result._show(abs(judge.bias))
+    side = "high" if judge.bias > 0 else "low"
+    if judge.bias_low == judge.bias_high:
+        right = math.isclose(judge.mean, judge.mean - judge.bias)
+        return f"{own}, which is {'right' if right else f'{gap} too {side}'}."
+    if not (judge.bias_low > 0 or judge.bias_high < 0):
         return f"{own}, which the ratings cannot tell from the true mean."
-    least, most = sorted(abs(judge.mean - end) for end in (result.low, result.high))
+    least, most = sorted(map(abs, (judge.bias_low, judge.bias_high)))
     return (
         f"{own}, which is about {gap} too {side}: {result._span(least, most)}, "
         f"with {percent(result.level)} confidence."
@@ -41,6 +40,9 @@ def misses(store: Store, plan: Plan, judge: Judge) -> Mistakes | None:
             return None
         said.insert(0, Column("Implied rating", judge.expected, plain))
         note = "A miss is the rating that the judge's score implies, by a fitted line, minus the true rating."
+    elif not np.array_equal(judge.expected, judge.scores):
+        said.insert(0, Column("Implied rating", judge.expected, plain))
+        note = "A miss is the judge's score, on the ratings' scale, minus the rating."
     gaps = np.where(np.isclose(judge.expected, judge.ratings), 0, judge.expected - judge.ratings)
     said.append(Column("Miss", gaps, signed))
     marks, asked = Marks(abs(gaps), [Column("Rating", judge.ratings, quantity)], said, note), store.asked()

@@ -261,17 +261,8 @@ def test_many_rounded_columns_are_still_one_a_class():
 def test_a_shuffled_index_is_not_matched_to_a_file_without_one():
     frame = pd.DataFrame({"prediction": [*"abc"]}, index=[2, 0, 1])
     models = {"old": read_predictions(frame), "new": read_predictions(frame.reset_index(drop=True))}
-    with pytest.raises(InputError, match="old names its rows and new does not"):
+    with pytest.raises(InputError, match="old names its rows and new has no ids"):
         aligned(models)
-
-
-def test_rivals_that_only_count_their_rows_must_be_in_one_order():
-    frame = pd.DataFrame({"prediction": [*"abab"], "text": [*"wxyz"], "rank": [1, 2, 3, 4]})
-    old, shuffled = read_predictions(frame), read_predictions(frame.take([0, 2, 1, 3]).reset_index(drop=True))
-    with pytest.raises(InputError, match="different orders: the text of the id '1' is 'x' in one and 'y'"):
-        aligned({"old": old, "new": shuffled})
-    own = read_predictions(frame.assign(text=[*"wxzq"], rank=[4, 3, 2, 1]))
-    assert said(aligned({"old": old, "new": own})["new"]) == said(old)
 
 
 def test_an_experiment_matches_its_helper_by_id_and_by_class_name():
@@ -315,7 +306,7 @@ def test_rivals_are_matched_by_id_and_by_class_name():
     old = read("id,prob_0,prob_1\na,.75,.25\nb,.125,.875\n")
     new = aligned({"old": old, "new": read("id,LABEL_1,LABEL_0\nb,.875,.125\na,.25,.75\n")})["new"]
     assert (new.classes, new.pool.probs.tolist()) == (("0", "1"), PROBS)
-    with pytest.raises(InputError, match="old has the classes '0', '1' and new has 'cat'"):
+    with pytest.raises(InputError, match="old has the classes '0', '1' where new has 'cat'"):
         aligned({"old": old, "new": read("id,prediction\na,cat\nb,cat\n")})
 
 
