@@ -31,6 +31,9 @@ def trainable_copy(module: nn.Module) -> nn.Module:
                     "run the original: define forward in a subclass, or give the learner forward="
                 )
             del own["forward"]
+    for weight in twin.parameters():
+        if not weight.is_leaf:  # TorchScript's copies are computed from the originals
+            weight.detach_().requires_grad_()
     halves = any(weight.dtype in (torch.float16, torch.bfloat16) for weight in twin.parameters())
     return twin.float() if halves else twin
 

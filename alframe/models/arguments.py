@@ -37,12 +37,11 @@ def pool_arguments(
     classes = in_order(classes) if isinstance(classes, Mapping) else classes
     kind, config, named_logits = outputs if isinstance(outputs, str) else None, None, False
     model = model.module() if isinstance(model, torch.export.ExportedProgram) else model
-    has_layers = isinstance(model, nn.Module) or (is_pipeline(model) and not (forward or is_zero_shot(model)))
-    if layer is not None and not has_layers:
+    options = {"forward": forward, "layer": layer, "batch_size": batch_size, "device": device}
+    if layer is not None and not isinstance(model, nn.Module) and (forward or not is_pipeline(model)):
         raise InputError(f"a {type(model).__name__} has no layers to read: pass features= instead")
     if isinstance(model, nn.Module) or forward is not None:
         wanted = outputs if isinstance(outputs, Mapping) else {"scores": None}
-        options = {"forward": forward, "layer": layer, "batch_size": batch_size, "device": device}
         count = None if classes is None else len(classes)
         found, keys = run_module(model, checked(data), wanted, count, **options)
         inner = unwrapped(model) if isinstance(model, nn.Module) else model
@@ -56,9 +55,9 @@ def pool_arguments(
     elif device is not None:
         raise InputError("a pipeline has its own device: make it with pipeline(..., device=...)")
     elif is_zero_shot(model):
-        found, kind = {"scores": run_zero_shot(model, checked(data), batch_size, classes, multilabel)}, None
+        found, kind = run_zero_shot(model, checked(data), classes, multilabel, **options), None
     else:
-        found, config = run_pipeline(model, checked(data), layer, batch_size, classes), model.model.config
+        found, config = run_pipeline(model, checked(data), classes, **options), model.model.config
         logits = found.pop("logits")
         # A pipeline gives probabilities, unless it keeps the logits, as for a regression.
         named_logits = torch.allclose(found["scores"], logits)

@@ -1,7 +1,7 @@
 """A user's data in batches, with each row where the data has it."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sized
 from functools import partial
 from typing import Any
 
@@ -23,24 +23,24 @@ BATCH_ROWS = 256
 def checked(data: Any) -> Any:
     """The data, or a DataModule's loader. Refuses a loader whose rows are not those of its data set."""
     data = loader_of(data)
-    if isinstance(data, tuple | str) or not (hasattr(data, "__getitem__") or _is_loader_or_array(data)):
+    readable = _is_loader_or_array(data) or is_stream(data) or isinstance(data, Sized)
+    if isinstance(data, tuple | str | set) or not readable:
         raise InputError(
             f"data must be a Dataset, a DataLoader, a list or a tensor, not {type(data).__name__}"
         )
-    if isinstance(data, DataLoader) and not is_stream(data):
-        own_batches = data.batch_size is None and data.batch_sampler is not None
-        sampler: Any = data.batch_sampler if own_batches else data.sampler
-        size = count_rows(data.dataset) or 0
-        plain = type(sampler) is SequentialSampler or (
-            type(sampler) is RandomSampler and not sampler.replacement
-        )
-        if not plain or len(sampler) != size:
-            rows = np.hstack([[], *sampler])
-            if len(rows) != size or set(rows) != set(range(size)):
-                raise InputError(
-                    f"the loader's {type(sampler).__name__} may skip or repeat rows: "
-                    "pass its dataset, or torch.utils.data.Subset(dataset, indices)"
-                )
+    if not isinstance(data, DataLoader) or is_stream(data):
+        return data
+    own_batches = data.batch_size is None and data.batch_sampler is not None
+    sampler: Any = data.batch_sampler if own_batches else data.sampler
+    size = count_rows(data.dataset) or 0
+    plain = type(sampler) is SequentialSampler or (type(sampler) is RandomSampler and not sampler.replacement)
+    if not plain or len(sampler) != size:
+        rows = np.array([row for part in sampler for row in part] if own_batches else list(sampler), object)
+        if not np.array_equal(np.sort(rows), np.arange(size)):
+            raise InputError(
+                f"the loader's {type(sampler).__name__} may skip or repeat rows: "
+                "pass its dataset, or torch.utils.data.Subset(dataset, indices)"
+            )
     return data
 
 

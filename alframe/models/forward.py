@@ -143,7 +143,7 @@ def _describe(batch: Any) -> str:
 
 def _advice(batch: Any, forward: Forward | None) -> str:
     if forward is not None:
-        return ""
+        return "The batch's last part is taken for its label." * (is_tuple(batch) and batch[-1] is None)
     if is_text(batch[0] if is_tuple(batch) else batch):
         return "Pass the tokenizer's output, or a pipeline as the model."
     if any(tensor.dtype == torch.uint8 for tensor in tensors_in(batch)[:1]):

@@ -1,6 +1,7 @@
 """The names that a model and a data set have for their classes, and how they are matched."""
 
 import math
+import re
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -58,7 +59,7 @@ def places_among(own: list[Any], classes: Any) -> list[int]:
     names, same = in_order(classes), list(range(len(own)))
     if isinstance(classes, range) and isinstance(own[0], str) and len(classes) == len(own):
         return same
-    for spelling in (lambda name: name, lambda name: str(name).casefold()):
+    for spelling in (lambda name: name, lambda name: re.sub("[ _-]", "", str(name).casefold())):
         places = {spelling(name): place for place, name in enumerate(names)}
         found = [places.get(spelling(name)) for name in own]
         if None not in found and len(set(found)) == len(own):
@@ -113,29 +114,34 @@ def data_names(data: Any) -> list[str] | None:
 
 def data_places(data: Any, classes: Any) -> list[int] | None:
     """The place in `classes` of each of the data's classes; None if its labels are those places already."""
-    own, unnamed = data_names(data), isinstance(classes, range)
-    if not own or classes is None or (not unnamed and all(isinstance(name, Integral) for name in classes)):
+    own = data_names(data)
+    if not own or classes is None:
+        return None
+    names = list(map(str, classes))
+    # A range is a model that has no names. Other whole numbers are the user's word that labels are ids.
+    if all(isinstance(name, Integral) for name in classes) and (
+        len(own) == len(names) or not (isinstance(classes, range) or set(own) <= set(names))
+    ):
         return None
     try:
-        found = places_among(own, classes if unnamed else list(map(str, classes)))
+        found = places_among(own, names)
     except InputError:
         raise InputError(
-            f"the data's {len(own)} classes ({', '.join(own[:8])}) are not the model's {len(classes)}: give "
-            "the model's, in its order and the data's spelling, as classes=[...]"
+            f"the data's {len(own)} classes ({', '.join(own[:8])}) are not the model's {len(names)}: give "
+            "the model's in its order and the data's spelling, as classes=[...], or if the labels are the "
+            f"model's ids, classes=range({len(names)})"
         ) from None
     return None if found == list(range(len(own))) else found
 
 
 def numbering_conflict(data: Any, classes: Any) -> str:
-    """Why a number could mean two classes, the data's or the model's. Empty if it could not.
-
-    A data set of one class is a folder of unlabelled rows.
-    """
+    """Why a number could mean two classes, the data's or the model's. Empty if it could not."""
     try:
-        if classes is None or len(data_names(data) or ()) < 2 or data_places(data, classes) is None:
+        # A data set of one class is a folder of unlabelled rows.
+        if len(data_names(data) or ()) < 2 or data_places(data, classes) is None:
             return ""
     except InputError as error:
-        return f"{error}, or classes=range({len(classes)}) if the labels are the model's ids"
+        return str(error)
     return (
         "the data and the model number the classes differently: give the labels as names, "
         "as in [data.classes[number] for number in labels]"
@@ -147,7 +153,7 @@ def by_name(labels: np.ndarray, data: Any, classes: Any) -> np.ndarray:
     places = data_places(data, classes) if labels.ndim == 1 and labels.dtype.kind in "iu" else None
     if places is None:
         return labels
-    names = {number: classes[place] for number, place in enumerate(places)}
+    names = {number: str(classes[place]) for number, place in enumerate(places)}
     return np.array([names.get(label, label) for label in labels.tolist()])
 
 

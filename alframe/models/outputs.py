@@ -55,8 +55,9 @@ def scores_key(output: Any, classes: int | None = None) -> Any:
     }
     fitting = [key for key, width in widths.items() if width == classes] or list(widths)
     # Scores come first in a tuple by custom, but so, at times, do the wider features.
-    wider = (widths[key] > widths[fitting[0]] or not entries[key].is_floating_point() for key in fitting[1:])
-    if len(fitting) == 1 or (fitting[:1] == [0] and entries[0].is_floating_point() and all(wider)):
+    others = (widths[key] for key in fitting[1:] if entries[key].is_floating_point())
+    first = fitting[:1] == [0] and entries[0].is_floating_point()
+    if len(fitting) == 1 or (first and all(width >= max(2, widths[0]) for width in others)):
         return fitting[0]
     raise InputError(
         f"the model returns {shapes}, and it is unclear which are its scores: say, for example, "

@@ -1,7 +1,6 @@
 """Runs a Hugging Face pipeline, which brings its own tokenizer or image processor."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
 from typing import Any
 
 import pandas as pd
@@ -9,15 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
-from alframe.errors import InputError, RowError, check_whole
-from alframe.models.forward import explained
-from alframe.models.layers import capture_layer
-from alframe.models.modules import eval_mode
+from alframe.errors import InputError, RowError
+from alframe.models.forward import Forward, explained
 from alframe.models.names import in_order
 from alframe.models.outputs import scores_key, table_of
 from alframe.models.parts import is_label, is_text
-from alframe.models.torch_module import joined
-from alframe.progress import progress
+from alframe.models.torch_module import joined, run_batches
 
 
 def is_pipeline(model: Any) -> bool:
@@ -35,45 +31,51 @@ def is_zero_shot(pipeline: Any) -> bool:
     return "zeroshot" in task
 
 
-def run_pipeline(
-    pipeline: Any, data: Any, layer: str | nn.Module | None, batch_size: int, classes: Any
-) -> dict[str, Tensor]:
-    """The "scores" that the pipeline gives, the "logits" behind them, and with a `layer` the "features"."""
-    names, kept = in_order(pipeline.model.config.id2label), []
+def run_pipeline(pipeline: Any, data: Any, classes: Any, **options: Any) -> dict[str, Tensor]:
+    """The "scores" that the pipeline gives, and the "logits" behind them. `options` are `run_batches`'."""
+    names = in_order(pipeline.model.config.id2label)
     items = _items(data, [*names, *(() if classes is None else classes)])
-    pads = pipeline.tokenizer is None or pipeline.tokenizer.pad_token_id is not None
-    size = check_whole(batch_size, "batch_size") if pads else 1
     outputs: list[Any] = []
-    with eval_mode(pipeline.model), ExitStack() as stack:
-        features = None if layer is None else stack.enter_context(capture_layer(pipeline.model, layer))
-        stack.enter_context(pipeline.model.register_forward_hook(lambda *call: outputs.append(call[-1])))
-        for start in progress(range(0, len(items), size), desc="predicting", unit="batch"):
-            answers = _answers(pipeline, items, start, size, batch_size=size, top_k=len(names))
-            output = outputs.pop()
-            logits = table_of(output, scores_key(output), len(answers)).float().cpu()
-            # The answers come best first and their names may repeat, so the logits say whose each score is.
-            ranked = logits.new_tensor([[one["score"] for one in answer] for answer in answers])
-            scores = logits.scatter(1, logits.argsort(1, descending=True), ranked)
-            kept.append({"scores": scores, "logits": logits})
-            kept[-1] |= {} if features is None else {"features": features(len(answers))}
-    return joined(kept, len(items))
+    if pipeline.tokenizer is not None and pipeline.tokenizer.pad_token_id is None:
+        options["batch_size"] = 1
+
+    def forward(_: nn.Module, rows: Tensor) -> dict[str, Tensor]:
+        answers = _answers(pipeline, items, rows, batch_size=len(rows), top_k=len(names))
+        logits = table_of(outputs[-1], scores_key(outputs[-1]), len(rows)).float()
+        outputs.clear()
+        # The answers come best first and their names may repeat, so the logits say whose each score is.
+        ranked = logits.new_tensor([[one["score"] for one in answer] for answer in answers])
+        return {"scores": logits.scatter(1, logits.argsort(1, descending=True), ranked), "logits": logits}
+
+    with pipeline.model.register_forward_hook(lambda *call: outputs.append(call[-1])):
+        return _run(pipeline, len(items), forward, options)
 
 
-def run_zero_shot(pipeline: Any, data: Any, batch_size: int, classes: Any, multilabel: bool) -> Tensor:
-    """The probability of each of `classes`, which are the candidate labels."""
-    if classes is None:
-        raise InputError("a zero-shot pipeline needs classes=, the candidate labels")
-    names, kept = in_order(classes), []
-    items, options = _items(data, names), {"multi_label": True} if multilabel else {}
-    with eval_mode(pipeline.model):
-        for start in progress(range(0, len(items), check_whole(batch_size, "batch_size")), desc="predicting"):
-            for answer in _answers(pipeline, items, start, batch_size, candidate_labels=names, **options):
-                if isinstance(answer, dict):
-                    scores = dict(zip(answer["labels"], answer["scores"], strict=True))
-                else:
-                    scores = {one["label"]: one["score"] for one in answer}
-                kept.append({"scores": torch.tensor([[scores[name] for name in names]], device="cpu")})
-    return joined(kept, len(items))["scores"]
+def run_zero_shot(
+    pipeline: Any, data: Any, classes: Any, multilabel: bool, **options: Any
+) -> dict[str, Tensor]:
+    """The "scores" of `classes`, which are the candidate labels."""
+    if classes is None or options["layer"] is not None:
+        raise InputError("a zero-shot pipeline needs classes=, the candidate labels, and takes no layer")
+    names = in_order(classes)
+    items, several = _items(data, names), {"multi_label": True} if multilabel else {}
+
+    def by_name(answer: Any) -> list[float]:
+        if isinstance(answer, dict):
+            return [answer["scores"][answer["labels"].index(name)] for name in names]
+        return [one["score"] for name in names for one in answer if one["label"] == name]
+
+    def forward(_: nn.Module, rows: Tensor) -> dict[str, Tensor]:
+        answers = _answers(pipeline, items, rows, candidate_labels=names, **several)
+        return {"scores": torch.tensor(list(map(by_name, answers)), device="cpu")}
+
+    return _run(pipeline, len(items), forward, options)
+
+
+def _run(pipeline: Any, count: int, forward: Forward, options: dict[str, Any]) -> dict[str, Tensor]:
+    """The batches are row numbers, since the pipeline makes its own of the items."""
+    rows, options = torch.arange(count, device="cpu"), options | {"forward": forward}
+    return joined(run_batches(pipeline.model, rows, lambda columns, _: columns, **options), count)
 
 
 def _items(data: Any, names: list[Any]) -> Any:
@@ -96,12 +98,10 @@ def _items(data: Any, names: list[Any]) -> Any:
     return [(pair,) for pair in pairs]
 
 
-def _answers(pipeline: Any, items: Any, start: int, count: int, **options: Any) -> list[Any]:
-    batch = [_input(items[row], row) for row in range(start, min(start + count, len(items)))]
+def _answers(pipeline: Any, items: Any, rows: Tensor, **options: Any) -> list[Any]:
+    batch = [_input(items[row], row) for row in rows.tolist()]
     advice = "If a text is too long, make it with pipeline(..., truncation=True)." * is_text(batch)
-    with explained(
-        lambda: f"the pipeline failed on rows {start} to {start + len(batch) - 1}", lambda: advice
-    ):
+    with explained(lambda: f"the pipeline failed on rows {rows[0]} to {rows[-1]}", lambda: advice):
         return pipeline(batch, **options)
 
 

@@ -22,7 +22,7 @@ from alframe.models.batches import BATCH_ROWS, checked, count_rows, in_batches, 
 from alframe.models.collation import with_tensors
 from alframe.models.lightning import loader_of
 from alframe.models.names import by_name
-from alframe.models.parts import is_label, label_key
+from alframe.models.parts import is_label, is_tuple
 from alframe.tensors import as_array
 
 
@@ -76,12 +76,20 @@ def labels_in(data: Any, rows: Sequence[int] | None = None, classes: Any = None)
 
 
 def label_of(batch: Any, axes: int = 1) -> np.ndarray:
-    if (key := label_key(batch, axes)) is None:
+    """The labels of a batch, or with no `axes` the label of an item."""
+    found = []
+    if isinstance(batch, Mapping):
+        found = [part for key, part in batch.items() if is_label(key)]
+    elif is_tuple(batch) if axes else isinstance(batch, tuple):
+        # A mask has several numbers a row, but a length, an index or a weight looks like a label.
+        found = [part for part in batch[1:-1] if np.ndim(part) == axes] + list(batch[1:][-1:])
+    if len(found) != 1:
         raise InputError(
-            "the data holds no labels: make its items (input, label) or dicts with 'label', "
+            ("it is unclear which part of an item is its label" if found else "the data holds no labels")
+            + ": make its items (input, label), with several inputs in a tuple or a dict, "
             "or give the labels apart, as in test.with_labels(labels)"
         )
-    return as_array(batch[key])
+    return as_array(found[0])
 
 
 def checksum(data: Any, rows: list[int]) -> int | None:

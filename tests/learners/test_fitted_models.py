@@ -208,7 +208,7 @@ def test_a_learner_may_still_return_a_plain_function():
         (KCenter(TorchLearner(nn.EmbeddingBag(5, 3), 1)), Tokens("tensor"), "set the learner's layer"),
         (KCenter(TorchLearner(Bag(), 1)), Tokens("ragged"), "differ in size.* collate_fn"),
         (KCenter(LogisticLearner()), Tokens("dict"), "only tensors can be flattened"),
-        (KCenter(LogisticLearner()), TensorDataset(POINTS, LABELS, LABELS), "unclear which"),
+        (KCenter(LogisticLearner()), TensorDataset(POINTS, LABELS, LABELS), "only tensors can be"),
     ],
 )
 def test_what_a_model_or_its_data_cannot_give_is_named(strategy, data, message):

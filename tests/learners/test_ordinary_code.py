@@ -101,6 +101,11 @@ def test_a_changed_module_learns_and_the_original_gets_no_gradient(change):
     assert all(weight.grad is None for weight in module.parameters())
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_scripted_module_learns():
+    assert learns(torch.jit.script(network()))
+
+
 def test_a_compiled_module_learns_and_embeds():
     classifier, plain = fit(torch.compile(network(), backend="eager")), fit(network())
     torch.testing.assert_close(classifier.embeddings(POINTS), plain.embeddings(POINTS))

@@ -68,6 +68,13 @@ def test_an_oracles_names_are_taken_and_its_numbers_where_both_agree():
     assert evaluate(Pool.from_model(flawless(COLOURS), data), lambda rows: rows % 3, 12).value == 0
 
 
+@pytest.mark.parametrize("classes", [None, range(3)])
+def test_folders_named_by_the_models_ids_may_lack_one(classes):
+    data = folder("red", "blue")
+    data.class_to_idx = {"0": 0, "2": 1}
+    assert herd(data, 12, model=flawless()).score(flawless(), classes=classes).value == 0
+
+
 def test_joined_data_sets_that_number_their_classes_differently_are_refused():
     data = ConcatDataset([folder(*COLOURS), folder("red", "blue")])
     with pytest.raises(InputError, match="joined data sets"):

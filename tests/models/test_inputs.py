@@ -123,6 +123,7 @@ def test_a_model_may_take_the_whole_dict():
         (OPTIONAL, TensorDataset(IDS, TYPES * MASK, LABELS), "unclear which"),
         (OPTIONAL, DataLoader(IDS, sampler=SubsetRandomSampler(range(9))), "Subset"),
         (OPTIONAL, DataLoader(IDS, sampler=RandomSampler(IDS, True)), "skip or repeat"),
+        (OPTIONAL, DataLoader(IDS, None, sampler=[list(range(ROWS))]), "skip or repeat"),
         (OPTIONAL, {"input_ids": IDS, "mask": MASK}, "'mask' and the model takes 'attention_mask'"),
         (OPTIONAL, {"input_ids": IDS, "attention_mask": MASK[1:]}, "lengths differ"),
         (OPTIONAL, {"input_ids": [[1, 2], [3]]}, "pad them"),
