@@ -12,7 +12,7 @@ from torch import Tensor
 
 from alframe.data.alignment import check_order, is_default
 from alframe.errors import InputError
-from alframe.tensors import as_array, as_floats, as_tensor, check_rows
+from alframe.tensors import as_array, as_floats, as_tensor, check_finite, check_rows, float_type, row_blocks
 
 SLACK = 1e-4  # how far arithmetic may carry a probability outside [0, 1]
 SUM_TOLERANCE = 0.03  # half precision is off by 2**-8 of each entry; a few such steps fit in this
@@ -43,12 +43,26 @@ def common_rows(columns: Mapping[str, Any]) -> tuple[int, pd.Index | None]:
     return next(iter(lengths.values())), min(indexes.values(), key=is_default, default=None)
 
 
-def from_logits(logits: Any, multilabel: bool) -> Tensor:
-    table = _table(as_tensor(logits, "logits"), "logits").double()
-    if table.shape[1] == 1 and not multilabel:
-        table = torch.cat([torch.zeros_like(table), table], dim=1)
-    probs = table.sigmoid() if multilabel else table.softmax(1)
-    check_rows(probs.sum(1).isfinite(), "logits", "is NaN or infinite")  # -inf alone rules out a class
+def logits(values: Any, multilabel: bool) -> Tensor:
+    """(N, C) floats. A lone column is that of the second of two classes."""
+    table = _table(as_tensor(values, "logits"), "logits")
+    table = torch.from_numpy(table.to(float_type(table)).numpy().copy())  # NumPy copies faster
+    return (
+        torch.cat([torch.zeros_like(table), table], dim=1)
+        if table.shape[1] == 1 and not multilabel
+        else table
+    )
+
+
+def from_logits(table: Tensor, multilabel: bool) -> Tensor:
+    """Float64 probabilities. A block stays in cache, and torch's softmax is slow on short rows."""
+    probs = torch.from_numpy(np.empty(table.shape))
+    for block, given in row_blocks(8 * table.shape[1], probs, table):
+        if multilabel:
+            block.copy_(given).sigmoid_()
+        else:
+            block.copy_(given).sub_(given.amax(1, keepdim=True)).exp_().div_(block.sum(1, keepdim=True))
+    check_finite(probs, "logits")  # -inf alone rules out a class
     return probs
 
 

@@ -99,13 +99,15 @@ class Pool:
 
         own = probs if logits is None else logits
         self.probs = _optional(columns.probabilities, probs, "probs", multilabel)
-        if logits is not None:
-            self.probs = columns.from_logits(logits, multilabel)
+        self.logits = _optional(columns.logits, logits, multilabel)
         self.helper_probs = _optional(columns.probabilities, helper_probs, "helper_probs", multilabel)
         names: Names | None = _optional(as_classes, classes)
         if own is not None or multilabel:
             names = names or column_names(predictions if own is None else own)
-        if self.probs is not None:
+        if self.logits is not None:
+            self.logits, names = by_class(self.logits, own, names, "logits")
+            self.probs = columns.from_logits(self.logits, multilabel)
+        elif self.probs is not None:
             self.probs, names = by_class(self.probs, own, names, "probs")
         if self.helper_probs is not None:
             self.helper_probs, names = by_class(self.helper_probs, helper_probs, names, "helper_probs")
@@ -234,6 +236,13 @@ class Pool:
             )
         return self.probs
 
+    def ranking_scores(self, rows: Tensor, purpose: str) -> Tensor:
+        """(n, C) probabilities; or from logits their log-odds, which rank alike but do not tie at 1."""
+        probs = self.require_probs(purpose)
+        if self.logits is None:
+            return probs[rows]
+        return self.logits[rows].double() if self.multilabel else _log_odds(self.logits[rows].double())
+
     def require_features(self) -> Tensor:
         """The features, or else the `inputs`, read into memory as one row of numbers each."""
         if self.features is None and self.inputs is not None:
@@ -265,7 +274,7 @@ class Pool:
     def with_columns(self, **checked: Any) -> Self:
         """The same pool with other attributes, such as `helper_probs`, taken from a pool of the same rows."""
         other = copy.copy(self)
-        vars(other).update(checked, _derived={})
+        vars(other).update({"logits": None} if "probs" in checked else {}, **checked, _derived={})
         return other
 
     def with_classes(self, names: Names, declared: bool = True) -> Self:
@@ -275,9 +284,9 @@ class Pool:
             raise InputError("the new classes must include the pool's own")
         other, place = copy.copy(self), torch.tensor(found)
         other._derived, other.space = {}, ClassSets(names) if self.multilabel else Classes(names, declared)
-        for key in ("probs", "helper_probs", "_predictions"):
+        for key, absent in {"probs": 0, "logits": -math.inf, "helper_probs": 0, "_predictions": 0}.items():
             if (table := getattr(self, key)) is not None:
-                wide = table.ndim == 2 and table.new_zeros(len(self), len(names))
+                wide = table.ndim == 2 and table.new_full((len(self), len(names)), absent)
                 setattr(other, key, place[table] if wide is False else wide.index_copy_(1, place, table))
         return other
 
@@ -286,6 +295,14 @@ def mass_elsewhere(probs: Tensor, classes: Tensor) -> Tensor:
     """Each row's probability outside its one or more `classes`; 1 - max would round to zero."""
     blocks = row_blocks(probs.shape[1], probs, classes.reshape(len(probs), -1))
     return torch.cat([part.scatter(1, kept, 0.0).sum(1) for part, kept in blocks]).double().clamp_(max=1)
+
+
+def _log_odds(logits: Tensor) -> Tensor:
+    top, best = logits.max(1, keepdim=True)
+    gaps = logits - top
+    others = (gaps.exp().sum(1, keepdim=True) - gaps.exp()).log()
+    # For the best class, that difference would cancel.
+    return gaps - others.scatter(1, best, gaps.scatter(1, best, -math.inf).logsumexp(1, keepdim=True))
 
 
 def _error_probability(pool: Pool) -> Tensor:
@@ -301,7 +318,8 @@ def _error_probability(pool: Pool) -> Tensor:
 def _fingerprint(pool: Pool) -> int:
     # Features may be larger than memory, so a few columns from their middle stand for them.
     middle = None if pool.features is None else pool.features[:, pool.features.shape[1] // 2 :][:, :8]
-    held = [pool.probs, pool._predictions, pool.confidence, pool.uncertainty, pool.helper_probs, pool.proxies]
+    scores = pool.probs if pool.logits is None else pool.logits  # a softmax may differ between processors
+    held = [scores, pool._predictions, pool.confidence, pool.uncertainty, pool.helper_probs, pool.proxies]
     held += [middle, pool.clusters, torch.tensor([len(pool)])]
     return fingerprint(one for one in (*held, pool.ids, *pool.extras.given.values()) if one is not None)
 

@@ -85,13 +85,22 @@ def same(models: Models, others: Models) -> bool:
     if len(models) != len(others) or {*(first(models).classes or ())} != {*(first(others).classes or ())}:
         return False
     ordered = (model.with_classes(first(others).classes) for model in models.values())
+    return all(map(_same, ordered, others.values()))
+
+
+def _same(one: Predictions, other: Predictions) -> bool:
+    """Logits are the same as their probabilities, which may differ in their last digits."""
+    ours, theirs = (
+        {key.replace("logits", "probs"): values for key, values in model.outputs.items()}
+        for model in (one, other)
+    )
+    if not one.ids.equals(other.ids) or ours.keys() != theirs.keys():
+        return False
     return all(
-        one.ids.equals(other.ids)
-        and one.outputs.keys() == other.outputs.keys()
-        and all(
-            np.array_equal(values, other.outputs[key], equal_nan=True) for key, values in one.outputs.items()
-        )
-        for one, other in zip(ordered, others.values(), strict=True)
+        np.allclose(np.asarray(one.pool.probs), np.asarray(other.pool.probs), rtol=1e-12, atol=0)
+        if key == "probs"
+        else np.array_equal(values, theirs[key], equal_nan=True)
+        for key, values in ours.items()
     )
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from alframe.core import Oracle, Query
 from alframe.tensors import as_array
 
@@ -13,6 +15,9 @@ class StoredLabels(Oracle):
 
     def __init__(self, labels: Any) -> None:
         self._labels = as_array(labels)
+        self._indexed = labels.copy() if isinstance(labels, pd.Series | pd.DataFrame) else None
 
     def label(self, query: Query) -> Any:
-        return self._labels[query.require_rows().numpy()]
+        rows = query.require_rows().numpy()
+        # With their index, the pool can tell whether they are in its order.
+        return self._labels[rows] if self._indexed is None or rows.ndim > 1 else self._indexed.iloc[rows]

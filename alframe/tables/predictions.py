@@ -17,6 +17,7 @@ from alframe.tables.table import Table, as_text, nested, quoted, typed
 if TYPE_CHECKING:
     from alframe.core import Pool
 
+INDEX = "pandas index"
 BY_CLASS = {"probs": 0.0, "helper_probs": 0.0, "logits": -np.inf}  # with the entry of an impossible class
 
 
@@ -88,7 +89,8 @@ class Predictions:
 
     @classmethod
     def from_pool(cls, pool: "Pool", regression: bool | None = None) -> "Predictions":
-        names = ["probs", "helper_probs", "confidence", "uncertainty", "features", "proxies", "clusters"]
+        names = ["probs" if pool.logits is None else "logits", "helper_probs", "confidence", "uncertainty"]
+        names += ["features", "proxies", "clusters"]
         names += ["predictions"] * pool.predicts
         outputs = {name: held.cpu().numpy() for name in names if (held := getattr(pool, name)) is not None}
         classes = pool.classes
@@ -101,7 +103,13 @@ class Predictions:
         check_ids(Table("the pool", {"id": ids}, np.arange(len(ids)), "row"), "id")
         named = None if classes is None else tuple(str(name).strip() for name in classes)
         extras = {name: np.asarray(values) for name, values in pool.extras.items()}
-        columns = {name: as_text(values.astype(str)) for name, values in extras.items() if values.ndim == 1}
+        if pool.ids is None and (index := pool.keys.index) is not None:  # to match another model's rows by
+            extras.setdefault(INDEX, index.to_flat_index().to_numpy())
+        columns = {
+            name: as_text(pd.Index(values, tupleize_cols=False).astype(str))
+            for name, values in extras.items()
+            if values.ndim == 1
+        }
         arrays = {name: nested(values) for name, values in extras.items() if values.ndim > 1}
         return cls(ids, outputs, named, columns, multilabel=pool.multilabel, arrays=arrays)
 

@@ -5,6 +5,7 @@ import torch
 
 from alframe import InputError, Pool, compare, evaluate
 from alframe.data.rivals import aligned
+from alframe.oracles import StoredLabels
 
 SIZE = 60
 FRAME = pd.DataFrame({"guess": np.arange(SIZE) % 3, "site": np.repeat(["north", "south"], SIZE // 2)})
@@ -140,3 +141,10 @@ def test_the_fingerprint_changes_with_any_one_entry_or_the_order():
     found = [[Pool(**{"probs": probs, "ids": ids} | one).fingerprint for one in variants] for _ in range(2)]
     assert found[0] == found[1]
     assert len(set(found[0])) == len(variants)
+
+
+def test_stored_labels_in_another_order_than_the_pool_are_refused():
+    pool = Pool(predictions=NAMED.guess)
+    assert evaluate(pool, StoredLabels(NAMED.guess), 20).value == 0
+    with pytest.raises(InputError, match="does not match the pool's index"):
+        evaluate(pool, StoredLabels(NAMED.guess[::-1]), 20)

@@ -75,3 +75,12 @@ def test_scikit_learn_gets_ordered_classes_in_their_order():
         Pool(predictions=names[said], classes=[*names]), lambda rows: names[truth[rows]], 50, kappa
     )
     assert found.value == pytest.approx(kappa(truth, said))
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_ranking_scores_are_the_log_odds_even_where_probabilities_round_to_one(multilabel):
+    logits = np.random.default_rng(0).normal(size=(20, 3))
+    pool, rows = Pool(logits=logits, multilabel=multilabel), torch.arange(20)
+    np.testing.assert_allclose(pool.ranking_scores(rows, "a test"), special.logit(pool.probs.numpy()))
+    large = Pool(logits=[[0, 60.0, -np.inf], [1, 901, -np.inf]], multilabel=multilabel)
+    assert large.ranking_scores(rows[:2], "a test")[:, 1].tolist() == [60, 900 + multilabel]

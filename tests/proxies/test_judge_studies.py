@@ -132,3 +132,9 @@ def test_people_may_answer_in_verdicts_too(alframe):
     passes = RATINGS > 3
     found = judged(np.where(passes, "PASS", "FAIL"), np.where(passes, "TRUE", "no"), (0, 1))
     assert (found.mean, found.bias, found.correlation) == pytest.approx((0.7, 0, 1))
+
+
+def test_a_scale_can_be_declared_after_the_ratings_are_in(alframe):
+    assert judged(np.where(RATINGS < 6, -1, 11 - KIND)).bias is None
+    found = json.loads(alframe("estimate s --json --proxy-scale judge=10,1 --proxy-failure judge=-1"))
+    assert found["judges"]["judge"]["bias"] == pytest.approx(4 / 5)

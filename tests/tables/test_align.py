@@ -113,3 +113,11 @@ def test_known_labels_whose_images_belong_to_other_ids_are_refused(study):
     known = pd.DataFrame({"id": range(SIZE), "label": "a", "image": FRAME.image.to_numpy()[ORDER]})
     with pytest.raises(InputError, match="different orders"):
         study.select(FRAME, 0, known=known, known_at_random=True)
+
+
+def test_pools_in_a_study_keep_their_index_and_a_match_by_place_is_said(study):
+    study.select(Pool(predictions=FRAME.prediction), SIZE)
+    study.record({row: FRAME.prediction[int(row)] for row in study.pending})
+    with pytest.raises(InputError, match="different orders"):
+        study.estimate(predictions=Pool(predictions=FRAME.prediction[::-1]))
+    assert "matched by their place" in str(study.estimate(predictions=FRAME[["prediction"]]))

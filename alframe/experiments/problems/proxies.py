@@ -56,7 +56,9 @@ class NewModel(MeanWithProxies):
         if Path(path).suffix == ".npz":
             results = read_results(Path(path))
         else:
-            results = Benchmark.read([path], [score] if score else ()).results
+            if (benchmark := Benchmark.read([path], [score] if score else ())).has_lists:
+                raise InputError("this score has several marks a document: choose another problem.score")
+            results = benchmark.results
         earlier, self._new = choose(SPLITS, split, "problem.split")(results)
         self._new = self._new[:, ~np.isnan(self._new).any(0)]
         if not earlier.size or not self._new.size:

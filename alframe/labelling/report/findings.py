@@ -115,6 +115,7 @@ class Findings:
         )
         pair = self._page.settings.pair
         result = f"{self.result}\n{preferences.in_words(pair)}" if pair else str(self.result)
+        result = "\n".join([result, *dict.fromkeys(self._page.plan.shared.remarks)])  # on --predictions
         return printable("\n\n".join(filter(None, (result, judges, *groups, str(self.progress), gate))))
 
 
