@@ -108,6 +108,8 @@ class RowKeys:
         ours, theirs = self.names, other.names
         for by in (by for by in ours if by in theirs):
             if ours[by].equals(theirs[by]):
+                if _counts(ours[by]):  # such ids may say no more than the places do
+                    check_order(self.index, other.index, both)
                 return Match(np.arange(self.size), by)
             if not (ours[by].is_unique and theirs[by].is_unique):
                 raise InputError(f"the indexes of {both} differ, and one repeats a name: give both ids")

@@ -85,7 +85,8 @@ def _shared(ours: Columns, theirs: Columns) -> Iterator[tuple[str, pd.Index, pd.
 
 
 def _as_index(column: Any) -> pd.Index:
-    return pd.Index(column.to_pandas() if hasattr(column, "to_pandas") else np.asarray(column))
+    index = pd.Index(column.to_pandas() if hasattr(column, "to_pandas") else np.asarray(column))
+    return index.astype(str) if index.dtype == object else index  # lists cannot be hashed
 
 
 def _without_folders(one: pd.Index, other: pd.Index) -> tuple[pd.Index, pd.Index]:

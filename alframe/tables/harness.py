@@ -105,7 +105,8 @@ def read_log(path: Path, wanted: Sequence[str] = (), summaries: dict[Any, Summar
         if (place := record["doc_id"]) not in documents:
             documents[place] = Document(None, _digest(record), line)
         for metric in record.get("metrics") or [key for key in record if key not in NO_SCORES]:
-            logged[f"{metric},{name}" if name else metric][place] = record.get(metric)
+            if metric in record:
+                logged[f"{metric},{name}" if name else metric][place] = record[metric]
     if not documents:
         raise InputError(f"{path} is empty")
     means = {key: as_averaged(values, key, task, summary) for key, values in logged.items()}

@@ -148,3 +148,8 @@ def test_stored_labels_in_another_order_than_the_pool_are_refused():
     assert evaluate(pool, StoredLabels(NAMED.guess), 20).value == 0
     with pytest.raises(InputError, match="does not match the pool's index"):
         evaluate(pool, StoredLabels(NAMED.guess[::-1]), 20)
+
+
+def test_ids_that_only_count_do_not_overrule_the_index():
+    with pytest.raises(InputError, match="two orders"):
+        aligned([Pool(predictions=frame.guess, ids=range(SIZE)) for frame in (FRAME, FRAME[::-1])])

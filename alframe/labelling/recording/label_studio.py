@@ -15,7 +15,7 @@ from alframe.tables.table import Table, column_called, listed
 
 ID = "sample_id"  # its exports overwrite a key called id
 CONTROL = "label"
-ANSWERED = ("id", "label", "labels", "choice", "mark", "note")  # in a task's data, these are not its answer
+ANSWERED = ("id", "label", "labels", "choice", "mark")  # in a task's data, these are not its answer
 OWN = ("annotation_id", "lead_time")  # beside these columns, id is Label Studio's number for the task
 UPLOADED = r"^.*/upload/\d+/[0-9a-f]+-"  # what it puts before the name of a file that is uploaded
 KINDS = ("choices", "taxonomy", "rating", "number", "text")
@@ -29,11 +29,12 @@ def flat_records(tasks: list[Any], source: str) -> Iterator[tuple[int, Any]]:
             yield number, task
             continue
         data, annotations = task["data"], task.get("annotations") or []
-        row = {key: cell for key, cell in data.items() if key.lower() not in ANSWERED}
-        # With no id of its own, a task can only be told by what it shows.
-        row |= (
-            {ID: data.get(ID, data.get("id"))} if data.keys() & {ID, "id"} else dict.fromkeys(("id", OWN[0]))
-        )
+        if data.keys() & {ID, "id"}:
+            row = {key: cell for key, cell in data.items() if not key.lower().startswith(("note", "comment"))}
+            row[ID] = data.get(ID, data.get("id"))
+        else:  # a task can then be told only by what it shows
+            row = data | {OWN[0]: None}
+        row = {key: cell for key, cell in row.items() if key.lower() not in ANSWERED} | {"id": None}
         answers = [result for result in _results(task) if result.get("from_name", CONTROL) == control]
         for result in answers:
             yield number, row | {CONTROL: [result["value"]]}
