@@ -16,6 +16,7 @@ from alframe.errors import InputError
 from alframe.tensors import as_array
 
 By = Literal["id", "index", "column", "place"]
+FEW = 10
 PANDAS = pd.Series | pd.DataFrame
 
 
@@ -64,9 +65,8 @@ class RowKeys:
             found, listed = self._among_keys(_keys_of(values), wanted, what), [*values.values()]
             return [listed[place] for place in found.places], found.by
         found = self._among_index(values.index, wanted, what, whole=rows is None)
-        return values.iloc[found.places] if found.moves or len(values) != len(
-            found.places
-        ) else values, found.by
+        in_order = len(values) == len(found.places) and not found.moves
+        return values if in_order else values.iloc[found.places], found.by
 
     def locate(self, keyed: Any, what: str) -> tuple[np.ndarray, Any, By]:
         """The rows and the values of a Series, a DataFrame, a dict, or a tuple (rows, values)."""
@@ -137,6 +137,11 @@ class RowKeys:
                 return Match(in_place.places, by)
         readings = {by: _places(keys, index) for by, keys in wanted.items() if names[by].is_unique}
         found = [Match(places, by) for by, places in readings.items() if places is not None]
+        # The pool's default index may name its rows too. A few names from a larger table may fit by chance.
+        if not found and fits and is_default(self.index) and _is_plain(index) and self._are_rows(index):
+            enough = len(rows) == self.size or (len(rows) >= FEW and not is_default(index))
+            if enough and not np.array_equal(index, rows):
+                raise InputError(_two_orders(what))
         if is_default(index):
             if fits and found:
                 raise InputError(_two_orders(what))

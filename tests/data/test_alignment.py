@@ -153,3 +153,10 @@ def test_stored_labels_in_another_order_than_the_pool_are_refused():
 def test_ids_that_only_count_do_not_overrule_the_index():
     with pytest.raises(InputError, match="two orders"):
         aligned([Pool(predictions=frame.guess, ids=range(SIZE)) for frame in (FRAME, FRAME[::-1])])
+
+
+@pytest.mark.parametrize("budget", [20, SIZE])
+def test_an_oracle_on_a_shuffled_copy_of_the_pools_table_is_refused(budget):
+    mixed = FRAME.iloc[ORDERS["shuffled"]]
+    with pytest.raises(InputError, match="another order"):
+        evaluate(Pool(predictions=FRAME.guess), lambda rows: mixed.truth.iloc[rows.numpy()], budget)
