@@ -28,15 +28,17 @@ def read_delimited(path: Path, layout: Layout) -> Table:
         text = text.rstrip().removesuffix("```")
     header = likeliest([*_candidates(text[:HEADER_LENGTH])], layout)
     layout.require(source, header.names)
-    data = text.rstrip("\n").encode()
-    del text
-    rows = data.count(b"\n") + 1 - header.line
+    above, end = text[:HEADER_LENGTH].split("\n")[: header.line], len(text)
+    while text.endswith("\n", 0, end):  # rstrip would copy it all
+        end -= 1
+    rows = text.count("\n", 0, end) + 1 - header.line
     layout.limits.check(source, rows=rows, cells=rows * len(header.names))
-    *above, body = data.split(b"\n", header.line) + [b""] * (rows < 1)
-    del data
+    text = text[len("\n".join(above)) + 1 : end]
+    body = text.encode()
+    del text
     body, quotes = _settle_quotes(body, header, source)
     # R puts all its text in quotes, and writes a bare NA for what is missing.
-    from_r = quotes and above[-1].count(b'"') == 2 * len(header.names)
+    from_r = quotes and above[-1].count('"') == 2 * len(header.names)
     cells = _cells(body, header, layout, source, quotes=quotes, missing=["", "NA"] if from_r else [""])
     heights = np.ones(len(cells), dtype=np.int64)
     if quotes and len(cells) != rows:  # some cells have several lines
