@@ -105,8 +105,7 @@ def read_log(path: Path, wanted: Sequence[str] = (), summaries: dict[Any, Summar
         if (place := record["doc_id"]) not in documents:
             documents[place] = Document(None, _digest(record), line)
         for metric in record.get("metrics") or [key for key in record if key not in NO_SCORES]:
-            if metric in record:
-                logged[f"{metric},{name}" if name else metric][place] = record[metric]
+            logged[f"{metric},{name}" if name else metric][place] = record[metric]
     if not documents:
         raise InputError(f"{path} is empty")
     means = {key: as_averaged(values, key, task, summary) for key, values in logged.items()}
@@ -146,7 +145,7 @@ def _filtered(path: Path, filters: Sequence[str]) -> Iterator[tuple[int, dict[st
                 isinstance(record, dict)
                 and type(place := record.get("doc_id")) is int
                 and isinstance(metrics := record.get("metrics", []), list)
-                and all(isinstance(metric, str) for metric in metrics)
+                and all(isinstance(metric, str) and metric in record for metric in metrics)
             ):
                 raise InputError(f"{path}, line {line}: not a document as lm_eval logs it, with a doc_id")
             name = str(record.get("filter", filters[turns[place] % len(filters)] if filters else ""))
