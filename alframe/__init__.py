@@ -1,10 +1,7 @@
 """Pick the few labels worth buying, and say what they prove."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from alframe.moved import Moved
 
 if TYPE_CHECKING:
     from alframe.core import (
@@ -28,7 +25,6 @@ if TYPE_CHECKING:
     from alframe.metrics import Metric
 
 __version__ = "0.2.0"
-sys.meta_path.append(Moved())
 
 __all__ = [
     "Draw",

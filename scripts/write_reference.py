@@ -2,7 +2,6 @@
 
 import inspect
 import re
-from collections.abc import Iterator
 from enum import Enum
 from importlib import import_module
 from pathlib import Path
@@ -11,9 +10,47 @@ from typing import Any
 import alframe
 
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
-RETURNED = {
-    "alframe.evaluation": ["ModelResult", "Comparison", "Differences", "Forecast"],
-    "alframe.evaluation.gate": ["Gate"],
+# What users need: for each section, each name with its home and its members. All else is internal.
+NAMES = {
+    "Evaluating": {
+        "alframe.evaluate": "",
+        "alframe.Pool": "from_model classes predictions error_probability require_features subset",
+        "alframe.Result": "labels subject stop to_dict plot",
+        "alframe.evaluation.ModelResult": "for_metric by_group top_up for_model change require "
+        "confusion_matrix per_class roc_curve precision_recall_curve reliability_curve",
+        "alframe.evaluation.gate.Gate": "status enforce",
+        "alframe.Evaluation": "advance tell run result by_group for_model",
+        "alframe.compare": "",
+        "alframe.evaluation.Differences": "verdict indices top_up by_group plot",
+        "alframe.evaluation.Comparison": "result by_group",
+        "alframe.forecast": "",
+        "alframe.evaluation.Forecast": "plot",
+        "alframe.Study": "select record estimate pending labels history",
+        "alframe.InputError": "",
+        "alframe.OracleError": "",
+    },
+    "Herding": {
+        "alframe.herd": "",
+        "alframe.HerdedSet": "score compare subset indices weights weighted with_labels with_data save load",
+        "alframe.mmd": "",
+    },
+    "Extending": {
+        "alframe.QueryStrategy": "select within",
+        "alframe.Oracle": "label",
+        "alframe.RiskEstimator": "estimate check",
+        "alframe.Task": "space surrogate losses inputs within",
+        "alframe.Query": "",
+        "alframe.Draw": "",
+        "alframe.History": "rows points labels state unasked inclusion sample",
+        "alframe.data.Sample": "subset resample",
+        "alframe.surrogates.Surrogate": "fit sample_labels",
+        "alframe.Estimate": "",
+        "alframe.inference.interval": "",
+        "alframe.Metric": "value statistics reduce space positive within check",
+        "alframe.Learner": "fit",
+        "alframe.Problem": "instance estimator for_strategy for_estimator references reseeded",
+        "alframe.Loop": "ask tell run pending labelled estimate",
+    },
 }
 PARTS = {
     "alframe.strategies": alframe.QueryStrategy,
@@ -44,43 +81,30 @@ def prose(thing: Any) -> str:
     return "\n\n".join(parts)
 
 
-def members(owner: type, listed: list[Any]) -> Iterator[str]:
-    """Its documented methods and properties, with those of base classes that have no entry."""
-    bases = [base for base in owner.__mro__ if base is owner or base not in listed]
-    found = {
-        name: one for base in bases[::-1] if "alframe" in base.__module__ for name, one in vars(base).items()
-    }
-    for name in found:
-        member = getattr(owner, name, None)
-        if name[0] != "_" and (inspect.isroutine(member) or isinstance(member, property)) and member.__doc__:
-            call = signature(member) if callable(member) else ""
-            yield f"- **`{name}{call}`** " + prose(member).replace("\n", "\n  ").replace("\n  \n", "\n\n")
+def member(owner: type, name: str) -> str:
+    found = getattr(owner, name)
+    call = signature(found) if callable(found) else ""
+    return f"- **`{name}{call}`** " + prose(found).replace("\n", "\n  ").replace("\n  \n", "\n\n")
 
 
-def entry(name: str, thing: Any, listed: list[Any]) -> Iterator[str]:
+def entry(name: str, thing: Any, members: str = "") -> list[str]:
     call = signature(thing)
-    yield from (f"### {name}", call and f"`{name}{call}`", prose(thing))
-    if inspect.isclass(thing):
-        yield "\n".join(members(thing, listed))
+    listed = "\n".join(member(thing, one) for one in members.split())
+    return [f"### {name}", call and f"`{name}{call}`", prose(thing), listed]
 
 
 def reference() -> str:
-    exported = {name: getattr(alframe, name) for name in alframe.__all__}
-    returned = {
-        name: getattr(import_module(home), name) for home, names in RETURNED.items() for name in names
-    }
-    listed = [*exported.values(), *returned.values()]
     blocks = ["# Reference", "`python scripts/write_reference.py` writes this page from the docstrings."]
-    for title, things in {"alframe": exported, "What those return": returned}.items():
-        blocks += [
-            f"## {title}",
-            *(part for name, one in things.items() for part in entry(name, one, listed)),
-        ]
+    for title, names in NAMES.items():
+        blocks.append(f"## {title}")
+        for path, members in names.items():
+            home, _, name = path.rpartition(".")
+            blocks += entry(name, getattr(import_module(home), name), members)
     for home, interface in PARTS.items():
         blocks.append(f"## {home}")
         for name, part in inspect.getmembers(import_module(home), inspect.isclass):
             if issubclass(part, interface) and part is not interface:
-                blocks += list(entry(name, part, listed))[:3]
+                blocks += entry(name, part)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import torch
+from torch import Tensor
 
+from alframe.core.history import History
 from alframe.core.interfaces import QueryStrategy, RiskEstimator
-from alframe.core.records import Draw, History, Query
+from alframe.core.query import Draw, Query
 from alframe.core.stopping import Stopping
 from alframe.core.task import Task
 from alframe.errors import InputError
@@ -24,10 +26,14 @@ def check_parts(
             "looking after every batch breaks an ordinary interval: with precision or threshold, "
             "use estimator 'sequence' and strategy 'importance' or 'random'"
         )
-    if strategy.draw not in estimator.draws:
+    check_draw(estimator, strategy.draw, type(strategy).__name__)
+
+
+def check_draw(estimator: RiskEstimator, draw: Draw, whose: str) -> None:
+    if draw not in estimator.draws:
         raise InputError(
-            f"{type(estimator).__name__} is not valid for the {strategy.draw} draws of "
-            f"{type(strategy).__name__}: use estimator {strategy.draw.estimator!r}"
+            f"{type(estimator).__name__} is not valid for the {draw} draws of {whose}: "
+            f"use estimator {draw.estimator!r}"
         )
 
 
@@ -41,11 +47,31 @@ def checked_query(query: Query, strategy: QueryStrategy, task: Task, history: Hi
     query = replace(query, draw=strategy.draw)
     if query.rows is None:
         return query
-    rows, size, chances = query.rows.cpu(), len(task.pool), query.probabilities
+    rows, size = query.rows.cpu(), len(task.pool)
     if rows.dtype != torch.int64 or rows.min() < 0 or rows.max() >= size:
         raise InputError(f"{name} must pick int64 rows from 0 to {size - 1}")
     if (torch.cat([history.rows, rows], dim=-1).sort().values.diff() == 0).any():
         raise InputError(f"{name} picked a row twice: see History.unasked")
-    if query.draw in (Draw.INCLUSION, Draw.STEPWISE) and (chances is None or chances.shape != (size,)):
+    if query.strata is not None and (query.draw is not Draw.INCLUSION or query.strata.shape != rows.shape):
+        raise InputError(f"{name} may give strata only for inclusion draws, and then one for each row drawn")
+    strata = None if query.strata is None else query.strata.cpu().long()
+    return replace(query, rows=rows, probabilities=_probabilities(query, name, size), strata=strata)
+
+
+def _probabilities(query: Query, name: str, size: int) -> Tensor | None:
+    given = query.probabilities
+    if query.draw not in (Draw.INCLUSION, Draw.STEPWISE):
+        if given is not None and (query.draw is Draw.DETERMINISTIC or given[given > 0].unique().numel() > 1):
+            raise InputError(
+                f"{name} gives probabilities, but its draw is {query.draw}: set draw = Draw.STEPWISE if "
+                "rows come one by one in proportion to them, or Draw.INCLUSION if each is a row's chance"
+            )
+        return None
+    if given is None or given.shape != (size,):
         raise InputError(f"{name} makes {query.draw} draws, so it must give a probability for each pool row")
-    return replace(query, rows=rows)
+    given, most = given.cpu().double(), 1 + 1e-6 if query.draw is Draw.INCLUSION else torch.finfo().max
+    if not (given.min() >= 0 and given.max() <= most and given[query.require_rows().cpu()].min() > 0):
+        raise InputError(
+            f"{name}'s probabilities must lie from 0 to 1, and above 0 for the rows that it drew"
+        )
+    return given

@@ -11,10 +11,13 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from alframe.core.records import Draw, Estimate, History, Query
+from alframe.core.history import History
+from alframe.core.query import Draw, Query
 from alframe.core.task import Task
 from alframe.data import Pool
 from alframe.errors import InputError
+from alframe.inference import Estimate
+from alframe.inference.superpopulation import for_population
 
 
 class QueryStrategy(ABC):
@@ -88,7 +91,19 @@ class RiskEstimator(ABC):
 
     @abstractmethod
     def estimate(self, task: Task, history: History) -> Estimate:
-        """Estimate the risk from a history of at least one label."""
+        """Estimate the risk on the pool, from a history of at least one label."""
 
     def check(self, task: Task) -> None:  # noqa: B027 - an optional hook
         """Raise `InputError` if `task` is beyond this estimator. Called before a label is spent."""
+
+
+def estimate_with(estimator: RiskEstimator, task: Task, history: History) -> Estimate:
+    """The estimator's estimate, with its interval widened if the task is about the pool's population."""
+    found = estimator.estimate(task, history)
+    if not isinstance(found, Estimate):
+        raise InputError(
+            f"{type(estimator).__name__}.estimate must return an Estimate, not {type(found).__name__}"
+        )
+    if not task.population:
+        return found
+    return for_population(found, task.metric, task.pool, task.sample(history), task.level)

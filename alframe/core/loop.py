@@ -3,19 +3,22 @@
 import copy
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from alframe.core.checks import check_parts, checked_query
-from alframe.core.interfaces import Oracle, QueryStrategy, RiskEstimator, as_oracle
-from alframe.core.records import Estimate, History, Query
+from alframe.core.history import History
+from alframe.core.interfaces import Oracle, QueryStrategy, RiskEstimator, as_oracle, estimate_with
+from alframe.core.query import Query
 from alframe.core.stopping import Stopping
 from alframe.core.task import Task
-from alframe.data import Pool
+from alframe.data import Numbers, Pool
+from alframe.data.sample import Labels
 from alframe.errors import InputError, OracleError, check_whole
+from alframe.inference import Estimate
 from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator
 from alframe.tensors import as_array, on_cpu
@@ -29,12 +32,12 @@ class Loop:
     Attributes:
         paced: whether labels are costly. The oracle then gets small batches, with a progress bar, and a
             design that reads no label is drawn whole.
-        inherited: how many rows at the start of the history were asked for before this loop began.
-        known: how many of those no budget counts.
+        known: how many rows at the start of the history were known beforehand. No budget counts them.
+        looks: how many times the budget has been spent, after each of which someone may have looked.
     """
 
     paced = False
-    inherited = known = 0
+    known = looks = 0
 
     @on_cpu
     def __init__(
@@ -55,7 +58,8 @@ class Loop:
                 "replicates can share a loop only if its parts are batched, and none stops early"
             )
         self.task, self.strategy, self.estimator = task, strategy, estimator
-        self.history = History(shape=() if replicates is None else (check_whole(replicates, "replicates"),))
+        shape = () if replicates is None else (check_whole(replicates, "replicates"),)
+        self.history = History(shape=shape, size=len(task.domain) if isinstance(task.domain, Pool) else None)
         self._seed = derive_seed(seed)
         self._pending: list[Query] = []  # asked, and not yet wholly answered
         self._told: dict[int, Any] = {}  # a single run's codes by row; None while awaited
@@ -77,7 +81,8 @@ class Loop:
     def restore(self, query: Query) -> None:
         """Take up a query that was asked earlier and stored, in place of asking again."""
         self.history = self.history.with_query(query)
-        self._pending.append(query)
+        self._pending.append(Query(query.rows, query.points))
+        self.looks += 1
         if self._by_row(query):
             self._told.update(dict.fromkeys(query.require_rows().tolist()))
             self._awaited += len(query)
@@ -86,7 +91,7 @@ class Loop:
         """Start with queries that were asked elsewhere. No budget counts their first `known` rows."""
         for query in queries:
             self.restore(query)
-        self.inherited, self.known = len(self.history), known
+        self.known, self.looks = known, int(len(self.history) > known)
 
     @on_cpu
     def tell(self, labels: Any, rows: Any = None) -> None:
@@ -109,6 +114,15 @@ class Loop:
     def labelled(self) -> dict[int, Any]:
         """The codes of a single run's labels so far, by row; a class is given by its index."""
         return {row: label for row, label in self._told.items() if label is not None}
+
+    @property
+    def observed(self) -> History:
+        """A single run's history with every label so far, those of a query that is not yet complete too."""
+        if not self._pending:
+            return self.history
+        told = [self._told[row] for row in self.history.rows.tolist()]
+        labels = self.task.space.stack([code for code in told if code is not None])
+        return replace(self.history, answers=(labels,), waiting=torch.tensor([code is None for code in told]))
 
     @property
     def spent(self) -> int:
@@ -137,13 +151,14 @@ class Loop:
         (self._check_total if self.paced else self.check_budget)(budget)
         step = self._batch_size if batch_size is None else check_whole(batch_size, "batch_size")
         self._batch_size = step if self.paced else None
-        done = len(self.labelled) - self.known
+        done, looks = len(self.labelled) - self.known, self.looks + (budget > self.spent or not self.looks)
         bar = progress(None, "labelling", budget, initial=done, disable=not self.paced or None)
         with self._keeping_labels(), bar:
             while self._pending or ((count := self.wanted(budget, step)) > 0 and self.ask(count)):
                 for query in self._calls(step):
                     self._consult(oracle, query)
                     bar.update(len(query))
+            self.looks = looks
             return self.result()
 
     @on_cpu
@@ -151,7 +166,7 @@ class Loop:
         """What the labels so far prove."""
         if self._pending or not self.history:
             raise InputError("some labels are still pending" if self._pending else "there are no labels yet")
-        return self.estimator.estimate(self.task, self.history)
+        return estimate_with(self.estimator, self.task, self.history)
 
     def result(self) -> Any:
         """What a run ends in."""
@@ -199,7 +214,11 @@ class Loop:
     def _calls(self, batch_size: int | None) -> list[Query]:
         """What is pending, as the oracle is to get it."""
         query = self._pending[0]
-        if self.paced and self.task.space.shape and not (batch_size or self.labelled):
+        if (
+            self.paced
+            and (self.task.space.shape or not isinstance(self.task.space, Numbers))
+            and not (batch_size or self.labelled)
+        ):
             return [Query(self.pending[:1])]  # so that a label of the wrong shape costs no others
         if self.paced:
             return [Query(rows) for rows in self.pending.split(batch_size or self._usual_batch)]
@@ -216,39 +235,35 @@ class Loop:
     def _by_row(self, query: Query) -> bool:
         return query.rows is not None and not self.history.shape
 
-    def _encode(self, labels: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, Tensor, Tensor]:
-        """The labels as given, their codes, and which are not valid."""
-        given = self.task.space.arranged(labels, shape)
-        codes = self.task.space.encode(given)
-        return given, codes, codes.isnan().any(-1) if self.task.space.shape else codes.isnan()
-
     def _tell_whole(self, labels: Any) -> None:
-        given, codes, bad = self._encode(labels, self._pending[0].shape)
-        if bad.any():
-            raise InputError(f"the label {given[bad.numpy()].tolist()[0]!r} is not {self.task.space}")
-        self._close(codes)
+        """Replicates and synthesised points have labels that are numbers."""
+        space = self.task.space
+        assert isinstance(space, Numbers)
+        given = space.arranged(labels, self._pending[0].shape)
+        if (bad := (codes := space.encode(given)).isnan()).any():
+            raise InputError(f"the label {given[bad.numpy()].tolist()[0]!r} is not {space}")
+        self._close(codes.to(space.dtype))
 
     def _tell_rows(self, labels: Any, rows: list[int]) -> None:
-        if isinstance(self.task.domain, Pool):
-            labels, _ = self.task.domain.align(labels, "the labels", rows)
-        faults = []
-        columns = (column.tolist() for column in self._encode(labels, (len(rows),)))
-        for row, label, code, bad in zip(rows, *columns, strict=True):
+        labels, _ = self.task.pool.align(labels, "the labels", rows)
+        space, faults = self.task.space, []
+        for row, code in zip(rows, space.codes(labels, len(rows)), strict=True):
             if row not in self._told:
                 faults.append(f"row {row} was not asked for")
-            elif bad:
-                faults.append(f"row {row}: the label {label!r} is not {self.task.space}")
+            elif isinstance(code, InputError):
+                faults.append(f"row {row}: the label {code}")
             elif self._told[row] is None:
                 self._told[row] = code
                 self._awaited -= 1
-            elif self._told[row] != code:
-                faults.append(f"row {row}: the label {label!r} conflicts with an earlier one")
+            elif not space.same(self._told[row], code):
+                label = space.decode(space.stack([code])).tolist()[0]
+                faults.append(f"row {row}: the label {label!r:.60} conflicts with an earlier one")
         if self._pending and not self._awaited:
             asked = [row for query in self._pending for row in query.require_rows().tolist()]
-            self._close(torch.tensor([self._told[row] for row in asked], dtype=torch.float64))
+            self._close(space.stack([self._told[row] for row in asked]))
         if faults:
             raise InputError(faults[0])
 
-    def _close(self, codes: Tensor) -> None:
-        self.history = self.history.with_labels(codes.to(self.task.space.dtype))
+    def _close(self, codes: Labels) -> None:
+        self.history = self.history.with_labels(codes)
         self._pending = []

@@ -6,15 +6,15 @@ from numbers import Real
 from typing import Self
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from alframe.core.records import History
-from alframe.data import Classes, LabelSpace, Pool, Sphere
+from alframe.core.history import History
+from alframe.data import Classes, LabelSpace, Pool, Sample, Sphere
 from alframe.errors import InputError
+from alframe.inference.phantom import extremes
 from alframe.metrics import Loss, Metric, get_metric
 from alframe.models.inputs import Inputs
-from alframe.surrogates import Surrogate
+from alframe.surrogates import Surrogate, surrogate_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Task:
     @cached_property
     def surrogate(self) -> Surrogate:
         """What the pool suggests of each row's loss."""
-        return self.metric.guess(self.pool)
+        return surrogate_for(self.pool, self.metric)
 
     @property
     def by_class(self) -> bool:
@@ -81,6 +81,20 @@ class Task:
         """(..., n) float64 loss of each labelled row."""
         return self.loss.losses(self.pool, history.rows, history.labels)
 
+    def sample(self, history: History) -> Sample:
+        """The history's sample, in which the rows whose labels cannot matter enter as certain ones."""
+        sample, matters = history.sample(len(self.pool)), self.surrogate.matters
+        if matters.all():
+            return sample
+        # All have the loss 0, so one will do. Only a population needs many, since their share is in doubt.
+        idle = (~matters).nonzero()[:, 0]
+        rows = idle[:: -(-len(idle) // (1024 if self.population else 1))]
+        labels = extremes(self.metric, self.pool, rows, self.space)[0]
+        kept = matters[sample.rows]
+        if not kept.all():
+            sample = sample.subset(kept).calibrated(len(matters) - len(idle))
+        return sample.with_certain(rows, labels, len(idle) / len(rows))
+
     def inputs(self, history: History) -> Tensor | Inputs:
         """The inputs, or else the (..., n, d) features or points, of all that was asked for."""
         if isinstance(self.domain, Sphere):
@@ -90,16 +104,3 @@ class Task:
     def within(self, rows: Tensor) -> Self:
         """The same task on some rows of the pool."""
         return replace(self, domain=self.pool.subset(rows), metric=self.metric.within(rows))
-
-    # The released names of the surrogate, and of what `space` does.
-
-    @property
-    def guess(self) -> Surrogate:
-        return self.surrogate
-
-    @property
-    def label_type(self) -> torch.dtype:
-        return self.space.dtype
-
-    def encode(self, labels: np.ndarray) -> Tensor:
-        return self.space.encode(labels)

@@ -1,7 +1,7 @@
 """The unlabelled rows, what a label means, and a sample of labelled rows."""
 
 from alframe.data.groups import group_codes
-from alframe.data.labels import Classes, ClassSets, Counts, LabelSpace, Quantities
+from alframe.data.labels import Classes, ClassSets, Counts, LabelSpace, Numbers, Quantities
 from alframe.data.pool import Pool
 from alframe.data.sample import Sample
 from alframe.data.sphere import Sphere
@@ -11,6 +11,7 @@ __all__ = [
     "Classes",
     "Counts",
     "LabelSpace",
+    "Numbers",
     "Pool",
     "Quantities",
     "Sample",

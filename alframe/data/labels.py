@@ -2,8 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -11,30 +13,73 @@ import torch
 from torch import Tensor
 
 from alframe.data.names import Names, as_number, column_order, listed, misnumbered, places
-from alframe.errors import InputError
+from alframe.data.sample import Labels
+from alframe.errors import InputError, RowError
+from alframe.stats.tails import beyond
 from alframe.tensors import as_array
+
+TRIED_CLASSES = 11  # besides the prediction, as a row's extremes; it bounds the cost of trying them
 
 
 class LabelSpace(ABC):
-    """Turns labels as people give them into *codes*, the numbers that metrics read, and back."""
+    """What a label is. It turns labels as people give them into *codes*, which metrics read, and back.
 
-    dtype: ClassVar[torch.dtype] = torch.float64
+    A code may be any object.
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of one label."""
-        return ()
+    Attributes:
+        bounded: whether no label can be worse or better than its `extremes`, so that a gate may rest on them.
+    """
+
+    bounded = True
 
     @abstractmethod
-    def encode(self, labels: np.ndarray) -> Tensor:
-        """Float64 codes in the shape of `labels`, with NaN for each entry that is not valid."""
+    def code(self, label: Any) -> Any:
+        """The code of one label. It raises `InputError` for a bad one, with words that follow "the label"."""
+
+    @abstractmethod
+    def extremes(self, predictions: Labels) -> list[Labels]:
+        """A few blocks of codes, one a prediction, which hold each row's best and worst. The first is right."""
 
     @abstractmethod
     def __str__(self) -> str:
         """What a label must be, to follow "is not"."""
 
-    def decode(self, codes: Tensor) -> np.ndarray:
-        return codes.to(self.dtype).numpy().copy()
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of one code, if it is a vector."""
+        return ()
+
+    def codes(self, labels: Any, count: int) -> list[Any]:
+        """The code of each of an oracle's `count` labels, or in its place the `InputError` that it raises."""
+        if isinstance(labels, str | Mapping) or not isinstance(labels, Sized) or len(labels) != count:
+            raise InputError(f"expected a list of {count} labels, one for each row asked; a label is {self}")
+        return [self._code_or_error(label) for label in labels]  # type: ignore[attr-defined]
+
+    def stack(self, codes: Sequence[Any]) -> Labels:
+        """Codes as one block."""
+        return np.fromiter(codes, object, len(codes))
+
+    def checked(self, labels: Any, count: int, name: str) -> Labels:
+        """The block of codes for `count` labels, or a `RowError` for the first bad one."""
+        for row, code in enumerate(codes := self.codes(labels, count)):
+            if isinstance(code, InputError):
+                raise RowError(name, row, f"has a bad label: {code}")
+        return self.stack(codes)
+
+    def same(self, code: Any, other: Any) -> bool:
+        return bool(code == other)
+
+    def decode(self, codes: Labels) -> np.ndarray:
+        return np.array(codes)
+
+    def limited(self, predictions: Labels | None, rows: Tensor, labels: Labels, quantile: float) -> Self:
+        """The space to take extremes from, given the `labels` of some `rows`.
+
+        If it is not `bounded`, they are a `quantile` of what may lie beyond those labels.
+        `predictions` are the whole pool's, if the labels are to be set against them. A quantile of 1 is as
+        far as a label could ever be.
+        """
+        return self
 
     def name(self, code: int) -> Any:
         """What a class is called."""
@@ -44,9 +89,40 @@ class LabelSpace(ABC):
         """The code of the class called `name`, or by default of the positive one of two; None if none is."""
         return None
 
-    def corners(self, predictions: Tensor) -> Tensor | None:
-        """(m, n, ...) labels among which are the best and the worst for each of n rows, if there are such."""
-        return None
+    def _code_or_error(self, label: Any) -> Any:
+        try:
+            return self.code(label)
+        except InputError as error:
+            return error
+
+
+class Numbers(LabelSpace):
+    """Labels whose codes are numbers or vectors, so that a block of them is a tensor."""
+
+    dtype: ClassVar[torch.dtype] = torch.float64
+
+    @abstractmethod
+    def encode(self, labels: np.ndarray) -> Tensor:
+        """Float64 codes in the shape of `labels`, with NaN for each entry that is not valid."""
+
+    def code(self, label: Any) -> Any:
+        if isinstance(found := self.codes([label], 1)[0], InputError):
+            raise found
+        return found
+
+    def codes(self, labels: Any, count: int) -> list[Any]:
+        given = self.arranged(labels, (count,))
+        codes = self.encode(given)
+        found = codes.tolist()
+        for place in codes.isnan().reshape(count, math.prod(self.shape)).any(1).nonzero()[:, 0].tolist():
+            found[place] = InputError(f"{given[place : place + 1].tolist()[0]!r} is not {self}")
+        return found
+
+    def stack(self, codes: Sequence[Any]) -> Tensor:
+        return torch.tensor(codes, dtype=torch.float64).reshape(-1, *self.shape).to(self.dtype)
+
+    def decode(self, codes: Tensor) -> np.ndarray:
+        return codes.to(self.dtype).numpy().copy()
 
     def arranged(self, labels: Any, shape: tuple[int, ...]) -> np.ndarray:
         """An oracle's answer as an array of `shape` labels."""
@@ -66,7 +142,7 @@ class LabelSpace(ABC):
 
 
 @dataclass(frozen=True)
-class Classes(LabelSpace):
+class Classes(Numbers):
     """One class a row. Its code is its place in `names`, or without names the whole number itself.
 
     Attributes:
@@ -103,10 +179,19 @@ class Classes(LabelSpace):
         indices = super().decode(codes)
         return indices if self.names is None else pd.Index(self.names).to_numpy()[indices]
 
-    def corners(self, predictions: Tensor) -> Tensor:
-        if self.names is None:
-            return predictions + torch.arange(2)[:, None]
-        return torch.arange(len(self.names))[:, None].expand(-1, len(predictions))
+    def extremes(self, predictions: Tensor) -> list[Tensor]:
+        """The prediction, and every other class; of many classes, each row tries a different few."""
+        count = max(2, len(self.names or ()))
+        tried = min(count - 1, TRIED_CLASSES)
+        steps = 1 + (torch.arange(tried)[:, None] + tried * torch.arange(len(predictions))) % (count - 1)
+        return [predictions, *(self.least + (predictions - self.least + steps) % count)]
+
+    def limited(self, predictions: Tensor | None, rows: Tensor, labels: Tensor, quantile: float) -> Self:
+        """Without names, the classes are the whole numbers up to the greatest that was met."""
+        if self.names is not None:
+            return self
+        met = labels if predictions is None else torch.cat([predictions, labels])
+        return replace(self, names=range(int(met.max()) + 1 - self.least))
 
     def name(self, code: int) -> Any:
         return code if self.names is None else self.names[code]
@@ -140,18 +225,43 @@ class Classes(LabelSpace):
 
 
 @dataclass(frozen=True)
-class Quantities(LabelSpace):
-    """One number a row."""
+class Quantities(Numbers):
+    """One number a row.
+
+    Attributes:
+        reach: how far below and above its prediction an extreme label lies, where `bounds` do not say.
+    """
 
     bounds: tuple[float, float] = (-math.inf, math.inf)
+    reach: tuple[float, float] = (math.inf, math.inf)
+
+    @property
+    def bounded(self) -> bool:  # type: ignore[override]
+        return math.isfinite(self.bounds[1] - self.bounds[0])
 
     def encode(self, labels: np.ndarray) -> Tensor:
         codes = _numbers(labels)
         return codes.where((codes >= self.bounds[0]) & (codes <= self.bounds[1]), math.nan)
 
-    def corners(self, predictions: Tensor) -> Tensor | None:
-        ends = torch.tensor(self.bounds, dtype=torch.float64)
-        return ends[:, None].expand(-1, len(predictions)) if ends.isfinite().all() else None
+    def extremes(self, predictions: Tensor) -> list[Tensor]:
+        return [
+            (predictions.double() + step).clamp(*self.bounds) for step in (0, -self.reach[0], self.reach[1])
+        ]
+
+    def limited(self, predictions: Tensor | None, rows: Tensor, labels: Tensor, quantile: float) -> Self:
+        """A declared end stays. A prediction misses by no more than the span of predictions and labels."""
+        if predictions is None:
+            middle, (least, most) = float(labels.median()), self.bounds
+            least = least if math.isfinite(least) else middle - beyond(middle - labels, quantile)
+            most = most if math.isfinite(most) else middle + beyond(labels - middle, quantile)
+            return replace(self, bounds=(least, most))
+        reach = beyond((labels - predictions[rows]).abs(), quantile)
+        if quantile < 1:
+            reach = min(
+                reach, float(max(predictions.max(), labels.max()) - min(predictions.min(), labels.min()))
+            )
+        below, above = (reach if math.isinf(end) else math.inf for end in self.bounds)
+        return replace(self, reach=(below, above))
 
     def __str__(self) -> str:
         least, most = self.bounds
@@ -159,7 +269,7 @@ class Quantities(LabelSpace):
 
 
 @dataclass(frozen=True)
-class ClassSets(LabelSpace):
+class ClassSets(Numbers):
     """Any number of classes a row. The code has a 0 or a 1 for each of `names`."""
 
     names: Names
@@ -173,8 +283,8 @@ class ClassSets(LabelSpace):
         codes = _numbers(labels)
         return codes.where((codes == 0) | (codes == 1), math.nan)
 
-    def corners(self, predictions: Tensor) -> Tensor:
-        return torch.stack([predictions, 1 - predictions, 0 * predictions, 0 * predictions + 1])
+    def extremes(self, predictions: Tensor) -> list[Tensor]:
+        return [predictions, 1 - predictions, 0 * predictions, 0 * predictions + 1]
 
     def arranged(self, labels: Any, shape: tuple[int, ...]) -> np.ndarray:
         if isinstance(labels, pd.Series) and shape == (1,):  # one row of a table
@@ -192,10 +302,21 @@ class ClassSets(LabelSpace):
 
 
 @dataclass(frozen=True)
-class Counts(LabelSpace):
-    """A count of each of `names` a row, such as a sentence's errors and its words."""
+class Counts(Numbers):
+    """A count of each of `names` a row, such as a sentence's errors and its words.
+
+    Attributes:
+        bounds: the least and the greatest of every count.
+        box: those of each count apart, where the labels so far set them.
+    """
 
     names: tuple[str, ...]
+    bounds: tuple[float, float] = (0.0, math.inf)
+    box: tuple[tuple[float, float], ...] = ()
+
+    @property
+    def bounded(self) -> bool:  # type: ignore[override]
+        return math.isfinite(self.bounds[1])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -203,10 +324,22 @@ class Counts(LabelSpace):
 
     def encode(self, labels: np.ndarray) -> Tensor:
         codes = _numbers(labels)
-        return codes.where(codes >= 0, math.nan)
+        return codes.where((codes >= self.bounds[0]) & (codes <= self.bounds[1]), math.nan)
+
+    def extremes(self, predictions: Tensor) -> list[Tensor]:
+        corners = torch.tensor([*product(*self.box or [self.bounds] * len(self.names))], dtype=torch.float64)
+        return list(corners[:, None].expand(-1, len(predictions), -1))
+
+    def limited(self, predictions: Tensor | None, rows: Tensor, labels: Tensor, quantile: float) -> Self:
+        if self.bounded:
+            return self
+        most = (float(one.median()) + beyond(one - one.median(), quantile) for one in labels.T)
+        return replace(self, box=tuple((self.bounds[0], max(end, self.bounds[0] + 1)) for end in most))
 
     def __str__(self) -> str:
-        return f"{len(self.names)} counts of at least 0 ({', '.join(self.names)})"
+        least, most = self.bounds
+        limits = f"from {least:g} to {most:g}" if self.bounded else f"of at least {least:g}"
+        return f"{len(self.names)} counts {limits} ({', '.join(self.names)})"
 
 
 def _numbers(labels: np.ndarray) -> Tensor:

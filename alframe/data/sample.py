@@ -1,10 +1,17 @@
 """Labelled rows with their design weights, whatever drew them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from alframe.sampling.replicates import replicate_weights
+
+Labels = Any
+"""The codes of n labels: a tensor, or where a label is any object, a NumPy array of objects."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,48 +19,84 @@ class Sample:
     """
     Attributes:
         rows: (n,) pool rows, in the order drawn.
-        labels: (n, ...) their codes; see `LabelSpace`.
-        chances: (N,) float64 inclusion probability of every pool row, or None if none is known.
+        labels: their codes; see `LabelSpace`.
+        weights: (n,) float64, how many pool rows each stands for.
+        fixed: (n,) the part of each weight that is certain. A known row is all fixed.
+        strata: (n,) whose totals the draw held fixed, numbered so that neighbours are alike.
+        clusters: (n,) equal for rows that are resampled together, if any are.
+        random: whether the rows were drawn with known probabilities. If not, every weight is 1.
     """
 
     rows: Tensor
-    labels: Tensor
-    chances: Tensor | None
+    labels: Labels
+    weights: Tensor
+    fixed: Tensor
+    strata: Tensor
+    clusters: Tensor | None = None
+    random: bool = True
+
+    @classmethod
+    def weighted(cls, rows: Tensor, labels: Labels, weights: Tensor, strata: Tensor | None = None) -> Self:
+        """Each row counts once for itself, and with the rest of its weight for unlabelled rows."""
+        weights = weights.where((weights - 1).abs() > 1e-9, 1)
+        return cls(rows, labels, weights, weights.clamp(max=1), 0 * rows if strata is None else strata)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
-    def weights(self) -> Tensor:
-        """(n,) how many pool rows each row stands for; 1 where no chances are known."""
-        if self.chances is None:
-            return torch.ones(len(self), dtype=torch.float64)
-        return 1 / self.chances[self.rows]
+    def free(self) -> Tensor:
+        """(n,) the part of each weight that stands for unlabelled rows."""
+        return self.weights - self.fixed
 
-    def where(self, kept: Tensor) -> Self:
-        """The rows that the (n,) mask keeps, as if it were pure chance which those are."""
-        chances = None if self.chances is None else self.chances * kept.double().mean()
-        return replace(self, rows=self.rows[kept], labels=self.labels[kept], chances=chances)
+    def subset(self, mask: Tensor) -> Self:
+        """The rows of an (n,) mask. How many of them each stratum has is chance, so they form one."""
+        return replace(
+            self,
+            rows=self.rows[mask],
+            labels=take(self.labels, mask),
+            weights=self.weights[mask],
+            fixed=self.fixed[mask],
+            strata=0 * self.strata[mask],
+            clusters=None if self.clusters is None else self.clusters[mask],
+        )
 
-    def within(self, members: Tensor) -> Self:
-        """The sample of a group, given its sorted rows. Rows are then numbered within the group."""
-        inside = torch.isin(self.rows, members)
-        rows = torch.searchsorted(members, self.rows[inside])
-        chances = None if self.chances is None else self.chances[members]
-        return replace(self, rows=rows, labels=self.labels[inside], chances=chances).calibrated()
+    def with_certain(self, rows: Tensor, labels: Labels, weight: float) -> Self:
+        """With further rows, whose `weight` is not in doubt."""
+        weights = self.weights.new_full((len(rows),), weight)
+        return replace(
+            self,
+            rows=torch.cat([self.rows, rows]),
+            labels=join([self.labels, labels]),
+            weights=torch.cat([self.weights, weights]),
+            fixed=torch.cat([self.fixed, weights]),
+            strata=torch.cat([self.strata, 0 * rows]),
+        )
 
-    def calibrated(self, side: Tensor | None = None) -> Self:
-        """Rescaled so that the rows stand for exactly those that could be drawn (Hajek 1971).
-
-        An (N,) mask has each of its two sides add up on its own, if both have labels. A row stands for
-        itself once, so rows that were certain to be drawn keep a weight of 1.
-        """
-        if self.chances is None or not len(self):
+    def calibrated(self, size: int) -> Self:
+        """With the free weights rescaled, so that all add up to `size` (Hajek 1971)."""
+        if not self.free.any():
             return self
-        chances, possible = self.chances.clone(), self.chances > 0
-        split = side is not None and 0 < side[self.rows].sum() < len(self)
-        for part in (possible & side, possible & ~side) if side is not None and split else (possible,):
-            others, drawn = 1 / chances[part] - 1, self.rows[part[self.rows]]
-            if (claimed := (1 / chances[drawn] - 1).sum()) > 0:
-                chances[part] = 1 / (1 + others * ((len(others) - len(drawn)) / claimed))
-        return replace(self, chances=chances)
+        scale = (size - self.fixed.sum()).clamp(min=0) / self.free.sum()
+        return replace(self, weights=self.fixed + self.free * scale)
+
+    def resample(self, count: int, generator: np.random.Generator) -> Tensor:
+        """(count, n) replicate weights, which vary as those of another such draw would."""
+        if self.clusters is None:
+            parts = self.weights.numpy(), self.free.numpy(), self.strata.numpy()
+            return self.fixed + torch.from_numpy(replicate_weights(*parts, count, generator)).T
+        units = self.clusters.unique(return_inverse=True)[1]
+        totals = units.bincount(self.weights).numpy()
+        found = replicate_weights(totals, totals, np.zeros(len(totals), int), count, generator)
+        return torch.from_numpy(found / totals[:, None])[units].T * self.weights
+
+
+def take(labels: Labels, index: Tensor) -> Labels:
+    """Some of `labels`. NumPy would take a tensor of one index for a bare number."""
+    return labels[index if isinstance(labels, Tensor) else index.numpy()]
+
+
+def join(blocks: Sequence[Labels], axis: int = 0) -> Labels:
+    """Blocks of labels, end to end."""
+    blocks = [block for block in blocks if block.shape[axis]] or blocks[:1]
+    return torch.cat(list(blocks), axis) if isinstance(blocks[0], Tensor) else np.concatenate(blocks, axis)

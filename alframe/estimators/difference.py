@@ -1,10 +1,9 @@
 """The prediction-powered baseline."""
 
-from torch import Tensor
-
 from alframe.core import Task
+from alframe.data import Sample
 from alframe.estimators.horvitz_thompson import HorvitzThompson
-from alframe.surrogates import Surrogate
+from alframe.inference import Control
 
 
 class Difference(HorvitzThompson):
@@ -17,5 +16,5 @@ class Difference(HorvitzThompson):
     def check(self, task: Task) -> None:
         task.loss.check(task.pool)
 
-    def control(self, surrogate: Surrogate) -> Tensor:
-        return surrogate.mean
+    def control(self, task: Task, sample: Sample) -> Control:
+        return Control(task.surrogate.mean[sample.rows], float(task.surrogate.mean.mean()))

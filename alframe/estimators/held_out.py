@@ -13,7 +13,7 @@ from alframe.models.names import by_name, renumbered
 from alframe.models.rows import labels_in
 from alframe.randomness import make_generator, seeded
 from alframe.stats.intervals import wilson
-from alframe.tensors import as_array, as_floats, check_rows
+from alframe.tensors import as_array, as_floats
 
 
 class HeldOut(RiskEstimator):
@@ -75,6 +75,4 @@ class HeldOut(RiskEstimator):
                 labels = by_name(labels, self._inputs, pool.classes)
             elif pool.inputs is not None:  # its classes are the numbers that its own data gives them
                 labels = renumbered(labels, self._inputs, pool.inputs.data)
-        codes = task.space.encode(labels)
-        check_rows(~codes.isnan(), "the test set's labels", "is not one of the classes")
-        return codes.long()
+        return task.space.checked(self._labels, len(self._labels), "the test set")

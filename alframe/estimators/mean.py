@@ -3,12 +3,15 @@
 import math
 
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
-from alframe.estimators.caveats import EXACT, UNKNOWN_CHANCES, warnings
+from alframe.inference.estimate import EXACT, UNKNOWN_PROBABILITIES
 from alframe.stats.intervals import t_score, wilson
 
 
 class SampleMean(RiskEstimator):
-    """The sample mean. After random draws, it has Wilson's interval for a 0-1 loss, or else Student's."""
+    """The baseline: the metric on the labelled rows, all weighted alike.
+
+    After random draws, a mean of losses has Wilson's interval if they are 0 or 1, and otherwise Student's.
+    """
 
     draws = frozenset({Draw.UNIFORM, Draw.DETERMINISTIC})
 
@@ -21,15 +24,14 @@ class SampleMean(RiskEstimator):
         if count == size:
             return Estimate(value, value, value, EXACT)
         if history.draw is Draw.DETERMINISTIC:
-            return Estimate(value, assumes=UNKNOWN_CHANCES)
+            return Estimate(value, assumes=UNKNOWN_PROBABILITIES)
         least, most = task.metric.bounds
         if (least, most) == (0, 1) and ((losses == 0) | (losses == 1)).all():
             low, high = wilson(value, count * (size - 1) / (size - count), task.level)
             assumes = "Wilson's interval is approximate, and assumes only a random sample."
-            return Estimate(value, low, high, assumes, worth=count)
+            return Estimate(value, low, high, assumes, (), count, count)
         half = math.inf
         if losses.min() < losses.max():
             half = t_score(task.level, count - 1) * math.sqrt(float(losses.var()) * (1 / count - 1 / size))
         assumes = "The t interval is approximate: it assumes that the mean of the losses is nearly normal."
-        notes = warnings(task, count)
-        return Estimate(value, max(value - half, least), min(value + half, most), assumes, notes, count)
+        return Estimate(value, max(value - half, least), min(value + half, most), assumes, (), count, count)

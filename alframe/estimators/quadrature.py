@@ -2,7 +2,7 @@
 
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
 from alframe.data.coordinates import coordinates
-from alframe.estimators.caveats import EXACT
+from alframe.inference.estimate import EXACT
 from alframe.kernels.discrepancy import integrate
 from alframe.kernels.kernel import Kernel
 from alframe.tensors import check_positive

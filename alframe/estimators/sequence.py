@@ -1,6 +1,7 @@
 """An interval that holds at every number of labels at once."""
 
 import math
+from itertools import accumulate
 
 import numpy as np
 
@@ -8,14 +9,11 @@ from alframe.core import Draw, Estimate, History, RiskEstimator, Task
 from alframe.core.stopping import check_precision
 from alframe.data import Classes
 from alframe.errors import InputError
-from alframe.estimators.caveats import EXACT
-from alframe.stats.betting import Draws, Forecast
-from alframe.stats.recalibration import Cells, Rounds
-from alframe.stats.steps import Steps
+from alframe.inference.betting import Draws, Expectation
+from alframe.inference.estimate import EXACT, GUARANTEED
+from alframe.inference.recalibration import Cells, Rounds
+from alframe.sampling.steps import Steps
 
-GUARANTEED = (
-    "The interval is guaranteed at every number of labels at once, so you may stop whenever you like."
-)
 CONTRADICTED = (
     "Earlier intervals contradict each other, so this one rests on the latest bets alone. That is rare "
     "by chance: check that the labels are right, and that their standard has not drifted."
@@ -55,9 +53,11 @@ class ConfidenceSequence(RiskEstimator):
 
     def estimate(self, task: Task, history: History) -> Estimate:
         (least, most), size = task.metric.bounds, len(task.pool)
-        steps = history.steps(task.surrogate.loss_std > 0)
+        steps = history.steps(task.surrogate.matters)
         losses = task.losses(history)
-        known = float(task.surrogate.mean.index_put((history.rows,), losses)[~steps.matters].sum())
+        if (history.unasked(size) & task.surrogate.matters & ~steps.matters).any():
+            raise InputError("every row needs a positive chance, or the estimate is biased")
+        known = float(losses[~steps.kept].sum())
         losses = losses[steps.kept]
         if len(losses) == steps.size:
             value = (known + float(losses.sum())) / size
@@ -73,25 +73,33 @@ class ConfidenceSequence(RiskEstimator):
         notes = (CONTRADICTED,) if low > high else ()
         if notes:
             low, high = sorted((lows[-1], highs[-1]))
-        return Estimate(as_mean(np.clip(total, low, high)), as_mean(low), as_mean(high), GUARANTEED, notes)
+        value = as_mean(np.clip(total, low, high))
+        if (
+            not steps.stages
+        ):  # before the first single draw, only the weights of the rows in hand give a value
+            sample = task.sample(history)
+            value = float(task.metric.value(task.pool, sample.rows, sample.labels, sample.weights))
+        low, high = as_mean(low), as_mean(high)
+        return Estimate(min(max(value, low), high), low, high, GUARANTEED, notes)
 
     def _bet(self, task: Task, steps: Steps, amounts: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """An estimate of the total of the losses as `amounts` in [0, 1], and its limits after each draw."""
         if not steps.stages:
             return steps.size / 2, np.zeros(1), np.full(1, steps.size)
-        cells, breaks = self._cells(task, steps), [stage.start for stage in steps.stages]
+        cells = self._cells(task, steps)
+        breaks = list(accumulate((len(stage.sizes) for stage in steps.stages[:-1]), initial=0))
         rounds = Rounds(cells, steps.rows, breaks)
         means, scatter = rounds.predict(amounts)
-        floors = np.stack([cells.least(stage.sizes) for stage in steps.stages])
+        floors = np.stack([cells.least(stage) for stage in steps.stages])
         floors = floors[np.searchsorted(breaks, rounds.starts, side="right") - 1]
 
         # The upper limit comes from the lower one of 1 - amounts, so the two sides are a leading axis.
-        forecast = Forecast(np.stack([means, 1 - means]), scatter, floors, rounds.left)
+        expected = Expectation(np.stack([means, 1 - means]), scatter, floors, rounds.left)
         draws = Draws(np.stack([amounts, 1 - amounts]), steps.sizes.numpy(), steps.left.numpy())
         limits = []
         for half_width, share in self._aims(task, steps):
-            stakes, risk = forecast.stakes(half_width), share * (1 - task.level) / 2
-            controls = rounds.at_draws(forecast.controls(stakes))
+            stakes, risk = expected.stakes(half_width), share * (1 - task.level) / 2
+            controls = rounds.at_draws(expected.controls(stakes))
             limits.append(draws.lower_limits(*controls, stakes[:, rounds.of_draw, 0], risk))
         lows, shortfalls = np.max(limits, 0)
         return draws.total(*rounds.at_draws(means), steps.size)[0], lows, steps.size - shortfalls

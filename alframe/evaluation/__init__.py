@@ -5,8 +5,7 @@ from alframe.evaluation.defaults import default_estimator
 from alframe.evaluation.forecasting import Forecast, forecast
 from alframe.evaluation.herded_set import HerdedSet
 from alframe.evaluation.herding import herd
-from alframe.evaluation.model_result import ModelResult
-from alframe.evaluation.one_model import Evaluation, evaluate
+from alframe.evaluation.one_model import Evaluation, ModelResult, evaluate
 from alframe.evaluation.result import Groups, Result
 
 __all__ = [

@@ -1,26 +1,26 @@
 """Which of several models is better, from labels where they disagree."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from typing import Any, Self
 
 from torch import Tensor
 
-from alframe.core import Loop, Stopping, Task
+from alframe.core import Loop, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.core.interfaces import estimate_with
 from alframe.data import Pool
 from alframe.data.rivals import Pools, aligned
 from alframe.errors import InputError
-from alframe.estimators.population import Scoped
-from alframe.evaluation.defaults import PEEKED, fit_together
-from alframe.evaluation.display import as_html
-from alframe.evaluation.evidence import Evidence
-from alframe.evaluation.result import Groups, Result, Results
-from alframe.evaluation.verdict import Verdict
+from alframe.evaluation.analysis import Analysis
+from alframe.evaluation.carrying import BY_PLACE
+from alframe.evaluation.defaults import fit_together, usual_metric
+from alframe.evaluation.result import Groups, Results
 from alframe.metrics import Metric, MetricLike, get_metric
-from alframe.metrics.answers import OfAnswers
 from alframe.metrics.gap import gap
+from alframe.report.display import as_html
+from alframe.report.verdict import Verdict
 from alframe.tensors import on_cpu
 
 Pair = tuple[Hashable, Hashable]
@@ -29,7 +29,31 @@ Pair = tuple[Hashable, Hashable]
 class Differences(Results[Pair]):
     """For each pair of names, the first model's metric minus the second's. The intervals hold jointly."""
 
-    _comparison: "Comparison"
+    _analysis: Analysis
+    _tasks: dict[Pair, Task]
+    _by_row: Callable[[Any], Any]
+    _comparison: "Comparison | None" = None
+
+    @classmethod
+    def of(
+        cls,
+        analysis: Analysis,
+        pools: dict[Hashable, Pool],
+        metric: Metric,
+        indices: Tensor | None = None,
+        by_row: Callable[[Any], Any] = lambda groups: groups,
+    ) -> Self:
+        """From the labels of `analysis`. A test set gives its `indices`, and how to read groups."""
+        found = cls()
+        found._analysis, found._tasks, found._by_row = analysis, _pairs(analysis.task, pools, metric), by_row
+        for pair, task in found._tasks.items():
+            one = replace(analysis.measure(task), level=analysis.task.level)
+            if len(found._tasks) > 1 and one.low < one.high:
+                one = replace(
+                    one, assumes=f"{one.assumes} It is widened so that all {len(found._tasks)} hold together."
+                )
+            found[pair] = one if indices is None else replace(one, indices=indices)
+        return found
 
     def title(self, key: Pair) -> str:
         return f"{key[0]} - {key[1]}"
@@ -42,15 +66,21 @@ class Differences(Results[Pair]):
     @property
     def verdict(self) -> Verdict:
         """Which model is better and by how much, or how many more labels would tell."""
-        return Verdict.of(self, int(self._comparison.task.surrogate.loss_std.count_nonzero()))
+        return Verdict.of(self, self._analysis.stands_for or int(self._analysis.task.surrogate.matters.sum()))
 
     def top_up(self, oracle: Any, budget: int) -> "Differences":
         """New results from `budget` labels in all, of which only the new ones are asked for."""
+        if self._comparison is None:
+            raise InputError("a test set's comparison cannot be topped up: herd a larger set, or use compare")
         return self._comparison.fork().run(oracle, budget)
 
     def by_group(self, groups: Any) -> dict[Pair, Groups]:
         """For each pair, its difference in each group. "predicted" groups by the first model's class."""
-        return self._comparison.by_group(groups)
+        level, groups = self._analysis.task.level, self._by_row(groups)
+        return {
+            pair: self._analysis.by_group(replace(task, level=level), groups)
+            for pair, task in self._tasks.items()
+        }
 
     def _repr_html_(self) -> str:
         return as_html("differences", self)
@@ -69,28 +99,39 @@ class Comparison(Loop):
         self,
         pools: Pools,
         *,
-        metric: MetricLike = "error",
+        metric: MetricLike | None = None,
         level: float = 0.95,
-        seed: int = 0,
+        seed: int | None = None,
+        strategy: QueryStrategy | str | None = None,
+        estimator: RiskEstimator | str | None = None,
         precision: float | None = None,
         threshold: float | None = None,
         population: bool = False,
     ) -> None:
-        self.pools, self._metric, self._budget = aligned(pools)[0], get_metric(metric), math.inf
+        self.pools, by = aligned(pools)
         models, stopping = list(self.pools.values()), Stopping(precision, threshold)
-        self._given = metric
+        self._given, self._budget = usual_metric(models[0]) if metric is None else metric, math.inf
+        self._metric = get_metric(self._given)
         task = Task(_with_clusters(models), gap(self._metric, models), level, population)
-        super().__init__(task, *fit_together(None, None, task, stopping), seed, stopping=stopping)
-        self._tasks = self._pairs(self._metric)
+        self.seed = sum(pool.fingerprint for pool in models) % 2**32 if seed is None else seed
+        super().__init__(
+            task, *fit_together(strategy, estimator, task, stopping), self.seed, stopping=stopping
+        )
+        self._tasks = _pairs(task, self.pools, self._metric)
+        own, assumes = isinstance(estimator, RiskEstimator), (BY_PLACE,) * (by == "place")
+        self._analysis = Analysis(
+            task, self.history, self.estimator, own, stops=bool(stopping), seed=self.seed, assumes=assumes
+        )
 
     @on_cpu
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
         self._budget = budget
         # Once every row that can tell the models apart is labelled, the differences are exact.
-        return super().wanted(min(budget, int(self.task.surrogate.loss_std.count_nonzero())), batch_size)
+        left = int((self.task.surrogate.matters & self.history.unasked()).sum())
+        return super().wanted(min(budget, self.spent + left), batch_size)
 
     def settled(self) -> bool:
-        found = (Scoped(self.estimator).estimate(task, self.history) for task in self._tasks.values())
+        found = (estimate_with(self.estimator, task, self.history) for task in self._tasks.values())
         return all(
             one.low == one.high or self.stopping.reason(float(one.low), float(one.high)) for one in found
         )
@@ -98,71 +139,60 @@ class Comparison(Loop):
     @on_cpu
     def result(self, metric: MetricLike | None = None) -> Differences:
         """What the labels so far prove, of the metric that they were drawn for or of another."""
-        found = Differences({pair: self._difference(task) for pair, task in self._tasks_for(metric).items()})
+        other = self._metric_for(metric)
+        found = Differences.of(replace(self._analysis, history=self.observed), self.pools, other)
         found._comparison = self.fork()
+        for pair, one in found.items():
+            if self.stopping and other is self._metric and one.labels:
+                stopped = self.stopping.reason(one.low, one.high) or (
+                    "budget" if one.labels >= self._budget else None
+                )
+                found[pair] = replace(one, stopped=stopped, threshold=self.stopping.threshold)
         return found
 
-    @on_cpu
     def by_group(self, groups: Any, metric: MetricLike | None = None) -> dict[Pair, Groups]:
         """For each pair, what the labels so far say of each group."""
-        notes, level = (PEEKED,) if self.stopping else (), self.task.level
-        tasks = {pair: replace(task, level=level) for pair, task in self._tasks_for(metric).items()}
-        return {pair: Groups(Evidence.of(self, task).by_group(groups, notes)) for pair, task in tasks.items()}
+        return self.result(metric).by_group(groups)
 
-    def _pairs(self, metric: Metric) -> dict[Pair, Task]:
-        if isinstance(metric, OfAnswers):
-            raise InputError(
-                f"{metric.name} is of the labels alone, so it cannot tell models apart: evaluate each "
-                "with labels of its own outputs"
-            )
-        pairs = list(combinations(self.pools, 2))
-        each = 1 - (1 - self.task.level) / len(pairs)  # Bonferroni's correction
-        gaps = {pair: gap(metric, [self.pools[name] for name in pair]) for pair in pairs}
-        return {pair: replace(self.task, metric=one, level=each) for pair, one in gaps.items()}
-
-    def _tasks_for(self, metric: MetricLike | None) -> dict[Pair, Task]:
-        if metric is None or metric is self._given:
-            return self._tasks
-        other = get_metric(metric)
+    def _metric_for(self, metric: MetricLike | None) -> Metric:
         # Only text is matched by name: two functions may share one, as partials and lambdas do.
         named = isinstance(metric, str) and metric in (self._given, self._metric.name)
-        if named or other is self._metric:
-            return self._tasks
-        tasks, idle = self._pairs(other), self.task.surrogate.loss_std == 0
-        for task in tasks.values():
+        if metric is None or metric is self._given or named or (other := get_metric(metric)) is self._metric:
+            return self._metric
+        unreached = self.history.inclusion().eq(0) if self.history else ~self.task.surrogate.matters
+        for task in _pairs(self.task, self.pools, other).values():
             task.metric.check(task.pool)
-            if task.space != self.task.space or task.surrogate.loss_std[idle].any():
+            if task.space != self.task.space or (task.surrogate.matters & unreached).any():
                 raise InputError(
                     f"these labels cover only the rows that tell the models apart by {self._metric.name}: "
                     f"for {other.name}, start a comparison with that metric"
                 )
-        return tasks
+        return other
 
-    def _difference(self, task: Task) -> Result:
-        own = task in self._tasks.values()
-        found = replace(
-            Evidence.of(self, task).result(self.estimator if own else None), level=self.task.level
+
+def _pairs(task: Task, pools: dict[Hashable, Pool], metric: Metric) -> dict[Pair, Task]:
+    if not metric.scores_model:
+        raise InputError(
+            f"{metric.name} is of the labels alone, so it cannot tell models apart: evaluate each "
+            "with labels of its own outputs"
         )
-        if self.stopping and not own:
-            found = replace(found, warnings=(*found.warnings, PEEKED))
-        elif self.stopping and found.labels:
-            spent = "budget" if found.labels >= self._budget else None
-            stopped = self.stopping.reason(found.low, found.high) or spent
-            found = replace(found, stopped=stopped, threshold=self.stopping.threshold)
-        if len(self._tasks) > 1 and found.low < found.high:
-            jointly = f" It is widened so that all {len(self._tasks)} hold together."
-            return replace(found, assumes=found.assumes + jointly)
-        return found
+    pairs = list(combinations(pools, 2))
+    each = 1 - (1 - task.level) / len(pairs)  # Bonferroni's correction
+    return {
+        pair: replace(task, metric=gap(metric, [pools[name] for name in pair]), level=each) for pair in pairs
+    }
 
 
 def compare(
     pools: Pools,
     oracle: Any,
     budget: int = 100,
-    metric: MetricLike = "error",
+    metric: MetricLike | None = None,
     level: float = 0.95,
-    seed: int = 0,
+    seed: int | None = None,
     *,
+    strategy: QueryStrategy | str | None = None,
+    estimator: RiskEstimator | str | None = None,
     precision: float | None = None,
     threshold: float | None = None,
     batch_size: int | None = None,
@@ -175,13 +205,15 @@ def compare(
 
     >>> old, new = Pool(predictions=[0, 1, 1, 0]), Pool(predictions=[0, 1, 0, 0])
     >>> compare({"old": old, "new": new}, lambda rows: [0] * len(rows), budget=3)
-    old - new  error difference 25%, 95% interval 25% to 25%, from 1 label
+    old - new  error difference 25%, 95% interval 25% to 25%, on these 4 rows, from 1 label
     """
     steps = Comparison(
         pools,
         metric=metric,
         level=level,
         seed=seed,
+        strategy=strategy,
+        estimator=estimator,
         precision=precision,
         threshold=threshold,
         population=population,

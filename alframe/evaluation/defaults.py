@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from alframe.core import Draw, Pool, QueryStrategy, RiskEstimator, Stopping, Task
-from alframe.errors import choose
+from alframe.data import Classes
+from alframe.errors import InputError, choose
 from alframe.estimators import (
     ConfidenceSequence,
     Difference,
@@ -44,25 +45,44 @@ ESTIMATORS: dict[str, Callable[[], RiskEstimator]] = {
     "quadrature": KernelQuadrature,
 }
 BETTING_POWER = 0.4  # of Importance, beside a confidence sequence; scripts/bench_stopping.py measures it
-PEEKED = "Labelling stopped on a look at these labels, which this approximate interval does not allow for."
+MOST_UNNAMED = 20  # more distinct whole numbers than this may well be quantities
 
 
-def balanced(pool: Pool, spread: Any = None) -> QueryStrategy:
+def usual_metric(pool: Pool, threshold: float | None = None) -> str:
+    """The metric where none is named. It is refused where that would be a guess at the question."""
+    if not isinstance(pool, Pool) or not pool.predicts:
+        return "error"
+    unnamed = isinstance(pool.space, Classes) and pool.classes is None and pool.confidence is None
+    if unnamed and (count := len(pool.predictions.unique())) > MOST_UNNAMED:
+        raise InputError(
+            f"the predictions are {count:,} distinct whole numbers: if they are classes pass classes= to "
+            "Pool or metric='error', and if they are quantities pass metric='mae'"
+        )
+    if isinstance(threshold, float | int) and 0.5 < threshold < 1:
+        raise InputError(
+            f"say what the threshold of {threshold:g} is for: metric='accuracy' for the share of right "
+            "answers, or metric='error' for the share of wrong ones"
+        )
+    return "error"
+
+
+def balanced(pool: Pool, spread: Any = None, weighted: bool = True) -> QueryStrategy:
     """The default strategy for a fixed budget."""
-    return BalancedHerding(spread) if pool.proxies is None or pool.classifies else ProxyHerding(spread)
+    return (BalancedHerding if pool.proxies is None or pool.classifies else ProxyHerding)(spread, weighted)
 
 
-def by_chances(pool: Pool) -> RiskEstimator:
-    """The default estimator for rows whose inclusion probabilities are known."""
-    return HorvitzThompson() if pool.proxies is None else Regression()
+def estimator_for(draw: Draw | None, metric: Metric, pool: Pool | None = None) -> RiskEstimator:
+    """The default estimator after a kind of draw."""
+    if draw is None or (draw is Draw.UNIFORM and not metric.linear):
+        return HorvitzThompson()
+    if draw is Draw.INCLUSION and pool is not None and pool.proxies is not None:
+        return Regression()
+    return ESTIMATORS[draw.estimator]()
 
 
 def default_estimator(strategy: QueryStrategy, metric: Metric, pool: Pool | None = None) -> RiskEstimator:
     """The estimator that fits a strategy's draws from a pool."""
-    if pool is not None and strategy.draw is Draw.INCLUSION:
-        return by_chances(pool)
-    draw = Draw.INCLUSION if strategy.draw is Draw.UNIFORM and not metric.linear else strategy.draw
-    return ESTIMATORS[draw.estimator]()
+    return estimator_for(strategy.draw, metric, pool)
 
 
 def fit_together(

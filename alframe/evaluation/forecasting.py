@@ -13,14 +13,15 @@ from torch import Tensor
 
 from alframe.core import Pool, Task
 from alframe.errors import InputError, check_whole
-from alframe.evaluation.display import as_html
+from alframe.evaluation.defaults import usual_metric
 from alframe.evaluation.one_model import Evaluation
-from alframe.evaluation.plots import plot_widths
 from alframe.metrics import MetricLike, get_metric
 from alframe.metrics.answers import Mean, OfAnswers
 from alframe.oracles import StoredLabels
 from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator, uniform
+from alframe.report.display import as_html
+from alframe.report.plots import plot_widths
 from alframe.surrogates.confidence import error_chance, pooled_error_probability, rival_odds
 from alframe.surrogates.mistakes import WrongTags
 from alframe.surrogates.proxies import imagined_answers
@@ -77,7 +78,7 @@ def forecast(
     pool: Pool,
     budgets: Iterable[int] | None = None,
     *,
-    metric: MetricLike = "error",
+    metric: MetricLike | None = None,
     level: float = 0.95,
     expected: float | None = None,
     seed: int = 0,
@@ -91,7 +92,7 @@ def forecast(
             confidence is the guide, and a model that is confidently wrong gets too narrow a forecast.
         correlation: for metric "mean", that of the answers with the best proxy. By default, 0.6.
     """
-    task = Task(pool, get_metric(metric, bounds), level)
+    task = Task(pool, get_metric(usual_metric(pool) if metric is None else metric, bounds), level)
     task.metric.check(pool)
     steps = _checked_budgets(budgets, len(pool))
     generator = make_generator(seed)
@@ -150,7 +151,7 @@ def _imagined_classes(pool: Pool, generator: torch.Generator) -> Callable[[float
     """Labels as a function of a shift in the log-odds of an error."""
     predictions = pool.predictions
     if pool.multilabel:
-        margin = uniform(generator, *predictions.shape).logit(1e-12) - WrongTags(pool).chance.logit(1e-4)
+        margin = uniform(generator, *predictions.shape).logit(1e-12) - WrongTags(pool).prior.logit(1e-4)
         return lambda shift: predictions ^ (margin < shift)
     predicted = pooled_error_probability(pool)
     log_odds = torch.maximum(error_chance(predicted), predicted).logit(1e-4)
@@ -168,7 +169,7 @@ def _imagined_extremes(
     pool: Pool, metric: OfAnswers, generator: torch.Generator
 ) -> Callable[[float], Tensor]:
     """Labels that vary as much as any can, as a function of the log-odds of the greatest."""
-    extremes = torch.tensor(metric.extremes, dtype=torch.float64)
+    extremes = torch.tensor(metric.examples, dtype=torch.float64)
     if not extremes.isfinite().all():
         raise InputError("nothing says how the answers will vary: give their bounds, or a proxy")
     luck = ((torch.randperm(len(pool), generator=generator) + 0.5) / len(pool)).logit()

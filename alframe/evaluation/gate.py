@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,16 +12,21 @@ from alframe.core import Task
 from alframe.data.groups import group_members
 from alframe.data.names import listed, places
 from alframe.errors import InputError
-from alframe.evaluation.display import as_html
-from alframe.evaluation.power import labels_needed, margin_for
+from alframe.estimators import SampleMean
+from alframe.evaluation.analysis import Analysis
 from alframe.evaluation.requirements import EVERY, Requirement
 from alframe.evaluation.result import Result
+from alframe.inference import interval
+from alframe.inference.power import labels_needed, margin_for
+from alframe.report.display import as_html
 from alframe.wording import counted
 
-if TYPE_CHECKING:
-    from alframe.evaluation.one_model import Evaluation
-
 PROVED, DISPROVED, UNDECIDED = "proved", "disproved", "undecided"
+MORE = "More labels are needed, and there is no telling how many."
+UNBOUNDED = (
+    "One unlabelled row could break it, since nothing limits a label: say what one can be, with "
+    "bounds=(least, greatest) or --bounds."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,20 +94,30 @@ class Gate(tuple[Ruling, ...]):
         return "\n".join(map(str, self))
 
 
-def judge(evaluation: "Evaluation", task: Task, texts: Iterable[str], column: Callable[[str], Any]) -> Gate:
+def judge(
+    analysis: Analysis,
+    task: Task,
+    texts: Iterable[str],
+    column: Callable[[str], Any],
+    bounds: tuple[float, float] | None = None,
+) -> Gate:
     """The rulings at the level of `task`, whose metric is known by its name even if it is a function.
 
     Args:
         column: gives each row's group, from the name that a requirement uses.
+        bounds: on the labels.
     """
     requirements, rulings = [Requirement.parse(text) for text in texts], []
     if not requirements:
         raise InputError("give at least one requirement, such as 'accuracy>=0.9'")
     for requirement in requirements:
-        own = requirement.metric == task.metric.name
-        about = task if own else evaluation.task_for(requirement.metric, task.level)
+        metric = task.metric if requirement.metric == task.metric.name else requirement.metric
+        about = analysis.task_for(metric, task.level, bounds)
         _check_bound(requirement, about)
-        rulings += [_ruling(evaluation, about, *part) for part in _parts(requirement, about, column)]
+        if analysis.looks > 1 and not analysis.estimator_for(about, analysis.history).anytime:
+            # The k-th look gets 2 / (k (k + 1)) of the first one's risk, so all together get twice that.
+            about = replace(about, level=1 - (1 - task.level) * 2 / (analysis.looks * (analysis.looks + 1)))
+        rulings += [_ruling(analysis, about, *part) for part in _parts(requirement, about, column)]
     return Gate(rulings)
 
 
@@ -133,18 +148,24 @@ def _parts(
     yield from ((replace(requirement, group=str(name)), members[name]) for name in names)
 
 
-def _ruling(evaluation: "Evaluation", task: Task, requirement: Requirement, members: Tensor | None) -> Ruling:
-    found = evaluation.measure(task, members, requirement.change)
+def _ruling(analysis: Analysis, task: Task, requirement: Requirement, members: Tensor | None) -> Ruling:
+    found = analysis.measure(task, members, requirement.change)
     if math.isnan(found.value) or math.isnan(found.low):
         return Ruling(
             requirement, UNDECIDED, found, None, found.assumes if found.labels else "It has no label."
         )
     if (holds := requirement.holds(found.low)) == requirement.holds(found.high):
+        if holds and not all(
+            map(requirement.holds, _worst_case(analysis, task, members, requirement.change))
+        ):
+            return Ruling(requirement, UNDECIDED, found, None, MORE if task.space.bounded else UNBOUNDED)
         return Ruling(requirement, PROVED if holds else DISPROVED, found)
+    if analysis.stands_for:
+        return Ruling(requirement, UNDECIDED, found, None, "A larger test set may tell.")
 
     bound, of_pool = requirement.bound, found
     if task.population:  # labels shrink only the pool's part of the interval
-        of_pool = evaluation.measure(replace(task, population=False), members, requirement.change)
+        of_pool = analysis.measure(replace(task, population=False), members, requirement.change)
         end, pool_end = (one.low if found.value > bound else one.high for one in (found, of_pool))
         distance = abs(found.value - bound)
         room = (
@@ -154,9 +175,9 @@ def _ruling(evaluation: "Evaluation", task: Task, requirement: Requirement, memb
             reason = "More labels may not tell: for its population, the pool itself looks too small."
             return Ruling(requirement, UNDECIDED, found, None, reason)
         bound = found.value + math.copysign(math.sqrt(room) / margin_for(1, task.level), bound - found.value)
-    needed = _needed(of_pool, bound, len(task.pool) if members is None else len(members), evaluation)
+    needed = _needed(of_pool, bound, len(task.pool) if members is None else len(members), analysis)
     if needed is None:
-        reason = "More labels are needed, and there is no telling how many."
+        reason = MORE
     elif needed <= found.pending:
         reason = "The pending labels would probably tell."
     else:
@@ -164,7 +185,24 @@ def _ruling(evaluation: "Evaluation", task: Task, requirement: Requirement, memb
     return Ruling(requirement, UNDECIDED, found, needed, reason)
 
 
-def _needed(found: Result, bound: float, rows: int, evaluation: "Evaluation") -> int | None:
+def _worst_case(analysis: Analysis, task: Task, members: Tensor | None, change: bool) -> tuple[float, ...]:
+    """The interval's ends if the phantom row is as bad as can be, unless they allow for that already."""
+    task, history = analysis.about(task, members, change)
+    estimator = analysis.estimator_for(task, history)
+    if (
+        estimator.anytime
+        or not len(history)
+        or (task.space.bounded and not isinstance(estimator, SampleMean))
+    ):
+        return ()
+    history = history.answered()
+    sample = history.sample() if analysis.stands_for else task.sample(history)
+    sample = replace(sample, fixed=0 * sample.fixed) if task.population else sample
+    found = interval(task.metric, task.pool, sample, task.level, worst=True)
+    return float(found.low), float(found.high)
+
+
+def _needed(found: Result, bound: float, rows: int, analysis: Analysis) -> int | None:
     """More labels in all, of which the `rows` in question get the share that they have had."""
     # A label that stands for no other row does not scale.
     drawn = found.indices[torch.from_numpy(found.weights > 1)]
@@ -173,5 +211,5 @@ def _needed(found: Result, bound: float, rows: int, evaluation: "Evaluation") ->
     needed = labels_needed(replace(found, indices=drawn), bound, rows - found.labels + len(drawn))
     if not needed:
         return None
-    in_all = float(f"{needed * len(evaluation.labelled) / found.labels:.2g}")
-    return int(min(in_all, len(evaluation.task.pool) - len(evaluation.labelled)))
+    labelled = len(analysis.history.labels)
+    return int(min(float(f"{needed * labelled / found.labels:.2g}"), len(analysis.task.pool) - labelled))

@@ -1,8 +1,7 @@
 """A test set to keep: some rows with their weights, which score any model."""
 
-import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,20 +12,23 @@ import torch
 from torch import Tensor
 from torch.utils.data import Subset
 
-from alframe.core import History, Pool, Query
-from alframe.data import Sample
-from alframe.errors import InputError
-from alframe.evaluation.herded_file import read_set, write_set
+from alframe.core import Draw, History, Pool, Query, QueryStrategy, RiskEstimator, Task
+from alframe.data.alignment import RowKeys, is_default
+from alframe.data.rivals import aligned
+from alframe.errors import InputError, RowError
+from alframe.evaluation.analysis import Analysis
+from alframe.evaluation.comparison import Differences
+from alframe.evaluation.defaults import usual_metric
+from alframe.evaluation.herded_file import NOTES, read_set, write_set
+from alframe.evaluation.herded_rows import check_places, input_checksums, own_label_checksums
+from alframe.evaluation.herded_scores import OwnRows, SetResult, own_groups
 from alframe.evaluation.one_model import Evaluation
-from alframe.evaluation.result import Result
-from alframe.metrics import MetricLike
-from alframe.models.rows import as_dataset, checksum, count_numbered, labels_in, take_rows
-from alframe.stats.ranks import mid_ranks
+from alframe.evaluation.sample_result import SampleResult
+from alframe.metrics import Metric, MetricLike, get_metric
+from alframe.metrics.gap import gap
+from alframe.models.rows import as_dataset, count_numbered, labels_in, take_rows
 from alframe.tensors import as_array, on_cpu
 
-# These read only the labelled rows' predictions. Other metrics lean on the model's outputs on every row.
-OF_PREDICTIONS = ("error", "accuracy", "mae", "mse", "rmse", "r2")
-CHECKED_ROWS = 8
 NOT_TUNED = "If the model was trained, tuned or chosen on these rows, the interval is void."
 
 
@@ -34,46 +36,61 @@ NOT_TUNED = "If the model was trained, tuned or chosen on these rows, the interv
 class HerdedSet:
     """The test set that `herd` draws from a pool.
 
-    Hard rows are drawn more often, so a plain mean over it is biased: use `score`, or the `weights`.
+    By default every row had the same chance, so a plain mean over it is unbiased for any model. If it is
+    `weighted`, use `score` or the `weights`.
 
     Attributes:
         metric: what `score` measures by default: "error" or "mae", as suited the model that it was drawn for.
         ids: its rows' ids, as text, if the pool had any.
         labels: its rows' labels, once `with_labels` has given them.
-        checksum: of a few of its inputs, by which `with_data` notices other data.
-        data: the whole data, if it came from `herd` or `with_data`. It is not saved.
+        checksum, label_checksum: of its rows' inputs and labels in the data, to notice another order by.
+        seed: that it was drawn with.
+        data: the whole data or its own rows, if it came from `herd` or `with_data`. It is not saved.
     """
 
     _query: Query
-    _difficulty: Tensor  # (N,) for "error" the predicted error probability, and otherwise a rank
     metric: str | None = None
     ids: list[str] | None = None
     labels: Any = None
-    checksum: int | None = None
+    checksum: list[int] | int | None = None
+    label_checksum: list[int] | None = None
+    seed: int | None = None
     data: Any = None
 
     @classmethod
     @on_cpu
-    def drawn(cls, pool: Pool, k: int, seed: int) -> Self:
-        metric = _usual_metric(pool) if pool.predicts else None
-        evaluation = Evaluation(pool, metric=metric or "mean", seed=seed)
-        query, score = evaluation.ask(k), evaluation.task.surrogate.score
-        if k == len(pool):  # so that labels in the set's order and in the pool's cannot be confused
-            query = replace(query, rows=torch.arange(k))
-        ids = _ids(pool, query.require_rows())
-        return cls(query, (score if metric == "error" else mid_ranks(score)).float(), metric, ids)
+    def drawn(cls, pool: Pool, k: int, seed: int | None, strategy: QueryStrategy | str) -> Self:
+        metric = _suited(pool) if pool.predicts else None
+        steps = Evaluation(pool, metric=metric or "mean", seed=seed, strategy=strategy)
+        while steps.spent < k:
+            steps.ask(k - steps.spent)
+        history = steps.history
+        sample = replace(history, answers=(history.rows,)).sample()
+        # A census is in the pool's order, so that labels in the set's order and in the pool's are the same.
+        rows = history.rows if k < len(pool) else torch.arange(k)
+        draw = Draw.INCLUSION if history.draw is Draw.STEPWISE else history.draw
+        query = Query(rows, None, history.inclusion(), draw=draw, strata=sample.strata)
+        return cls(query, metric, _ids(pool, rows), seed=steps.seed)
 
     @classmethod
     def load(cls, path: str | PathLike[str], data: Any = None) -> Self:
-        """The test set that `save` wrote, on the `data` that it was drawn from."""
-        query, difficulty, notes = read_set(Path(path))
-        found = cls(query, difficulty, **notes)
+        """The test set that `save` wrote, on the `data` that it was drawn from, or on only its own rows."""
+        query, notes = read_set(Path(path))
+        found = cls(query, **notes)
         return found if data is None else found.with_data(data)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write all but the data to one NumPy archive, which holds no pickle."""
-        notes = {"metric": self.metric, "ids": self.ids, "labels": self.labels, "checksum": self.checksum}
-        write_set(Path(path), self._query, self._difficulty, notes)
+        """Write all but the data to one NumPy archive, with no pickle. Labels there are never dropped."""
+        kept = self
+        if Path(path).is_file() and (old := self.load(path)).labels is not None:
+            same = old._size == self._size and old.indices.equal(self.indices) and old.ids == self.ids
+            changed = isinstance(old.checksum, list) and self.checksum not in (None, old.checksum)
+            if not same or (changed and self.labels is None):
+                raise InputError(
+                    f"{path} holds labels for other rows: save under another name, or delete it first"
+                )
+            kept = self if self.labels is not None else replace(self, labels=old.labels)
+        write_set(Path(path), self._query, {name: getattr(kept, name) for name in NOTES})
 
     @property
     def indices(self) -> Tensor:
@@ -83,25 +100,33 @@ class HerdedSet:
     @property
     def weights(self) -> Tensor:
         """(k,) how many of the pool's rows each stands for. They add up to the pool's size."""
-        chances = History().with_query(self._query).chances(self._size)
-        return Sample(self.indices, self.indices, chances).calibrated().weights
+        history = History.asking([replace(self._query, draw=Draw.INCLUSION)], self._size)
+        return history.sample().calibrated(self._size).weights
+
+    @property
+    def weighted(self) -> bool:
+        """Whether a plain mean over it is biased, since its rows had unequal or unknown chances."""
+        weights = self.weights
+        return self._query.draw is Draw.DETERMINISTIC or not torch.allclose(weights, weights[0])
 
     @property
     def subset(self) -> Subset[Any]:
-        """Its rows of the data, for a DataLoader of your own."""
-        return Subset(as_dataset(self._data("a Subset")), self.indices.tolist())
+        """Its rows of the data, for a DataLoader, TorchMetrics or Lightning."""
+        data = self._data("a Subset")
+        return Subset(as_dataset(data), self._rows_in(data))
 
     def with_data(self, data: Any) -> Self:
-        """The same test set on `data`: the rows that it was drawn from, in their order."""
-        self._check_size(count_numbered(data), "data")
-        found = checksum(data, self.indices[:CHECKED_ROWS].tolist())
-        if None not in (found, self.checksum) and found != self.checksum:
-            warnings.warn(
-                "the data's inputs differ from those that were herded. Other preprocessing is fine, but "
-                "if the rows or their order changed, herd them again.",
-                stacklevel=2,
-            )
-        return replace(self, data=data, checksum=found if self.checksum is None else self.checksum)
+        """The same test set on `data`: all the rows that it was drawn from, or its own, in their order."""
+        rows = self._rows_in(data)
+        check_places(data, rows, self.checksum, self.label_checksum, self.labels)
+        if self.checksum is not None or self.label_checksum is not None:
+            return replace(self, data=data)
+        return replace(
+            self,
+            data=data,
+            checksum=input_checksums(data, rows),
+            label_checksum=own_label_checksums(data, rows),
+        )
 
     def with_labels(self, labels: Any) -> Self:
         """The same test set with its labels, which are then saved with it and used in place of the data's.
@@ -110,51 +135,73 @@ class HerdedSet:
             labels: one for each of `indices`, or for each row of the pool; a dict, Series or DataFrame whose
                 keys are its rows or its ids; or a function from a tensor of rows to their labels.
         """
-        labels = self._by_key(labels(self.indices) if callable(labels) else labels)
+        labels = labels(self.indices) if callable(labels) else labels
+        if isinstance(labels, Mapping | pd.Series | pd.DataFrame):
+            ids = None if self.ids is None else pd.Index(self.ids)
+            keys = RowKeys(len(self), ids, pd.Index(self.indices.numpy()))
+            by_key = isinstance(labels, Mapping) or len(labels) != self._size or not is_default(labels.index)
+            labels = keys.align(labels, "the labels")[0] if by_key else labels
         table = labels.copy() if isinstance(labels, pd.DataFrame) else np.atleast_1d(as_array(labels)).copy()
-        if len(table) not in (len(self), self._size):
-            raise InputError(
-                f"expected {len(self):,} labels, one for each of the test set's indices, or the pool's "
-                f"{self._size:,}, but got {len(table):,}"
-            )
-        return replace(
-            self, labels=table if len(table) == len(self) else take_rows(table, self.indices.tolist())
-        )
+        return replace(self, labels=take_rows(table, self._rows_among(len(table), "labels")))
 
     def score(
-        self, model: Any, metric: MetricLike | None = None, level: float = 0.95, **options: Any
-    ) -> Result:
-        """Estimate a model's metric on the whole pool, with an interval.
-
-        For "error", "accuracy", "mae", "mse", "rmse" and "r2", the model runs on the test set alone. For
-        other metrics it runs on all the data, and the result can then do all that `evaluate`'s can.
+        self,
+        model: Any,
+        metric: MetricLike | None = None,
+        level: float = 0.95,
+        *,
+        estimator: RiskEstimator | str | None = None,
+        **options: Any,
+    ) -> SampleResult:
+        """Estimate a model's metric on the whole pool, by running it on the set's rows alone.
 
         Args:
-            model: what `Pool.from_model` takes, or a `Pool` of its outputs on every row.
+            model: what `Pool.from_model` takes, or a `Pool` of its outputs on the set's rows. Or a `Pool` of
+                its outputs on every row: the result can then do all that `evaluate`'s can.
+            estimator: as for `evaluate`. It needs the outputs on every row.
             options: those of `Pool.from_model`, such as `classes` or `device`.
         """
-        rows, metric = self.indices.tolist(), self.metric if metric is None else metric
-        if isinstance(model, Pool):
-            if options:
-                raise InputError(f"{', '.join(options)}: a Pool already holds its model's outputs")
-            return self._result(self._checked(model), metric, level)
-        data = self._data("running a model")
-        if metric is None or (isinstance(metric, str) and metric in OF_PREDICTIONS):
-            own = Pool.from_model(model, take_rows(data, rows), **options)
-            if not own.multilabel:
-                found = self._result(self._stand_in(own), metric, level)
-                return Result(**{field.name: getattr(found, field.name) for field in fields(Result)})
-        return self._result(Pool.from_model(model, data, **options), metric, level)
+        pool = self._outputs(model, options)
+        metric = self._metric(metric, pool)
+        if len(pool) == self._size and self._query.draw is not Draw.DETERMINISTIC:
+            steps = Evaluation(pool, metric=metric, level=level, seed=self.seed, estimator=estimator)
+            steps.carry(History.asking([self._query], self._size), assumes=NOT_TUNED)
+            steps.tell(self._labels(pool))
+            return steps.result()
+        if estimator is not None:
+            name = estimator if isinstance(estimator, str) else type(estimator).__name__
+            raise InputError(
+                f"{name} needs rows with known chances, and the model's outputs on every row: "
+                "pass Pool.from_model(model, data) for the model"
+            )
+        analysis = self._analysis(Task(self._own(pool), metric, level))
+        found = replace(analysis.measure(analysis.task), indices=self.indices)
+        return SetResult(**vars(found), _analysis=analysis, _task=analysis.task)
+
+    def compare(
+        self, models: Mapping[Any, Any], metric: MetricLike | None = None, level: float = 0.95, **options: Any
+    ) -> Differences:
+        """The difference between each pair of `models`, by name. The rest is as for `score`."""
+        named = models if isinstance(models, Mapping) else dict(enumerate(models))
+        pools, _ = aligned({name: self._own(self._outputs(model, options)) for name, model in named.items()})
+        first = next(iter(pools.values()))
+        found = self._metric(metric, first)
+        analysis = self._analysis(Task(first, gap(found, list(pools.values())), level))
+        return Differences.of(
+            analysis, pools, found, self.indices, lambda groups: own_groups(groups, self.indices, self._size)
+        )
 
     def __len__(self) -> int:
         return len(self._query)
 
     def __repr__(self) -> str:
-        return f"HerdedSet({len(self):,} of {self._size:,} rows{', labelled' * (self.labels is not None)})"
+        notes = ", weighted" * self.weighted + ", labelled" * (self.labels is not None)
+        return f"HerdedSet({len(self):,} of {self._size:,} rows{notes})"
 
     @property
     def _size(self) -> int:
-        return len(self._difficulty)
+        assert self._query.probabilities is not None
+        return len(self._query.probabilities)
 
     def _data(self, purpose: str) -> Any:
         if self.data is None:
@@ -162,66 +209,64 @@ class HerdedSet:
             raise InputError(f"{purpose} needs the data: use test.with_data(data){other}")
         return self.data
 
-    def _by_key(self, labels: Any) -> Any:
-        """Labels whose keys are its rows or its ids, in its own order. Others stay as they are."""
-        indexed = isinstance(labels, pd.Series | pd.DataFrame) and len(labels) == len(self)
-        if not (indexed or isinstance(labels, Mapping)):
-            return labels
-        keys = pd.Index([str(as_array(key)) for key in (labels.index if indexed else labels)])
-        rows = list(map(str, self.indices.tolist()))
-        orders = {tuple(keys.get_indexer_for(names)) for names in (rows, self.ids or rows)}
-        orders = {order for order in orders if -1 not in order and len(order) == len(self)}
-        if len(orders) > 1:
-            raise InputError("the labels' keys could be rows or ids: give a list in the order of `indices`")
-        if orders:
-            values = labels if indexed else [*labels.values()]
-            return take_rows(values, list(orders.pop()))
-        if not indexed:
-            raise InputError(f"the labels lack row {pd.Index(rows).difference(keys, sort=False)[0]}")
-        return labels
+    def _rows_in(self, data: Any) -> list[int]:
+        return self._rows_among(count_numbered(data), "rows of data")
 
-    def _check_size(self, size: int, what: str) -> None:
-        if size != self._size:
+    def _rows_among(self, count: int, what: str) -> list[int]:
+        """Where its rows are among `count`, which are the pool's or its own."""
+        if count not in (self._size, len(self)):
             raise InputError(
-                f"the test set was drawn from {self._size:,} rows, and this {what} has {size:,}: "
-                f"pass the whole {what}, in the same order"
+                f"expected {len(self):,} {what}, one for each of the test set's indices, or the pool's "
+                f"{self._size:,} in the same order, but got {count:,}"
             )
+        return self.indices.tolist() if count == self._size else list(range(count))
 
-    def _checked(self, pool: Pool) -> Pool:
-        self._check_size(len(pool), "pool")
-        if self.ids is not None and pool.ids is not None and _ids(pool, self.indices) != self.ids:
+    def _outputs(self, model: Any, options: dict[str, Any]) -> Pool:
+        if not isinstance(model, Pool):
+            data = self._data("running a model")
+            return Pool.from_model(model, take_rows(data, self._rows_in(data)), **options)
+        if options:
+            raise InputError(f"{', '.join(options)}: a Pool already holds its model's outputs")
+        rows = torch.tensor(self._rows_among(len(model), "rows of outputs"))
+        if self.ids is not None and _ids(model, rows) not in (None, self.ids):
             raise InputError(
                 "this pool's ids are not in the rows where the test set found them: use that order"
             )
-        return pool
+        return model
+
+    def _metric(self, metric: MetricLike | None, pool: Pool) -> Metric:
+        if metric is None:
+            metric = "mae" if (self.metric or _suited(pool)) == "mae" else usual_metric(pool)
+        return get_metric(metric)
+
+    def _own(self, pool: Pool) -> Pool:
+        return pool if len(pool) == len(self) else pool.subset(self.indices)
+
+    def _labels(self, pool: Pool) -> Any:
+        if self.labels is not None:
+            return (
+                self.labels.reset_index(drop=True) if isinstance(self.labels, pd.DataFrame) else self.labels
+            )
+        data = self._data("reading labels")
+        return labels_in(data, self._rows_in(data), pool.classes)
 
     @on_cpu
-    def _stand_in(self, own: Pool) -> Pool:
-        """A whole pool from the outputs on the test set, with each row as hard as it seemed at the draw.
-
-        The other rows' predictions are filler, which the metrics `OF_PREDICTIONS` never read.
-        """
-        places = torch.zeros(self._size, dtype=torch.int64)
-        places[self.indices] = torch.arange(len(self))
-        bare = own.with_columns(probs=None, helper_probs=None, features=None, proxies=None).subset(places)
-        difficulty = self._difficulty.double()
-        if bare.predicts and bare.classifies:
-            return bare.with_columns(confidence=1 - difficulty if self.metric == "error" else None)
-        return bare.with_columns(uncertainty=difficulty)
-
-    @on_cpu
-    def _result(self, pool: Pool, metric: MetricLike | None, level: float) -> Result:
-        labels = self.labels
-        if labels is None:
-            labels = labels_in(self._data("reading labels"), self.indices.tolist(), pool.classes)
-        evaluation = Evaluation(pool, metric=_usual_metric(pool) if metric is None else metric, level=level)
-        evaluation.restore(self._query)
-        evaluation.tell(labels)
-        found = evaluation.result()
-        return found if found.low == found.high else replace(found, assumes=f"{found.assumes} {NOT_TUNED}")
+    def _analysis(self, task: Task) -> Analysis:
+        """Of a task whose pool holds only the set's rows."""
+        task.metric.check(task.pool)
+        try:
+            codes = task.space.checked(self._labels(task.pool), len(self), "the test set")
+        except RowError as error:
+            raise RowError(error.name, int(self.indices[error.row]), error.fault) from None
+        draw = Draw.DETERMINISTIC if self._query.draw is Draw.DETERMINISTIC else Draw.INCLUSION
+        query = Query(torch.arange(len(self)), None, 1 / self.weights, draw=draw, strata=self._query.strata)
+        history = History.asking([query], len(self)).with_labels(codes)
+        return Analysis(
+            task, history, OwnRows(), True, seed=self.seed, assumes=(NOT_TUNED,), stands_for=self._size
+        )
 
 
-def _usual_metric(pool: Pool) -> str:
+def _suited(pool: Pool) -> str:
     return "mae" if pool.predictions.is_floating_point() else "error"
 
 

@@ -1,30 +1,26 @@
 """Evaluate one model from few labels."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from alframe.core import Estimate, Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
-from alframe.data import Classes, Quantities
+from alframe.core import History, Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.core.checks import check_draw
 from alframe.errors import InputError
-from alframe.estimators.population import Scoped
-from alframe.evaluation.defaults import PEEKED, balanced, fit_together
-from alframe.evaluation.earlier import Earlier
-from alframe.evaluation.evidence import Evidence
-from alframe.evaluation.model_result import ModelResult
+from alframe.evaluation import carrying
+from alframe.evaluation.analysis import Analysis
+from alframe.evaluation.defaults import balanced, estimator_for, fit_together, usual_metric
+from alframe.evaluation.diagnostics import Diagnostics
 from alframe.evaluation.result import Groups, Result
-from alframe.evaluation.reuse import Reuse, check_carries
+from alframe.evaluation.sample_result import SampleResult
 from alframe.metrics import MetricLike, get_metric
+from alframe.metrics.gap import gap
 from alframe.strategies import BalancedHerding
 from alframe.tensors import as_array, on_cpu
-
-LOOKS_LIKE_ACCURACY = (
-    "The threshold of {:g} is tested against the error rate: "
-    "for the share of right answers, use metric 'accuracy'."
-)
 
 
 class Evaluation(Loop):
@@ -37,9 +33,9 @@ class Evaluation(Loop):
         self,
         pool: Pool,
         *,
-        metric: MetricLike = "error",
+        metric: MetricLike | None = None,
         level: float = 0.95,
-        seed: int = 0,
+        seed: int | None = None,
         strategy: QueryStrategy | str | None = None,
         estimator: RiskEstimator | str | None = None,
         precision: float | None = None,
@@ -50,147 +46,169 @@ class Evaluation(Loop):
         known_at_random: bool = False,
         population: bool = False,
     ) -> None:
-        task = Task(pool, get_metric(metric, bounds), level, population)
-        stopping = Stopping(precision, threshold)
-        self.precision, self.threshold, self._budget = precision, threshold, math.inf
-        self._given = strategy, estimator, seed, spread
+        metric = usual_metric(pool, threshold) if metric is None else metric
+        task, stopping = (
+            Task(pool, get_metric(metric, bounds), level, population),
+            Stopping(precision, threshold),
+        )
+        self.seed, self._budget = task.pool.fingerprint if seed is None else seed, math.inf
+        self._given = strategy, estimator, spread
         if spread is not None:
             if strategy not in (None, "balanced_herding", "proxy_herding") or stopping:
                 raise InputError("spread needs a fixed budget and the default strategy, balanced_herding")
             strategy = BalancedHerding(spread) if strategy == "balanced_herding" else balanced(pool, spread)
-        parts = fit_together(strategy, estimator, task, stopping)
+        super().__init__(
+            task, *fit_together(strategy, estimator, task, stopping), self.seed, stopping=stopping
+        )
+        own = isinstance(estimator, RiskEstimator)
+        self._analysis = Analysis(
+            task, self.history, self.estimator, own, stops=bool(stopping), seed=self.seed
+        )
         if known is None and known_at_random:
             raise InputError("known_at_random says how the known rows were picked: pass known=(rows, labels)")
-        if known is None or isinstance(known, Reuse):  # whoever gives a Reuse tells its labels
-            self.reuse, rows, labels = known or Reuse(), torch.empty(0), None
-        else:
+        if known is not None:
             rows, labels, _ = pool.locate(known, "known")
-            self.reuse = Reuse.of_known(rows, len(pool), known_at_random, seed)
-        super().__init__(task, *self.reuse.parts(task, *parts), seed, stopping=stopping)
-        self.inherit(self.reuse.queries, self.reuse.known)
-        self._doubts = self.reuse.doubts(task)
-        if len(rows):
+            history = History.known(rows, len(pool), known_at_random, self.seed)
+            self.carry(history, len(history))
             try:
-                self.tell(labels, rows)
+                if len(rows):
+                    self.tell(labels, rows)
             except InputError as error:
                 raise InputError(f"known: {error}") from error
 
     @on_cpu
+    def carry(
+        self, history: History, known: int = 0, earlier: tuple[Pool, Tensor] | None = None, assumes: str = ""
+    ) -> None:
+        """Start from rows that were asked for elsewhere. Their labels are still to be told.
+
+        Args:
+            known: how many of them, from the first, no budget counts.
+            earlier: the model that they were bought for, on this pool's rows; and where each was in its own
+                pool, or -1.
+            assumes: what every result is to say of them.
+        """
+        task, focus, analysis = self.task, None, self._analysis
+        said, doubts = carrying.known_notes(task, history, known)
+        if earlier is not None:
+            pool, shared = earlier[0], earlier[1] >= 0
+            focus = replace(task, metric=gap(task.metric, [task.pool, pool])).surrogate.std * shared
+            said += (carrying.CARRIED,)
+            doubts += () if carrying.resemble(pool, task.pool, shared) else (carrying.UNRELATED,)
+            analysis = replace(analysis, earlier=pool, added=~shared)
+        self.strategy, draw = carrying.continuing(self.strategy, self.estimator, history, focus)
+        if not analysis.own and draw not in self.estimator.draws:
+            self.estimator = estimator_for(draw, task.metric, task.pool)
+        check_draw(self.estimator, draw, "new labels beside those in hand")
+        self._analysis = replace(
+            analysis, estimator=self.estimator, assumes=(*said, assumes), warnings=doubts
+        )
+        self.inherit(history.queries, known)
+
+    @on_cpu
     def for_model(self, pool: Pool) -> "Evaluation":
         """The same evaluation of another model, which starts with this one's rows and labels."""
-        check_carries(self.task.metric, self.history)
-        earlier, pool = Earlier.matched(self.task.pool, pool)
-        strategy, estimator, seed, spread = self._given
+        carrying.check_carries(self.task.metric, self.history)
+        if not isinstance(pool, Pool):
+            raise InputError(f"expected an alframe.Pool, not {type(pool).__name__}: see Pool(probs=...)")
+        places, by = pool.places_in(self.task.pool, "the new pool and the old one")
+        earlier, pool = carrying.on_same_rows(self.task.pool, pool, places)
+        strategy, estimator, spread = self._given
         other = Evaluation(
             pool,
             metric=self.task.metric,
             level=self.task.level,
-            seed=seed,
-            strategy=strategy.within(earlier.places) if isinstance(strategy, QueryStrategy) else strategy,
+            seed=self.seed,
+            strategy=strategy.within(places) if isinstance(strategy, QueryStrategy) else strategy,
             estimator=estimator,
-            precision=self.precision,
-            threshold=self.threshold,
-            spread=spread if spread is None or isinstance(spread, str) else as_array(spread)[earlier.places],
-            known=self.reuse.carried(self.history, len(self.task.pool), earlier),
+            precision=self.stopping.precision,
+            threshold=self.stopping.threshold,
+            spread=spread if spread is None or isinstance(spread, str) else as_array(spread)[places],
             population=self.task.population,
         )
-        sample = Evidence.of(self, self.task).sample
-        rows = earlier.rows_now(len(self.task.pool))[sample.rows]
-        if (kept := rows >= 0).any():
-            other.tell(self.task.space.decode(sample.labels[kept]), rows[kept])
+        history = self.observed.moved(places)
+        known = int(torch.isin(self.history.rows[: self.known], places).sum())
+        other.carry(history, known, (earlier, places), carrying.BY_PLACE * (by == "place"))
+        if len(answered := history.answered()) and answered.answers:
+            other.tell(self.task.space.decode(answered.labels), answered.rows)
         other._batch_size = self._batch_size
         return other
-
-    @on_cpu
-    def estimate(self) -> Estimate:
-        if self.task.population and self.history and not len(self.pending):
-            return Scoped(self.estimator).estimate(self.task, self.history)
-        return super().estimate()
 
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
         self._budget = budget
         return super().wanted(budget, batch_size)
 
+    @property
+    def analysis(self) -> Analysis:
+        """The labels so far, with all that is needed to read them."""
+        return replace(self._analysis, history=self.observed, looks=max(self.looks, 1))
+
     @on_cpu
-    def result(self, metric: MetricLike | None = None, level: float | None = None) -> ModelResult:
+    def result(self, metric: MetricLike | None = None, level: float | None = None) -> "ModelResult":
         """What the labels so far prove, of the metric that they were drawn for or of another."""
-        task = self.task_for(metric, level)
-        found = self.measure(task)
+        analysis = self.analysis
+        found = analysis.measure(task := analysis.task_for(metric, level))
         if self.stopping and task is self.task and found.labels:
             spent = "budget" if found.labels - self.known >= self._budget else None
             stopped = self.stopping.reason(found.low, found.high) or spent
-            found = replace(found, stopped=stopped, threshold=self.threshold)
-            if task.metric.name == "error" and (self.threshold or 0) > 0.5 > found.value:
-                found = replace(found, warnings=(*found.warnings, LOOKS_LIKE_ACCURACY.format(self.threshold)))
-        return ModelResult(**vars(found), _evaluation=self.fork(), _task=task)
+            found = replace(found, stopped=stopped, threshold=self.stopping.threshold)
+        return ModelResult(**vars(found), _analysis=analysis, _task=task, _evaluation=self.fork())
 
-    @on_cpu
-    def measure(self, task: Task, members: Tensor | None = None, change: bool = False) -> Result:
-        """What the labels say of `task`: on a group's sorted rows, or as a change from the last model."""
-        earlier, notes = self.reuse.earlier, (PEEKED,) if self.stopping else ()
-        if change and earlier is None:
-            raise InputError(
-                "there is no earlier model to measure a change from: use for_model, --from or --predictions"
-            )
-        about = earlier.change(task) if earlier and change else task
-        if earlier and change and earlier.added:
-            members = earlier.shared if members is None else members[earlier.places[members] >= 0]
-            if not len(members):
-                raise InputError("the earlier model has none of this group's rows, so there is no change")
-        evidence = Evidence.of(self, about)
-        if members is not None:
-            found = evidence.of_rows(members, notes)
-        elif self._serves(about):
-            found = evidence.result(self.estimator)
-        else:  # weighting by the rows' chances serves every metric
-            found = evidence.result()
-            found = replace(found, warnings=found.warnings + notes)
-        return self.reuse.noted(found, self.spent, self._doubts)
-
-    @on_cpu
     def by_group(self, groups: Any, metric: MetricLike | None = None, level: float | None = None) -> Groups:
         """What the labels so far say of each group. `groups` has one name a row, or is "predicted"."""
-        task = self.task_for(metric, level)
-        found = Evidence.of(self, task).by_group(groups, (PEEKED,) if self.stopping else ())
-        return Groups({name: self.reuse.noted(one, self.spent, self._doubts) for name, one in found.items()})
+        analysis = self.analysis
+        return analysis.by_group(analysis.task_for(metric, level), groups)
 
-    def _serves(self, task: Task) -> bool:
-        """Whether the estimator suits `task`, and the last draw, which may have been made for another."""
-        try:
-            self.estimator.check(task)
-        except InputError:
-            return False
-        return not self.history or self.estimator.anytime or self.history.draw in self.estimator.draws
 
-    def task_for(self, metric: MetricLike | None, level: float | None) -> Task:
-        """The task of another metric or level, if these labels can serve it."""
-        own = self.task
-        same = (
-            metric is None or metric is own.metric or (isinstance(metric, str) and metric == own.metric.name)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ModelResult(SampleResult, Diagnostics):
+    """The result of an evaluation. It keeps its labels, to answer more questions or to go on."""
+
+    _evaluation: Evaluation
+
+    def for_metric(self, metric: MetricLike, level: float | None = None) -> "ModelResult":
+        """What the same labels say of another metric, or at another level."""
+        return self._evaluation.result(metric, self.level if level is None else level)
+
+    def top_up(self, oracle: Any, budget: int) -> "ModelResult":
+        """A new result from `budget` labels in all, of which only the new ones are asked for."""
+        found = self._evaluation.fork().run(oracle, budget)
+        return found if found._task is self._task else found.for_metric(self._task.metric, self.level)
+
+    def for_model(self, pool: Pool) -> "ModelResult":
+        """What the same labels say of another model. `top_up` then buys labels where that one needs them.
+
+        Rows are matched by their ids if both pools have some, and otherwise by place. A model that was
+        trained, tuned or chosen on these labels voids the interval.
+        """
+        return self._evaluation.for_model(pool).result(self._task.metric, self.level)
+
+    @cached_property
+    def change(self) -> Result | None:
+        """After `for_model`, this model's metric minus the earlier one's; unknown if rows were added."""
+        return None if self._analysis.earlier is None else self._analysis.measure(self._task, change=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | ({} if self.change is None else {"change": self.change.to_dict()})
+
+    def __str__(self) -> str:
+        if (change := self.change) is None:
+            return super().__str__()
+        said = (
+            change.assumes.removesuffix(" ".join(self._analysis.assumes).strip())
+            if math.isnan(change.value)
+            else repr(change)
         )
-        if same and level in (None, own.level):
-            return own
-        other = own.metric if same or metric is None else get_metric(metric)
-        task = replace(own, metric=other, level=own.level if level is None else level)
-        other.check(task.pool)
-        # The code of a quantity, or of a class that has no name, is the label itself.
-        as_given = isinstance(own.space, Quantities) or (
-            isinstance(own.space, Classes) and own.space.names is None
-        )
-        if task.space != own.space and not (as_given and task.space == Quantities()):
-            raise InputError(
-                f"{other.name} needs each label to be {task.space}, but each was taken as {own.space}"
-            )
-        return task
+        return f"{super().__str__()}\nChange from the earlier model: {said.strip()}"
 
 
 def evaluate(
     pool: Pool,
     oracle: Any,
     budget: int = 100,
-    metric: MetricLike = "error",
+    metric: MetricLike | None = None,
     level: float = 0.95,
-    seed: int = 0,
+    seed: int | None = None,
     *,
     strategy: QueryStrategy | str | None = None,
     estimator: RiskEstimator | str | None = None,
@@ -208,13 +226,14 @@ def evaluate(
     Args:
         oracle: an `Oracle`, or a function from a 1-D int64 tensor of rows to their labels.
         metric: a name, a scikit-learn metric, a `Metric`, or a function from the rows' outputs and labels
-            to one loss a row.
+            to one loss a row. By default, the error rate.
+        seed: by default one from the pool's contents, so the same pool repeats and a changed one does not.
         strategy, estimator: an instance or a built-in's name. By default, balanced herding with the
             Horvitz-Thompson estimate, or, to stop early, importance draws with a confidence sequence.
         precision: stop once half the interval's width is at most this.
         threshold: stop once the interval of `metric` lies wholly above or below this.
         spread: a group for each row, or "predicted". Half the budget then goes equally to each group.
-        bounds: the least and the greatest answer, for metric "mean", or loss, for a function.
+        bounds: the least and the greatest label, where those are numbers or counts; or loss, for a function.
         batch_size: the most rows in one call to the oracle.
         known: labels that you already have, as (rows, labels) or a dict. The budget counts only new ones.
         known_at_random: whether their rows are a simple random sample. If not, each counts for itself alone.
@@ -222,7 +241,7 @@ def evaluate(
 
     >>> pool = Pool(probs=[[0.9, 0.1], [0.6, 0.4], [0.2, 0.8], [0.3, 0.7]])
     >>> evaluate(pool, lambda rows: [1 if row else 0 for row in rows], budget=4)
-    error 25%, 95% interval 25% to 25%, from 4 labels
+    error 25%, 95% interval 25% to 25%, on these 4 rows, from 4 labels
     """
     evaluation = Evaluation(
         pool,

@@ -1,9 +1,8 @@
 """The points on a curve, and how one run can give them all."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from alframe.core import Draw, History, QueryStrategy
+from alframe.core import Draw, QueryStrategy
 from alframe.errors import check_whole
 from alframe.strategies import Stratified
 
@@ -25,15 +24,3 @@ def checkpoints(budget: int, wanted: int | Sequence[int], least: int = 1) -> lis
 def nests(strategy: QueryStrategy) -> bool:
     """Whether a run's first labels are a smaller run. Other inclusion designs would be top-ups."""
     return strategy.draw is not Draw.INCLUSION or isinstance(strategy, Stratified)
-
-
-def first_labels(history: History, count: int) -> History:
-    """`history` as it would be had it ended after `count` labels."""
-    start = History(shape=history.shape)
-    for query, labels in zip(history.queries, history.answers, strict=True):
-        if (kept := min(len(query), count - len(start))) == 0:
-            break
-        field, axis = "rows" if query.points is None else "points", len(history.shape)
-        query = replace(query, **{field: getattr(query, field).narrow(axis, 0, kept)})
-        start = start.with_query(query).with_labels(labels.narrow(axis, 0, kept))
-    return start

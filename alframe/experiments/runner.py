@@ -22,9 +22,10 @@ from alframe.core import (
     Task,
 )
 from alframe.core.checks import check_parts
+from alframe.core.interfaces import estimate_with
 from alframe.errors import InputError, check_whole
-from alframe.estimators.population import Scoped
-from alframe.experiments.checkpoints import checkpoints, first_labels
+from alframe.evaluation.carrying import continuing
+from alframe.experiments.checkpoints import checkpoints
 from alframe.experiments.method import Method
 from alframe.experiments.problems import Instance, Problem
 from alframe.experiments.recipes import Recipe, build
@@ -121,13 +122,13 @@ class Experiment:
 
     def _loop(self, instance: Instance, budget: int, first: int, replicates: int | None) -> Loop:
         problem = self.problem.reseeded(derive_seed(self.seed, PARTS_STREAM, first))
-        task, reuse = instance.task, instance.reuse
-        strategy, estimator = reuse.parts(task, *self.method.parts(problem, budget, self.stopping))
+        task, known = instance.task, instance.known
+        strategy, estimator = self.method.parts(problem, budget, self.stopping)
+        strategy, _ = continuing(strategy, estimator, known)
         seed = derive_seed(self.seed, STRATEGY_STREAM, first)
-        estimator = Scoped(estimator) if task.population else estimator
         loop = Loop(task, strategy, estimator, seed, replicates, self.stopping)
-        loop.inherit(reuse.queries, reuse.known)
-        for query in reuse.queries:
+        loop.inherit(known.queries, len(known))
+        for query in known.queries:
             loop.tell(self._oracle(instance, first).label(query), query.rows)
         return loop
 
@@ -140,14 +141,12 @@ class Experiment:
         while count := loop.wanted(budgets[-1], self.method.batch_size):
             loop.tell(oracle.label(loop.ask(count)))
         for budget in budgets:
-            history = first_labels(loop.history, loop.known + budget)
-            yield budget, len(history) - loop.known, loop.estimator.estimate(loop.task, history)
+            history = loop.history.head(loop.known + budget)
+            yield budget, len(history) - loop.known, estimate_with(loop.estimator, loop.task, history)
 
     def _score(
         self, instance: Instance, group: range, labels: int, spent: int, estimate: Estimate
     ) -> dict[str, np.ndarray]:
-        if not isinstance(estimate, Estimate):
-            raise InputError(f"an estimator must return an Estimate, not {type(estimate).__name__}")
         value = as_array(estimate.value).astype(float)
         columns = {
             "replicate": group,

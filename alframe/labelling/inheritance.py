@@ -8,9 +8,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from alframe.core import Query
-from alframe.evaluation.earlier import Earlier
-from alframe.evaluation.reuse import Reuse
+from alframe.core import Pool, Query
 from alframe.labelling.store import INHERITED, Copy, Store
 from alframe.tables import Predictions
 
@@ -28,8 +26,8 @@ class EarlierModel:
     predictions: Predictions
     places: np.ndarray
 
-    def among(self, classes: list[str] | None) -> Earlier:
-        return Earlier(self.predictions.with_classes(classes).pool, torch.tensor(self.places))
+    def among(self, classes: list[str] | None) -> tuple[Pool, torch.Tensor]:
+        return self.predictions.with_classes(classes).pool, torch.tensor(self.places)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,7 @@ class Inheritance:
     """Draws and labels that a study starts with.
 
     Attributes:
-        queries, known, at_random: as in `Reuse`.
+        known: how many of the queries' rows, from the first, were known beforehand.
         origin: tells where it came from, so that the command which started the study can be run again.
         source: the name of that file or study.
         labels, images: until they are stored.
@@ -54,10 +52,6 @@ class Inheritance:
 
     def __len__(self) -> int:
         return sum(map(len, self.queries))
-
-    def reuse(self, classes: list[str] | None) -> Reuse:
-        earlier = None if self.earlier is None else self.earlier.among(classes)
-        return Reuse(self.queries, self.known, self.at_random, earlier)
 
     @classmethod
     def load(cls, store: Store, ids: pa.Array) -> Self:

@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from alframe.evaluation import Differences, Result
-from alframe.evaluation.model_result import ModelResult
+from alframe.evaluation import Differences, ModelResult, Result
 from alframe.labelling.plan import Plan
 from alframe.surrogates.proxies import on_scale
 from alframe.tables import Columns

@@ -12,9 +12,9 @@ from typing import Any
 
 import torch
 
+from alframe.core import History
 from alframe.data.shared_columns import check_columns
 from alframe.errors import InputError
-from alframe.evaluation.reuse import Reuse
 from alframe.labelling.handout.items import image_columns
 from alframe.labelling.inheritance import Inheritance
 from alframe.labelling.plan import Plan
@@ -57,7 +57,7 @@ def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, colum
     if not 0 < len(labels) <= MAX_BUDGET:
         raise InputError(f"{table.source} has {len(labels):,} labels, and a study takes 1 to {MAX_BUDGET:,}")
     rows = torch.from_numpy(rows_of(as_text([*labels]), plan.shared.ids))
-    queries = Reuse.of_known(rows, len(plan.shared.ids), at_random, plan.settings.seed).queries
+    queries = History.known(rows, len(plan.shared.ids), at_random, plan.settings.seed).queries
     origin = hashlib.sha256(json.dumps([at_random, sorted(labels.items())]).encode()).hexdigest()
     return Inheritance(queries, len(labels), at_random, None, origin, Path(table.source).name, labels)
 

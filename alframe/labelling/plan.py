@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 import torch
 
+from alframe.core import History
 from alframe.data import Classes, ClassSets, Counts, LabelSpace, Pool
 from alframe.errors import InputError, check_bounds, check_whole
 from alframe.evaluation import Comparison, Evaluation
+from alframe.evaluation.carrying import helped_by
 from alframe.labelling.handout.images import with_root
 from alframe.labelling.handout.items import choose_shown, find_column
 from alframe.labelling.inheritance import Inheritance
@@ -189,13 +191,15 @@ class Plan:
         if len(self.models) > 1:
             pools = {name: self._pool(model) for name, model in self.models.items()}
             return Comparison(pools, **common)
-        pool, reuse = self._pool(self.shared), self.inheritance.reuse(settings.classes)
-        return Evaluation(
-            pool if reuse.earlier is None else reuse.earlier.helping(pool),
-            known=reuse,
+        pool, taken = self._pool(self.shared), self.inheritance
+        earlier = None if taken.earlier is None else taken.earlier.among(settings.classes)
+        loop = Evaluation(
+            pool if earlier is None else helped_by(earlier[0], pool, earlier[1]),
             spread=settings.spread and self.groups(settings.spread),
             **common,
         )
+        loop.carry(History.asking(taken.queries, len(pool)), taken.known, earlier)
+        return loop
 
     def resumed(self, store: Store, level: float | None = None) -> Evaluation | Comparison:
         """The loop, with the stored draws and the labels recorded so far."""

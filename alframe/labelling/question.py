@@ -61,4 +61,4 @@ class Question:
                 "--require is for a study of one model: for a change, start the new model's with --from, "
                 "and say --require 'change(accuracy)>0'"
             )
-        return judge(loop, loop.task, self.require, plan.groups)
+        return judge(loop.analysis, loop.task, self.require, plan.groups)

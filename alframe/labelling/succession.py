@@ -6,10 +6,11 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 
 import numpy as np
+import torch
 
 from alframe.core import History
 from alframe.errors import InputError
-from alframe.evaluation.reuse import check_carries
+from alframe.evaluation.carrying import check_carries
 from alframe.labelling.handout.images import find_root
 from alframe.labelling.handout.items import image_columns
 from alframe.labelling.inheritance import EarlierModel, Inheritance
@@ -49,7 +50,7 @@ class OldStudy:
             raise InputError(
                 f"{folder} compares models, so its labels are only where they differ, and score no other"
             )
-        history = History.asking(store.queries())
+        history = History.asking(store.queries(), len(plan.shared.ids))
         check_carries(plan.metric, history)
         return cls(folder, plan, history, store.labels())
 
@@ -135,16 +136,14 @@ class OldStudy:
         name = study_name(self.folder, self.plan.settings)
         earlier = EarlierModel(name, replace(moved, outputs=outputs, columns={}), places)
         before = self.plan.inheritance
-        reuse = replace(before, earlier=None).reuse(None)
-        reuse = reuse.carried(self.history, len(self.plan.shared.ids), earlier.among(None))
+        queries = self.history.moved(torch.tensor(places)).queries
+        known = int(np.isin(self.history.rows[: before.known], places).sum())
         kept = rows_of(as_text([*self.labels]), new.ids) >= 0
         labels = {
             name: label for (name, label), stays in zip(self.labels.items(), kept, strict=True) if stays
         }
         origin = self.plan.settings.key
-        return Inheritance(
-            reuse.queries, reuse.known, before.at_random, earlier, origin, name, labels, self.images
-        )
+        return Inheritance(queries, known, before.at_random, earlier, origin, name, labels, self.images)
 
 
 def _file_name(path: str) -> list[str]:

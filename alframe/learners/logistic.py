@@ -1,4 +1,4 @@
-"""Logistic regression by Newton's method, for all replicates at once."""
+"""Logistic regression, for all replicates at once."""
 
 import torch
 from torch import Tensor
@@ -6,13 +6,10 @@ from torch.nn.functional import logsigmoid, one_hot, pad
 
 from alframe.learners.base import Classifier, Learner
 from alframe.models.inputs import Inputs, as_matrix
+from alframe.stats.logistic import logistic_mode
 from alframe.tensors import check_positive
 
 RIDGE = 1e-6
-MOST_STEPS = 100
-MOST_HALVINGS = 40
-# Newton's decrement is the squared distance to the optimum in standard errors, and the last step squares it.
-DECREMENT = 1e-8
 
 
 def fit_logistic(
@@ -23,34 +20,12 @@ def fit_logistic(
     The penalty is ridge / 2 times |weights|^2 times the inputs' mean squared length, so their unit does not
     matter. It keeps the weights finite on separable data, where the likelihood alone has no maximum.
     """
-    # Batched products are quickest with the long axis last, and with one buffer for every step.
-    signed = inputs.mT.contiguous().double() * (2 * labels.to(inputs.device) - 1).unsqueeze(-2)
-    weighted = torch.empty_like(signed)
-    dim, count = signed.shape[-2:]
-    penalty = (ridge / count * torch.linalg.matrix_norm(signed) ** 2).clamp(min=1e-100).unsqueeze(-1)
-
-    def assess(weights: Tensor) -> tuple[Tensor, Tensor]:
-        margins = (weights.unsqueeze(-2) @ signed).squeeze(-2)
-        return margins, (penalty * weights**2).sum(-1) / 2 - logsigmoid(margins).sum(-1)
-
-    weights = signed.new_zeros(*signed.shape[:-2], dim) if start is None else start
-    margins, loss = assess(weights)
-    for _ in range(MOST_STEPS):
-        miss = torch.sigmoid(-margins).unsqueeze(-2)
-        descent = (miss @ signed.mT).squeeze(-2) - penalty * weights
-        hessian = torch.mul(signed, miss * (1 - miss), out=weighted) @ signed.mT
-        hessian.diagonal(dim1=-2, dim2=-1).add_(penalty)
-        step = torch.linalg.solve(hessian, descent)
-        unsettled = (step * descent).sum(-1) > DECREMENT * loss.clamp(max=1)
-        if not unsettled.any():
-            return weights + step
-        for _ in range(MOST_HALVINGS):
-            margins, new_loss = assess(weights + step)
-            if not (overshot := unsettled & (new_loss > loss)).any():
-                break
-            step = torch.where(overshot.unsqueeze(-1), step / 2, step)
-        weights, loss = weights + step, new_loss
-    return weights
+    inputs = inputs.double()
+    ridge = ridge.to(inputs.device) if isinstance(ridge, Tensor) else ridge
+    penalty = (
+        (ridge / inputs.shape[-2] * torch.linalg.matrix_norm(inputs) ** 2).clamp(min=1e-100).unsqueeze(-1)
+    )
+    return logistic_mode(inputs, labels.to(inputs), penalty=penalty, start=start).weights
 
 
 class LogisticLearner(Learner):

@@ -1,45 +1,36 @@
 """Metrics: formulas on weighted rows."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
-from alframe.data import Pool as Outputs
 from alframe.errors import InputError, check_bounds
 from alframe.metrics.adapters import ScikitLearnMetric, is_scikit_learn, refuse_torchmetrics
 from alframe.metrics.answers import CountRatio, EntityF1, Mean
 from alframe.metrics.base import Loss, Metric, OfMeans
 from alframe.metrics.calibration import CalibrationError
 from alframe.metrics.classification import Accuracy, Brier, CrossEntropy, Error, TopK
-from alframe.metrics.confusion import PRECISION_WEIGHT, BalancedAccuracy, Matthews, Ratio
+from alframe.metrics.confusion import PRECISION_WEIGHT, BalancedAccuracy, Matthews, PrecisionRecallF1
 from alframe.metrics.function import LossFunction
 from alframe.metrics.ranking import AveragePrecision, RocAuc
 from alframe.metrics.regression import PowerError, RootMeanSquare, RSquared
-from alframe.surrogates.base import EventSurrogate as EventGuess
-from alframe.surrogates.base import Guess
 
-# EventGuess, Guess and Outputs are the released names of surrogates and of Pool.
-__all__ = [
-    "EventGuess",
-    "Guess",
-    "Loss",
-    "LossFunction",
-    "Metric",
-    "MetricLike",
-    "OfMeans",
-    "Outputs",
-    "get_metric",
-]
+__all__ = ["Loss", "LossFunction", "Metric", "MetricLike", "OfMeans", "get_metric"]
 
 MetricLike = str | Metric | Callable[..., Any]
 
 _RANKINGS = {"roc_auc": RocAuc, "average_precision": AveragePrecision}
-_OF_CLASSES = dict.fromkeys(PRECISION_WEIGHT, Ratio) | _RANKINGS
+_OF_CLASSES = dict.fromkeys(PRECISION_WEIGHT, PrecisionRecallF1) | _RANKINGS
 _NAMED: dict[str, Metric] = {
     metric.name: metric
     for metric in (
         *(Error(), Accuracy(), BalancedAccuracy(), Matthews(), CrossEntropy(), Brier(), CalibrationError()),
         *(make(kind, average=average) for kind, make in _OF_CLASSES.items() for average in (None, "macro")),
-        *(Ratio(kind, average=average) for kind in PRECISION_WEIGHT for average in ("micro", "weighted")),
+        *(
+            PrecisionRecallF1(kind, average=average)
+            for kind in PRECISION_WEIGHT
+            for average in ("micro", "weighted")
+        ),
         *(PowerError("mae", 1), PowerError("mse", 2), RootMeanSquare(), RSquared()),
         *(Mean(), CountRatio(), EntityF1()),
     )
@@ -49,7 +40,7 @@ _NAMED: dict[str, Metric] = {
 def get_metric(metric: MetricLike, bounds: tuple[float, float] | None = None) -> Metric:
     """A metric from its name, a per-row loss function, or a scikit-learn metric.
 
-    `bounds` are those of the answers for "mean", or of the losses for a function.
+    `bounds` are those of the losses for a function, and otherwise of labels that are numbers or counts.
 
     >>> [get_metric(name).name for name in ("top_5", "f1:spam", "sklearn:cohen_kappa_score")]
     ['top_5', 'f1:spam', 'cohen_kappa_score']
@@ -60,13 +51,17 @@ def get_metric(metric: MetricLike, bounds: tuple[float, float] | None = None) ->
         found = ScikitLearnMetric(metric) if is_scikit_learn(metric) else LossFunction(metric)
     else:
         found = metric if isinstance(metric, Metric) else _by_name(str(metric))
-    if bounds is None or check_bounds(bounds) == found.bounds:
+    if bounds is None or (check_bounds(bounds) == found.bounds and not found.regression):
         return found
     if isinstance(found, LossFunction):
         return LossFunction(found.function, bounds, found.classes)
-    if not isinstance(found, Mean):
-        raise InputError(f"bounds are for metric 'mean' or a loss function, not for {found.name}")
-    return Mean(bounds)
+    if isinstance(found, Mean):
+        return Mean(bounds)
+    if not found.regression:
+        raise InputError(f"bounds are for labels that are numbers, or a loss function, not for {found.name}")
+    found = copy.copy(found)
+    found.label_bounds = check_bounds(bounds)
+    return found
 
 
 def _by_name(name: str) -> Metric:

@@ -2,52 +2,74 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Self
+from collections.abc import Sequence
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from alframe.data import LabelSpace, Pool, Quantities
+from alframe.data.sample import Labels, take
 from alframe.errors import InputError
-from alframe.surrogates import Surrogate
-from alframe.surrogates.base import EventSurrogate as EventGuess  # noqa: F401 - a released name
-from alframe.surrogates.base import Guess, with_floor  # noqa: F401 - released names
-from alframe.surrogates.influence import by_influence, mistakes_of
-from alframe.surrogates.losses import of_errors, of_quantities
+from alframe.progress import progress
 
 UNBOUNDED = (-math.inf, math.inf)
-ROUNDING = 1e-12  # what float64 sums may leave of terms that cancel, with room to spare
 
 
 class Metric(ABC):
-    """A number that the true labels of the whole pool would settle. Only `value` and `name` are needed.
+    """A number that the true labels of the whole pool would settle.
+
+    Write `name` and `value`. Where it pays to look at each row only once, write `statistics` and `reduce` in
+    place of `value`. The metric must not change when all weights are scaled alike.
 
     Attributes:
         bounds: the least and the greatest that it can be.
         regression: whether its labels are quantities, whatever the pool predicts.
+        label_bounds: the least and the greatest of those.
         multilabel: whether it can score a multi-label pool.
         greater_is_better: None if that is unknown.
-        smooth: whether `value` is torch throughout, with a gradient in the weights, and takes labels and
-            weights with a leading replicate axis. Others get replicate weights, which is slower.
+        smooth: whether it is torch throughout, with a gradient in the weights, and takes labels and weights
+            with a leading replicate axis. Its interval is then quicker, and its draw better.
         linear: whether it is a mean of one number a row.
-        plug_in: whether its value on a small sample is near its value on the pool. That fails if it adds up
-            many small cells, such as classes or bins, and the estimate then leans on the surrogate.
-        sees_misses: whether it falls when a row of the positive class is missed, as precision does not.
+        predictable: how far a model's confidence says which rows will move it, from 0 to 1. The draw is
+            that much more even.
+        scores_model: whether it reads the pool's predictions. A mean of ratings does not.
+        models: for a difference, the pools that it compares.
     """
 
     name: str
     bounds: tuple[float, float] = UNBOUNDED
     regression: bool = False
+    label_bounds: tuple[float, float] = UNBOUNDED
     multilabel: bool = False
     greater_is_better: bool | None = None
     smooth: bool = False
     linear: bool = False
-    plug_in: bool = True
-    sees_misses: bool = True
+    predictable: float = 1.0
+    scores_model: bool = True
+    models: Sequence[Pool] = ()
 
-    @abstractmethod
-    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor | float:
+    def value(self, pool: Pool, rows: Tensor, labels: Labels, weights: Tensor) -> Tensor | float:
         """The metric on (n,) `rows`, given their labels' codes and float64 weights; NaN if undefined."""
+        if type(self).reduce is Metric.reduce:
+            raise InputError(f"{type(self).__name__} needs a method `value`, or `statistics` and `reduce`")
+        return self.reduce(self.statistics(pool, rows, labels), weights)
+
+    def statistics(self, pool: Pool, rows: Tensor, labels: Labels) -> Any:
+        """All that `reduce` needs of (n,) `rows` with these labels, in any form."""
+        return pool, rows, labels
+
+    def reduce(self, statistics: Any, weights: Tensor) -> Tensor:
+        """(...) the metric under each of (..., n) `weights`. A row of weight 0 must not count."""
+        pool, rows, labels = statistics
+        if self.smooth:
+            expanded = labels.expand(*weights.shape, *labels.shape[1:])
+            return torch.as_tensor(self.value(pool, rows, expanded, weights))
+        values = []
+        for one in progress(weights.reshape(-1, len(rows)), self.name, leave=False):
+            kept = one > 0
+            values.append(float(self.value(pool, rows[kept], take(labels, kept), one[kept])))
+        return weights.new_tensor(values).reshape(weights.shape[:-1])
 
     @property
     def is_share(self) -> bool:
@@ -56,20 +78,11 @@ class Metric(ABC):
 
     def space(self, pool: Pool) -> LabelSpace:
         """What a label is."""
-        return Quantities() if self.regression else pool.space
+        return Quantities(self.label_bounds) if self.regression else pool.space
 
     def positive(self, pool: Pool) -> int | None:
         """The code of the one class that it scores against the rest, if it does."""
         return None
-
-    def decisive(self, pool: Pool, rows: Tensor) -> list[Tensor]:
-        """(n, ...) labels for `rows` that may count otherwise than all the rest, besides the predictions."""
-        positive = None if pool.multilabel else self.positive(pool)
-        return [] if positive is None else [torch.full_like(rows, positive)]
-
-    def accounted_for(self, rows: Tensor) -> bool:
-        """Whether `rows` include all that can pull it hard, so that the others only set its scale."""
-        return False
 
     def within(self, rows: Tensor) -> Self:
         """The same metric for `pool.subset(rows)`. It differs only if it holds something for each row."""
@@ -89,32 +102,17 @@ class Metric(ABC):
                 f"{self.name} scores one class a row: for this pool use 'f1_micro' or 'f1_macro'"
             )
 
-    def exact(self, pool: Pool, labels: Tensor) -> float:
+    def exact(self, pool: Pool, labels: Labels) -> float:
         """The value when every row is labelled."""
         weights = torch.ones(len(labels), dtype=torch.float64)
         return float(self.value(pool, torch.arange(len(labels)), labels, weights))
 
-    def influence(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    def influence(self, pool: Pool, rows: Tensor, labels: Labels, weights: Tensor) -> Tensor:
         """(n,) a smooth metric's influence function: an error in its estimate is about a mean of these."""
         with torch.inference_mode(False), torch.enable_grad():
-            rows, labels, free = rows.clone(), labels.clone(), weights.clone().requires_grad_()
-            value = torch.as_tensor(self.value(pool, rows, labels, free))
-            influence = torch.autograd.grad(value, free)[0] * weights.sum()
-        return 0 * influence if is_rounding(float(influence.abs().max()), value.item()) else influence
-
-    def gaps(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor | None:
-        """(..., m) signed terms, if `value` is the sum of their sizes. Noise alone then looks like a gap."""
-        return None
-
-    def blend(self, weighted: float, imputed: float) -> float:
-        """The estimate for a classifier, from the value on the weighted sample and on imputed labels."""
-        return weighted if self.plug_in else imputed
-
-    def guess(self, pool: Pool) -> Surrogate:
-        """Where labels will tell most. Override it only if you know more than the rows' influence says."""
-        if not (pool.predicts and pool.classifies and self.space(pool) is pool.space):
-            return of_quantities(pool)
-        return by_influence(self.influence if self.smooth else None, mistakes_of(pool, self.positive(pool)))
+            every, free = torch.arange(len(rows)), weights.clone().requires_grad_()
+            value = self.reduce(self.statistics(pool, rows[every], take(labels, every)), free)
+            return (torch.autograd.grad(value, free)[0] * weights.sum()).nan_to_num(0, 0, 0)
 
 
 class OfMeans(Metric):
@@ -123,18 +121,15 @@ class OfMeans(Metric):
     smooth = True
 
     @abstractmethod
-    def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+    def statistics(self, pool: Pool, rows: Tensor, labels: Labels) -> Tensor:
         """(n, k) numbers for each of `rows`, given its label."""
 
     @abstractmethod
     def combine(self, *means: Tensor) -> Tensor:
         """The metric, from the k means, in elementwise torch."""
 
-    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-        flat = self.statistics(
-            pool, rows.expand(weights.shape).flatten(), labels.flatten(0, weights.ndim - 1)
-        )
-        totals = (flat.reshape(*weights.shape, -1) * weights[..., None]).sum(-2)
+    def reduce(self, statistics: Tensor, weights: Tensor) -> Tensor:
+        totals = weights @ statistics.double().reshape(len(statistics), -1)
         return self.combine(*(totals / weights.sum(-1, keepdim=True)).unbind(-1))
 
 
@@ -144,28 +139,14 @@ class Loss(OfMeans):
     linear = True
 
     @abstractmethod
-    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+    def losses(self, pool: Pool, rows: Tensor, labels: Labels) -> Tensor:
         """(n,) float64 loss of each of `rows`, given its label."""
 
-    def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+    def statistics(self, pool: Pool, rows: Tensor, labels: Labels) -> Tensor:
         return self.losses(pool, rows, labels)
 
     def combine(self, *means: Tensor) -> Tensor:
         return means[0]
-
-    def guess(self, pool: Pool) -> Surrogate:
-        """Halfway between the usual loss's sizes and equal ones, since this loss may follow neither."""
-        if not pool.predicts or (self.regression and pool.classifies):
-            return of_quantities(pool)
-        usual = of_errors(pool) if pool.classifies else of_quantities(pool)
-        blocks = torch.arange(len(pool)).split(4096)
-        control = torch.cat([self.if_right(pool, rows) for rows in blocks]).double().nan_to_num(0, 0, 0)
-        return Surrogate(
-            usual.score, (usual.loss_std + 1) / 2, (control + usual.mean).clamp(*self.bounds), control
-        )
-
-    def if_right(self, pool: Pool, rows: Tensor) -> Tensor:
-        return self.losses(pool, rows, pool.predictions[rows])
 
     def distance(self, first: Pool, second: Pool) -> Tensor:
         """(N,) about how far apart two models' losses can be. Zero only where they must be equal."""
@@ -191,8 +172,6 @@ class OfClasses(Metric):
     def __init__(self, kind: str, positive: str | None = None, average: str | None = None) -> None:
         self.kind, self.average, self._positive = kind, average, positive
         self.name = kind + (f"_{average}" if average else "" if positive is None else f":{positive}")
-        self.plug_in = average in (None, "micro")
-        self.sees_misses = kind != "precision"
 
     def positive(self, pool: Pool) -> int | None:
         if self.average:
@@ -214,9 +193,10 @@ class OfClasses(Metric):
         self.positive(pool)
 
 
-def is_rounding(spread: float, value: float) -> bool:
-    """Whether a `spread` about `value` is only rounding, which must not pass for a precise estimate."""
-    return spread <= ROUNDING * max(1, abs(value))
+def totals(weights: Tensor, codes: Tensor, count: int) -> Tensor:
+    """(..., count) the sum of the (..., n) `weights` for each of the (n,) `codes`."""
+    by_row = weights.movedim(-1, 0)  # whole rows of replicates add quickest
+    return by_row.new_zeros(count, *by_row.shape[1:]).index_add(0, codes, by_row).movedim(0, -1)
 
 
 def members(pool: Pool, labels: Tensor, code: int) -> Tensor:

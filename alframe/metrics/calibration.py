@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from alframe.data import Pool
-from alframe.metrics.base import Metric
+from alframe.metrics.base import Metric, totals
 
 BINS = 10  # part of the metric's definition
 
@@ -11,21 +11,20 @@ BINS = 10  # part of the metric's definition
 class CalibrationError(Metric):
     """The gap between confidence and accuracy, in bins of equal width, weighted by their rows."""
 
-    name, bounds, greater_is_better, smooth, plug_in = "ece", (0.0, 1.0), False, True, False
+    name, bounds, greater_is_better, smooth = "ece", (0.0, 1.0), False, True
 
     def check(self, pool: Pool) -> None:
         super().check(pool)
         if pool.confidence is None:
             pool.require_probs(self.name)
 
-    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-        return self.gaps(pool, rows, labels, weights).abs().sum(-1)
-
-    def gaps(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         sure = confidence(pool, rows)
-        bins, gaps = binned(sure), (pool.predictions[rows] == labels).double() - sure
-        totals = weights.new_zeros(*weights.shape[:-1], BINS).index_add(-1, bins, weights * gaps)
-        return totals / weights.sum(-1, keepdim=True)
+        return binned(sure), (pool.predictions[rows] == labels).double() - sure
+
+    def reduce(self, statistics: tuple[Tensor, Tensor], weights: Tensor) -> Tensor:
+        bins, gaps = statistics
+        return totals(weights * gaps, bins, BINS).abs().sum(-1) / weights.sum(-1)
 
 
 def confidence(pool: Pool, rows: Tensor) -> Tensor:

@@ -1,16 +1,13 @@
 """Per-row losses of a classifier."""
 
 import math
-from abc import abstractmethod
 
 import torch
 from torch import Tensor
 
-from alframe.data.pool import Pool, mass_elsewhere
+from alframe.data import Pool
 from alframe.errors import InputError
 from alframe.metrics.base import Loss, differ
-from alframe.surrogates import EventSurrogate, Surrogate
-from alframe.surrogates.losses import of_errors, of_scoring_rule
 
 
 class Error(Loss):
@@ -21,9 +18,6 @@ class Error(Loss):
     def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
         return differ(pool.predictions[rows], labels)
 
-    def guess(self, pool: Pool) -> Surrogate:
-        return of_errors(pool)
-
     def distance(self, first: Pool, second: Pool) -> Tensor:
         return differ(first.predictions, second.predictions)
 
@@ -33,9 +27,6 @@ class Accuracy(Error):
 
     def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
         return 1 - super().losses(pool, rows, labels)
-
-    def guess(self, pool: Pool) -> Surrogate:
-        return of_errors(pool, if_right=1, if_wrong=0)
 
 
 class TopK(Loss):
@@ -55,10 +46,6 @@ class TopK(Loss):
     def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
         return (self._top(pool.require_probs(self.name)[rows]) == labels[:, None]).any(1).double()
 
-    def guess(self, pool: Pool) -> Surrogate:
-        probs = pool.require_probs(self.name)
-        return EventSurrogate.of(mass_elsewhere(probs, probs.topk(self.k).indices), base=1, jump=-1)
-
     def distance(self, first: Pool, second: Pool) -> Tensor:
         both = first.require_probs(self.name), second.require_probs(self.name)
         one, other = (torch.zeros_like(probs).scatter_(1, self._top(probs), 1) for probs in both)
@@ -66,8 +53,8 @@ class TopK(Loss):
         return torch.where(sole.any(1), ((both[0] + both[1]) * sole).sum(1).double().sqrt() + math.ulp(1), 0)
 
     def _top(self, probs: Tensor) -> Tensor:
-        """Among equal probabilities the later class ranks higher, as in scikit-learn."""
-        return probs.argsort(stable=True)[:, -self.k :]
+        """Among equal probabilities the earlier class ranks higher, as it does for the prediction."""
+        return probs.argsort(stable=True, descending=True)[:, : self.k]
 
 
 class ScoringRule(Loss):
@@ -75,19 +62,9 @@ class ScoringRule(Loss):
 
     greater_is_better = False
 
-    @abstractmethod
-    def table(self, probs: Tensor) -> Tensor:
-        """(n, C) float64 loss of each row, if each class were its label."""
-
     def check(self, pool: Pool) -> None:
         pool.require_probs(self.name)
         super().check(pool)
-
-    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
-        return self.table(pool.require_probs(self.name)[rows]).gather(1, labels[:, None])[:, 0]
-
-    def guess(self, pool: Pool) -> Surrogate:
-        return of_scoring_rule(pool, pool.require_probs(self.name), self.table)
 
 
 class CrossEntropy(ScoringRule):
@@ -95,9 +72,10 @@ class CrossEntropy(ScoringRule):
 
     name, bounds = "cross_entropy", (0.0, math.inf)
 
-    def table(self, probs: Tensor) -> Tensor:
-        tiny = torch.finfo(probs.dtype).eps
-        return -probs.double().clamp(tiny, 1 - tiny).log()
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        given = pool.require_probs(self.name)[rows, labels]
+        tiny = torch.finfo(given.dtype).eps
+        return -given.double().clamp(tiny, 1 - tiny).log()
 
 
 class Brier(ScoringRule):
@@ -105,7 +83,7 @@ class Brier(ScoringRule):
 
     name, bounds = "brier", (0.0, 2.0)
 
-    def table(self, probs: Tensor) -> Tensor:
-        probs = probs.double()
-        distance = (probs.square().sum(1, keepdim=True) - 2 * probs + 1).clamp(0, 2)
+    def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        probs = pool.require_probs(self.name)[rows].double()
+        distance = (probs.square().sum(1) - 2 * probs.gather(1, labels[:, None])[:, 0] + 1).clamp(0, 2)
         return distance / 2 if probs.shape[1] == 2 else distance

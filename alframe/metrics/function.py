@@ -19,7 +19,7 @@ class LossFunction(Loss):
     """The mean of `function(outputs, labels)`, which returns one loss a row.
 
     `outputs` are the rows' probabilities, or their predictions if the pool has none. It is also called with
-    the predictions as labels, to see what being right would cost.
+    labels that the rows might have had, to see what being right or wrong would cost.
 
     Args:
         bounds: on the loss. Finite ones allow guaranteed intervals.
@@ -45,7 +45,8 @@ class LossFunction(Loss):
             refuse_logit_loss(self.function)
         if self._by_value and _values(pool) is None:
             raise InputError("classes='value' needs a pool whose classes are numbers")
-        self.if_right(pool, torch.arange(min(3, len(pool))))
+        rows = torch.arange(min(3, len(pool)))
+        self.statistics(pool, rows, pool.predictions[rows])
         if self.classes is None and self._depends_on_reading(pool):
             raise InputError(
                 f"the classes are {listed(pool.classes or ())}, and {self.name} could want these or their "
@@ -61,8 +62,12 @@ class LossFunction(Loss):
             raise InputError(f"{self.name}: the loss of row {row} is {loss}, which is {fault}")
         return losses
 
-    def if_right(self, pool: Pool, rows: Tensor) -> Tensor:
-        return self._call(pool, rows, pool.predictions[rows], self._by_value)
+    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        return self.reduce(self.losses(pool, rows, labels), weights)
+
+    def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        """These labels may be imagined, so a loss that a true one must not have is passed over."""
+        return self._call(pool, rows, labels, self._by_value).nan_to_num(0, 0, 0).clamp(*self.bounds)
 
     def _depends_on_reading(self, pool: Pool) -> bool:
         if (values := _values(pool)) is None or (values == torch.arange(len(values))).all():

@@ -6,9 +6,7 @@ import torch
 from torch import Tensor
 
 from alframe.data import Pool
-from alframe.metrics.base import Loss, Metric, share
-from alframe.surrogates import Surrogate
-from alframe.surrogates.losses import of_quantities
+from alframe.metrics.base import Loss, OfMeans, share
 
 
 class PowerError(Loss):
@@ -22,32 +20,27 @@ class PowerError(Loss):
     def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
         return (pool.predictions[rows].double() - labels).abs() ** self.power
 
-    def guess(self, pool: Pool) -> Surrogate:
-        return of_quantities(pool, self.power)
+
+class RootMeanSquare(OfMeans):
+    name, bounds, regression, greater_is_better = "rmse", (0.0, math.inf), True, False
+
+    def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        return (pool.predictions[rows] - labels).square()
+
+    def combine(self, *means: Tensor) -> Tensor:
+        return means[0].sqrt()
 
 
-class RootMeanSquare(Metric):
-    name, bounds, greater_is_better = "rmse", (0.0, math.inf), False
-    regression = smooth = True
-
-    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-        return _mean((pool.predictions[rows] - labels).square(), weights).sqrt()
-
-    def guess(self, pool: Pool) -> Surrogate:
-        return of_quantities(pool, 2)
-
-
-class RSquared(Metric):
+class RSquared(OfMeans):
     """The share of the labels' variance that the predictions explain."""
 
     name, bounds = "r2", (-math.inf, 1.0)
-    regression = greater_is_better = smooth = True
+    regression = greater_is_better = True
 
-    def value(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-        variance = _mean((labels - _mean(labels, weights)[..., None]).square(), weights)
-        varies = labels.amin(-1) < labels.amax(-1)
-        return 1 - share(_mean((pool.predictions[rows] - labels).square(), weights), variance * varies)
+    def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
+        centred = labels - labels.median()  # or the variance would cancel, far from zero
+        return torch.stack([(pool.predictions[rows] - labels).square(), centred, centred.square()], dim=1)
 
-
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
-    return torch.linalg.vecdot(values, weights) / weights.sum(-1)
+    def combine(self, *means: Tensor) -> Tensor:
+        error, mean, square = means
+        return 1 - share(error, square - mean.square())

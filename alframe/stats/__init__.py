@@ -1,1 +1,1 @@
-"""Sampling designs and intervals, as pure functions."""
+"""Mathematics that several layers share, as pure functions."""

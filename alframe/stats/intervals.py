@@ -1,24 +1,8 @@
-"""What the intervals share."""
+"""The textbook's quantiles and interval."""
 
 import math
-from typing import NamedTuple
 
 from scipy import special
-
-
-class Total(NamedTuple):
-    """An estimate of a sum over the pool. `spread` is the variance among the rows that are summed."""
-
-    value: float
-    low: float
-    high: float
-    variance: float
-    spread: float
-
-
-def worth_of(variance: float, spread: float, size: int) -> float:
-    """How many random rows of `size` would give a mean this `variance`, if the rows' own is `spread`."""
-    return 1 / (variance / spread + 1 / size) if variance > 0 and spread > 0 else math.nan
 
 
 def z_score(level: float) -> float:
@@ -35,3 +19,14 @@ def wilson(share: float, count: float, level: float) -> tuple[float, float]:
     centre = (share + pull / 2) / (1 + pull)
     half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return max(0.0, min(centre - half, share)), min(1.0, max(centre + half, share))
+
+
+def wilson_trials(share: float, width: float, level: float) -> float:
+    """How many trials give Wilson's interval this `width`, which is between 0 and 1.
+
+    >>> low, high = wilson(0.1, 50, 0.95)
+    >>> round(wilson_trials(0.1, high - low, 0.95), 6)
+    50.0
+    """
+    linear, square = 2 * share * (1 - share) - width**2, 1 - width**2
+    return z_score(level) ** 2 * (math.sqrt(linear**2 + square * width**2) + linear) / width**2

@@ -10,79 +10,89 @@ from torch.nn.functional import normalize
 
 from alframe.core import Task
 from alframe.randomness import uniform
-from alframe.stats.halving import halve
-from alframe.stats.rounds import lattice
+from alframe.sampling.dealing import deal
+from alframe.sampling.rounds import floored, lattice
 from alframe.strategies.stratified import Stratified
 from alframe.surrogates.proxies import proxy_features
 
-# Choices that trade balance against time, and bias nothing; scripts/bench_evaluation.py measures the result.
-STRATA = 32
-CANDIDATES = 1024
+# Choices that trade balance against time, and bias nothing; `experiment=suite` measures the result.
+STRATA, HANDS = 32, 16
 WIDTH = 64  # the most columns that classes or features take in the embedding
 
 
 class BalancedHerding(Stratified):
-    """Neyman strata whose rows are herded, so that the sample mirrors the pool and stays unbiased.
+    """Strata whose rows are herded, so that the sample mirrors the pool and stays unbiased.
 
-    Within a stratum, rows are drawn at even steps through the predicted classes and the score. The
-    first thousand or so are then reordered by herding, to balance class, score, features and proxies across
-    strata too. Neither step changes any row's chance.
+    Within a stratum, rows come at even steps through the predicted classes and the score. For the first
+    labels, several samples are herded side by side from such candidates, to balance class, score, features
+    and proxies across strata too, and one is picked by lot. Neither step changes any row's chance.
 
     Args:
         spread: a group for each row, or "predicted". Half the budget then goes equally to each group.
+        weighted: whether rows that look hard get more chance. If not, a plain mean is unbiased.
     """
 
-    def __init__(self, spread: Any = None) -> None:
-        super().__init__("neyman", STRATA, spread)
+    herded = 128
 
-    def arrange(self, task: Task, strata: list[Tensor], generator: torch.Generator) -> list[Tensor]:
+    def __init__(self, spread: Any = None, weighted: bool = True) -> None:
+        super().__init__("neyman" if weighted else "proportional", STRATA, spread)
+
+    def arrange(
+        self, task: Task, strata: list[Tensor], first: np.ndarray, generator: torch.Generator
+    ) -> Tensor:
         lines = [rows.numpy() for rows in strata]
         if task.by_class:
             # In 16 bits NumPy sorts by radix. Classes that wrap round merely share a place.
             classes = task.pool.predictions.numpy().astype(np.uint16)
             lines = [rows[classes[rows].argsort(stable=True)] for rows in lines]
-        lengths = np.array([len(rows) for rows in lines])
-        places = list(map(lattice, lengths.tolist(), uniform(generator, len(lines)).tolist()))
-
-        # The first rounds' rows are the candidates, numbered so that neighbours in a stratum stay so.
-        rounds = 2 ** max(0, int(math.log2(min(CANDIDATES / len(lines), lengths.max()))))
-        counts = lengths.clip(max=rounds)
-        candidates = np.concatenate(
-            [rows[np.sort(at[:rounds])] for rows, at in zip(lines, places, strict=True)]
+        order, counts = np.concatenate(lines), np.array([len(rows) for rows in lines])
+        starts, (offering, resuming) = counts.cumsum() - counts, uniform(generator, 2, len(lines)).tolist()
+        stratum = starts.searchsorted(first, side="right") - 1
+        # Up to here, every hand is sure to find a row that it does not hold yet.
+        dealt = first - starts[stratum] <= np.minimum(counts[stratum] // 4, HANDS // 2)
+        first, stratum = first[dealt], stratum[dealt, None]
+        steps = (first[:, None] - starts[stratum]) * HANDS + np.arange(HANDS)
+        spread = np.concatenate(
+            [start + lattice(*one) for start, *one in zip(starts, counts, offering, strict=True)]
         )
-        table = np.zeros((len(lines), rounds), dtype=np.int64)
-        for line, at, first in zip(table, places, counts.cumsum() - counts, strict=True):
-            line[: len(at)] = first + at[:rounds].argsort().argsort()
-        weights = torch.from_numpy(lengths.repeat(counts)).float()
-        embedding = _embed(task, torch.from_numpy(candidates), weights, generator)
-        table = halve(table, counts, embedding.numpy(), uniform(generator, rounds - 1).numpy() < 0.5)
-        return [
-            torch.from_numpy(np.concatenate([candidates[line[:count]], rows[at[count:]]]))
-            for rows, at, line, count in zip(lines, places, table, counts, strict=True)
-        ]
+        offered, candidates = np.unique(
+            spread[starts[stratum] + steps % counts[stratum]], return_inverse=True
+        )
+        weights = torch.from_numpy(counts.repeat(counts)[offered] / counts.mean()).float()
+        embedding = self.embed(task, torch.from_numpy(order[offered]), weights, generator).numpy()
+        hand = offered[deal(candidates, embedding)[:, int(torch.randint(HANDS, (), generator=generator))]]
+        left, places = np.ones(len(order), bool), np.full(len(order), -1)
+        left[hand], places[first] = False, hand
+        rest = np.split(np.flatnonzero(left), np.add.reduceat(left, starts, dtype=np.int64).cumsum()[:-1])
+        places[places < 0] = np.concatenate(
+            [
+                part[lattice(len(part), start)] if len(part) else part
+                for part, start in zip(rest, resuming, strict=True)
+            ]
+        )
+        return torch.from_numpy(order[places])
 
-
-def _embed(task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator) -> Tensor:
-    """The kernel's feature map: what a row could add to the estimate, if its loss follows what is known."""
-    pool, surrogate = task.pool, task.surrogate
-    # Class and features move a loss in proportion to its variance.
-    # In a difference of ratios, the quiet rows set the denominators. If they counted for as little, herding
-    # would send whole classes of them to one half, to offset a few loud rows.
-    power = 2 if task.metric.linear or surrogate.mistakes is not None else 1
-    sway = weights * surrogate.loss_std[rows].float() ** power
-    parts = []
-    if pool.probs is not None:
-        parts.append(_narrow(pool.probs[rows].float(), generator))
-    if task.by_class:
-        _, classes = pool.predictions[rows].unique(return_inverse=True)
-        parts.append(_narrow(torch.eye(int(classes.max()) + 1, dtype=torch.float32), generator)[classes])
-    if pool.features is not None:
-        parts.append(_fourier(pool.features[rows].cpu().double(), generator))
-    if pool.proxies is not None:
-        parts.append(_narrow(torch.from_numpy(proxy_features(pool)(rows.numpy())).float(), generator))
-    expected = (weights * (surrogate.mean[rows] - surrogate.mean[rows].min())).float()
-    scaled = [normalize(sway, dim=0)[:, None] * part for part in parts]
-    return torch.cat([2 * normalize(expected, dim=0)[:, None], *scaled], dim=1)
+    def embed(self, task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator) -> Tensor:
+        """The kernel's feature map: what a row could add to the estimate, if its loss is as guessed."""
+        pool, surrogate = task.pool, task.surrogate
+        # Class and features move a loss in proportion to its variance.
+        # In a difference of ratios, rows where the models agree set the denominators, so they count more.
+        power = 1 if task.metric.models and not task.metric.linear else 2
+        scale = weights * torch.from_numpy(floored(surrogate.std[rows].numpy(), 0.45)).float() ** power
+        parts = []
+        if pool.probs is not None:
+            parts.append(_narrow(pool.probs[rows].float(), generator))
+        if task.by_class:
+            _, classes = pool.predictions[rows].unique(return_inverse=True)
+            parts.append(_narrow(torch.eye(int(classes.max()) + 1, dtype=torch.float32), generator)[classes])
+        if pool.features is not None:
+            parts.append(_fourier(pool.features[rows].cpu().double(), generator))
+        if pool.proxies is not None:
+            parts.append(_narrow(torch.from_numpy(proxy_features(pool)(rows.numpy())).float(), generator))
+        excess = (surrogate.mean[rows] - surrogate.control[rows]).abs()
+        expected = (weights * (excess - excess.min())).float()
+        scaled = [normalize(scale, dim=0)[:, None] * part for part in parts]
+        return torch.cat([2 * normalize(expected, dim=0)[:, None], *scaled], dim=1)
 
 
 def _narrow(columns: Tensor, generator: torch.Generator) -> Tensor:

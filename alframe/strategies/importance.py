@@ -6,6 +6,9 @@ from torch import Tensor
 from alframe.core import Draw, History, Query, QueryStrategy, Task
 from alframe.errors import InputError
 from alframe.randomness import uniform
+from alframe.sampling.rounds import floored
+
+FLOOR = 0.45  # no weight is then much over twice a random sample's, which bounds what a bad guess can cost
 
 
 class Importance(QueryStrategy):
@@ -28,17 +31,27 @@ class Importance(QueryStrategy):
 
     def select(self, task: Task, history: History, count: int, generator: torch.Generator) -> Query:
         if "order" in history.state:
-            state, chances = history.state, history.queries[-1].probabilities
+            state, probs = history.state, history.queries[-1].probabilities
         else:
-            sizes = task.surrogate.loss_std
-            sizes = (sizes > 0) * sizes**self.power if sizes.any() else torch.ones_like(sizes)
-            chances = sizes / sizes.sum()
-            order = _race(chances, generator)
+            sizes, matters = torch.zeros(len(task.pool), dtype=torch.float64), task.surrogate.matters
+            matters = matters | ~matters.any()
+            sizes[matters] = (
+                torch.from_numpy(floored(task.surrogate.std[matters].numpy(), FLOOR)) ** self.power
+            )
+            probs = sizes / sizes.sum()
+            order = _race(probs, generator)
             state = {"order": torch.cat([history.rows, order[history.unasked(len(order))[order]]])}
-        return Query(state["order"][len(history) : len(history) + count], probabilities=chances, state=state)
+        rows = state["order"][len(history) : len(history) + count]
+        if probs is not None and not probs[rows].all():
+            # The rows that matter come first, in a query of their own. The rest then have equal chances.
+            left = probs[rows] > 0
+            rows, probs = (
+                (rows[left], probs) if left.any() else (rows, torch.full_like(probs, 1 / len(probs)))
+            )
+        return Query(rows, probabilities=probs, state=state)
 
 
-def _race(chances: Tensor, generator: torch.Generator) -> Tensor:
+def _race(probs: Tensor, generator: torch.Generator) -> Tensor:
     """Exponential clocks with these rates ring in the order of draws without replacement."""
-    times = uniform(generator, len(chances)).neg_().log1p_().neg_()
-    return torch.where(chances > 0, -chances / times, times).argsort()
+    times = uniform(generator, len(probs)).neg_().log1p_().neg_()
+    return torch.where(probs > 0, -probs / times, times).argsort()

@@ -1,4 +1,4 @@
-"""More labels, beside some that are in hand. Each strategy here wraps a design, and reads no label."""
+"""More labels, beside some in hand. Each strategy here wraps a design with uniform or inclusion draws."""
 
 from dataclasses import replace
 
@@ -6,45 +6,58 @@ import torch
 from torch import Tensor
 
 from alframe.core import Draw, History, Query, QueryStrategy, Task
+from alframe.core.checks import checked_query
+from alframe.core.history import PLANNED
 from alframe.randomness import uniform
+from alframe.sampling.waves import Wave, next_wave, systematic
 from alframe.stats.ranks import shuffled_argsort
-from alframe.stats.waves import next_wave, systematic
 
 FOCUS = 0.1  # the share of all labels that is meant for `focus`
-PLANNED = "planned"  # the key, in a query's state, of the chances that were planned before any draw
 ROWS_A_CLASS = 4  # in a wave, from which on it is balanced by class before it is by score
+OWN = "own_probabilities"  # the key, in a query's state, of those that the design gave
 
 
 class Remainder(QueryStrategy):
-    """`design` on the rows that are left, where those in hand count for themselves alone.
-
-    Args:
-        design: a strategy with uniform or inclusion draws.
-        earlier: the history so far.
-    """
+    """Has `design` pick among the rows that the `earlier` history left, and weighs the two together."""
 
     draw = Draw.INCLUSION
-    adaptive = False
 
     def __init__(self, design: QueryStrategy, earlier: History) -> None:
-        self.design, self.earlier = design, earlier
+        self.design, self.earlier, self.adaptive = design, earlier, design.adaptive
 
     def select(self, task: Task, history: History, count: int, generator: torch.Generator) -> Query:
-        left, part = self.earlier.unasked(len(task.pool)).nonzero()[:, 0], History()
-        for query in history.queries[len(self.earlier.queries) :]:
-            rows, chances = torch.searchsorted(left, query.require_rows()), query.probabilities
-            part = part.with_query(Query(rows, None, None if chances is None else chances[left], query.state))
-        query = self.design.within(left).select(task.within(left), part, count, generator)
-        chances = torch.ones(len(task.pool), dtype=torch.float64)
-        chances[left] = part.with_query(query).inclusion(len(left))
-        return replace(query, rows=left[query.require_rows()], probabilities=chances)
+        earlier, size = self.earlier, len(task.pool)
+        left = earlier.unasked().nonzero()[:, 0]
+        part, own = task.within(left), self._own(history, left)
+        design = self.design.within(left)
+        query = checked_query(design.select(part, own, count, generator), design, part, own, count)
+        own = own.with_query(query)
+        given = torch.zeros(size, dtype=torch.float64).index_copy_(0, left, own.inclusion())
+        before = earlier.inclusion()
+        wave = Wave.planning(given, earlier.state.get(PLANNED, before), len(own) / len(left))
+        probs = wave.inclusion(earlier.rows, 1 / before[earlier.rows], left[own.rows])
+        probs[left] = probs[left].where(before[left] > 0, given[left])
+        strata = None if query.strata is None else query.strata + _next_stratum(earlier)
+        state = {**query.state, PLANNED: wave.planned, OWN: given}
+        return Query(left[query.require_rows()], probabilities=probs, state=state, strata=strata)
+
+    def _own(self, history: History, left: Tensor) -> History:
+        """The design's part of the history, as it would have it on the rows that were `left`."""
+        if len(history) == len(self.earlier):
+            return History(size=len(left))
+        rows = torch.searchsorted(left, history.rows[len(self.earlier) :])
+        state = {name: held for name, held in history.state.items() if name not in (PLANNED, OWN)}
+        probs = (
+            history.state.get(OWN, history.inclusion())[left] if self.design.draw is Draw.INCLUSION else None
+        )
+        own = History.asking([Query(rows, None, probs, state, self.design.draw)], len(left))
+        return replace(own, answers=(history.labels[len(self.earlier) :],))
 
 
 class Waves(QueryStrategy):
     """Adds to a sample that was drawn for another purpose, so that all together come near `design`'s chances.
 
     Args:
-        design: a strategy with uniform or inclusion draws.
         focus: (N,) sizes for a second question, such as the change from an earlier model.
     """
 
@@ -55,24 +68,31 @@ class Waves(QueryStrategy):
         self.design, self.focus = design, focus
 
     def select(self, task: Task, history: History, count: int, generator: torch.Generator) -> Query:
-        left, chances = history.unasked(len(task.pool)), history.chances(len(task.pool))
-        assert chances is not None
+        left, before = history.unasked(), history.inclusion()
         sizes = self._sizes(task, len(history) + count, generator)
-        wave = next_wave(sizes, history.state.get(PLANNED, chances), left, count)
+        wave = next_wave(sizes, history.state.get(PLANNED, before), left, count)
         order = _line(task, count, generator)
         order = order[left[order]]
         rows = order[systematic(wave.given[order], count, float(uniform(generator)))]
-        chances = wave.chances(history.rows, 1 / chances[history.rows], rows)
+        probs = wave.inclusion(history.rows, 1 / before[history.rows], rows)
         # In random order, so that labelling which breaks off has not met only the easy rows.
-        rows = rows[torch.randperm(count, generator=generator)]
-        return Query(rows, probabilities=chances, state={PLANNED: wave.planned})
+        places = torch.randperm(count, generator=generator)
+        return Query(
+            rows[places], None, probs, {PLANNED: wave.planned}, strata=places + _next_stratum(history)
+        )
 
     def _sizes(self, task: Task, budget: int, generator: torch.Generator) -> Tensor:
-        query = self.design.select(task, History(), budget, generator)
-        sizes = History().with_query(query).inclusion(len(task.pool)).clamp(min=1e-12)
+        sizes = self.design.select(task, History(size=len(task.pool)), budget, generator).probabilities
+        sizes = torch.ones(len(task.pool), dtype=torch.float64) if sizes is None else sizes.clamp(min=1e-12)
         if self.focus is None or not self.focus.any():
             return sizes
         return sizes.lerp(self.focus * (sizes.sum() / self.focus.sum()), FOCUS)
+
+
+def _next_stratum(history: History) -> int:
+    return 1 + max(
+        (int(query.strata.max()) for query in history.queries if query.strata is not None), default=0
+    )
 
 
 def _line(task: Task, count: int, generator: torch.Generator) -> Tensor:

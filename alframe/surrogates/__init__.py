@@ -1,5 +1,22 @@
 """Guesses at each row's label or loss, which size the draw and steady the estimate."""
 
-from alframe.surrogates.base import EventSurrogate, Surrogate, with_floor
+from alframe.data import Pool
+from alframe.metrics import Metric
+from alframe.metrics.gap import Gap
+from alframe.surrogates.base import Surrogate
+from alframe.surrogates.classifier import ClassifierSurrogate
+from alframe.surrogates.proxies import ProxySurrogate
+from alframe.surrogates.rivals import RivalSurrogate
 
-__all__ = ["EventSurrogate", "Surrogate", "with_floor"]
+__all__ = ["Surrogate", "surrogate_for"]
+
+
+def surrogate_for(pool: Pool, metric: Metric) -> Surrogate:
+    """The guess that makes the most of what the pool holds."""
+    if isinstance(metric, Gap):
+        return RivalSurrogate(pool, metric)
+    if not metric.scores_model and pool.proxies is not None:
+        return ProxySurrogate(pool, metric)
+    if pool.predicts and pool.classifies and metric.space(pool) is pool.space:
+        return ClassifierSurrogate(pool, metric)
+    return Surrogate(pool, metric)

@@ -1,73 +1,94 @@
 """What can be said of each row before its label is bought."""
 
-from dataclasses import dataclass, field
+import copy
+from functools import cached_property
 from typing import Self
 
 import torch
 from torch import Tensor
 
-from alframe.surrogates.confidence import deviation, error_chance
-from alframe.surrogates.mistakes import Mistakes, WrongSide
+from alframe.data import Pool, Sample
+from alframe.data.sample import Labels
+from alframe.metrics import Metric
 
-FLOOR = 0.45  # no weight is then much over twice a random sample's, which bounds what a bad guess can cost
 
-
-@dataclass(frozen=True, eq=False)
 class Surrogate:
-    """A guess at each row's loss, or at its influence on the metric, as (N,) float64 tensors.
+    """A guess at each row's loss, or at its influence on the metric. A poor one costs labels, and no bias.
 
-    A poor one costs labels, and never biases a weighted mean.
-
-    Attributes:
-        score: orders the rows so that neighbours have like losses.
-        loss_std: proportional to the loss's standard deviation. Zero only where the label cannot matter.
-        mean: the expected loss, which is taken as certain where `loss_std` is zero.
-        control: the control variate: it is summed over the whole pool, and only the rest is estimated.
-        mistakes: a model of the labels themselves, where there is one.
+    Each property is an (N,) float64 tensor, computed when it is first read. This base goes by a regression
+    model's `uncertainty`, and without one takes all rows to be equally hard.
     """
 
-    score: Tensor
-    loss_std: Tensor
-    mean: Tensor
-    control: Tensor
-    mistakes: Mistakes | None = field(default=None, kw_only=True)
+    def __init__(self, pool: Pool, metric: Metric) -> None:
+        self.pool, self.metric = pool, metric
 
-    @property
-    def side(self) -> Tensor | None:
-        """For a score of one class, (N,) whether each row is predicted to be of it."""
-        return self.mistakes.side[:, 0] if isinstance(self.mistakes, WrongSide) else None
+    @cached_property
+    def score(self) -> Tensor:
+        """Orders the rows so that neighbours have like losses."""
+        # A loss often varies with what the model says, though in no known direction.
+        said = self.pool.predictions if self.pool.predicts and not self.pool.multilabel else None
+        known = (self.pool.uncertainty, said, self.pool.confidence, self.control)
+        return next(column for column in known if isinstance(column, Tensor)).double()
 
-    size = property(lambda self: self.loss_std)  # the released names
-    base = property(lambda self: self.control)
+    @cached_property
+    def mean(self) -> Tensor:
+        """The expected loss."""
+        pool, metric = self.pool, self.metric
+        if pool.uncertainty is None or not (metric.scores_model and metric.smooth):
+            return self.control
+        labels = pool.predictions + pool.uncertainty
+        if metric.linear:
+            return metric.statistics(pool, torch.arange(len(pool)), labels)
+        return influence_std(metric, pool, torch.full_like(labels, 0.5), labels[None])
+
+    @cached_property
+    def std(self) -> Tensor:
+        """In proportion to the loss's standard deviation."""
+        # The square root allows for an uncertainty that is itself a noisy guess.
+        excess = (self.mean - self.control).abs()
+        return excess.sqrt() if excess.any() else excess + 1
+
+    @cached_property
+    def control(self) -> Tensor:
+        """A control variate: a part of each loss that needs no label, so that only the rest is estimated."""
+        return torch.zeros(len(self.pool), dtype=torch.float64)
+
+    @cached_property
+    def matters(self) -> Tensor:
+        """A mask of the rows whose labels can change the metric. The others' losses are zero."""
+        return torch.ones(len(self.pool), dtype=torch.bool)
+
+    def fit(self, sample: Sample) -> Self:
+        """The guess, corrected by the labels of `sample`, as from `history.sample()`.
+
+        Here `mean` becomes the least-squares line from the guessed losses to those seen.
+        """
+        fitted = copy.copy(self)
+        if self.metric.linear and len(sample):
+            design = torch.stack(
+                [torch.ones_like(self.mean), self.mean - self.mean[sample.rows].mean()], dim=1
+            )
+            losses = self.metric.statistics(self.pool, sample.rows, sample.labels)
+            fitted.std = self.std
+            fitted.mean = (design @ (design[sample.rows].pinverse() @ losses)).clamp(*self.metric.bounds)
+        return fitted
+
+    def sample_labels(
+        self, generator: torch.Generator, rows: Tensor | None = None, count: int = 1
+    ) -> Labels | None:
+        """(count, m, ...) labels that `rows`, by default all, might have. None without a model of labels."""
+        return None
 
 
-@dataclass(frozen=True, eq=False)
-class EventSurrogate(Surrogate):
-    """For a loss that is `control` unless the model is wrong, by `chance`, and then about `jump` more."""
+def influence_std(metric: Metric, pool: Pool, error_prob: Tensor, wrong_labels: Tensor) -> Tensor:
+    """(N,) how far a smooth metric would move if a row were wrong: the root mean square over (K, N) labels.
 
-    chance: Tensor
-    jump: Tensor
-
-    @classmethod
-    def of(cls, doubt: Tensor, base: Tensor | float, jump: Tensor | float) -> Self:
-        """From each row's predicted error probability, and its loss if the model is right."""
-        chance = error_chance(doubt)
-        base, jump = (torch.as_tensor(part, dtype=torch.float64).expand_as(doubt) for part in (base, jump))
-        loss_std = with_floor(deviation(chance) * jump.abs())
-        return cls(doubt, loss_std, base + jump * torch.maximum(chance, doubt), base, chance, jump)
-
-
-class Guess(Surrogate):
-    """`Surrogate` by its released names."""
-
-    def __init__(self, score: Tensor, size: Tensor, mean: Tensor, base: Tensor) -> None:
-        super().__init__(score, size, mean, base)
-
-
-def with_floor(sizes: Tensor, floor: float = FLOOR) -> Tensor:
-    """Sizes with a mean of about 1, and none below `floor`."""
-    if not sizes.any():
-        return torch.ones_like(sizes)
-    for _ in range(4):
-        sizes = (sizes / sizes.mean()).clamp_(min=floor)
-    return sizes
+    The influences are taken on an imagined pool, where each row is wrong with its `error_prob`.
+    """
+    count = len(wrong_labels)
+    labels = torch.cat([pool.predictions[None], wrong_labels]).flatten(0, 1)
+    weights = torch.cat([1 - error_prob, (error_prob / count).repeat(count)])
+    found = metric.influence(pool, torch.arange(len(pool)).repeat(count + 1), labels, weights).view(
+        count + 1, -1
+    )
+    return (found[1:] - found[0]).square().mean(0).sqrt()

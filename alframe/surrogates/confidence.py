@@ -49,7 +49,7 @@ def error_chance(predicted: Tensor) -> Tensor:
 def miss_chance(predicted: Tensor, positives: int) -> Tensor:
     """The chance that a predicted negative is positive. It fades with rank, as fast as the class is rare.
 
-    The constants are choices, not derived; scripts/bench_metrics.py measures what they give.
+    The constants are choices, not derived. They move only the draw and the bias of small cells.
     """
     below, tied = rank_span(-predicted)
     fade = 4 * len(predicted) / max(positives, float(predicted.sum()), 1)

@@ -7,7 +7,10 @@ from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.randomness import uniform
-from alframe.surrogates.confidence import error_chance, miss_chance, pooled_error_probability
+from alframe.surrogates.confidence import error_chance, miss_chance, pooled_error_probability, rival_odds
+from alframe.tensors import row_blocks
+
+ANY_CLASS = 0.1  # the share of mistakes whose true class has nothing to do with the model's probabilities
 
 
 class Mistakes(ABC):
@@ -15,44 +18,82 @@ class Mistakes(ABC):
 
     Attributes:
         predicted: (N, E) each event's probability, by the model's own account.
-        chance: (N, E) a more cautious one.
-        side: (N, E) whether the event is a false positive. Each side has its own curve of chances.
+        prior: (N, E) a more cautious one.
+        side: (N, E) whether the event is a false positive. Each side has its own curve of probabilities.
         kind: (N, E) the class that it concerns, as an index.
         score: (N,) orders the rows so that neighbours have like labels.
-        rivals: how many wrong labels it takes to know what a mistake does to a metric.
     """
 
     predicted: Tensor
-    chance: Tensor
+    prior: Tensor
     side: Tensor
     kind: Tensor
     score: Tensor
-    rivals = 6
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
 
-    @abstractmethod
     def made(self, sample: Sample) -> Tensor:
         """(n, E) which events the labels show."""
-
-    def telling(self, sample: Sample) -> Tensor:
-        """(n, E) how much each of those counts in refitting the chances."""
-        return torch.ones_like(self.chance[sample.rows])
+        return (sample.labels != self.pool.predictions[sample.rows]).reshape(len(sample), self.side.shape[1])
 
     @abstractmethod
-    def wrong_labels(self, generator: torch.Generator) -> Tensor:
-        """(rivals, N, ...) labels that each row might have if the model is wrong."""
+    def wrong_labels(self, rows: Tensor, generator: torch.Generator) -> Tensor:
+        """(K, m, ...) a few labels that stand for those which `rows` might have, if the model is wrong."""
 
     @abstractmethod
-    def imagine(self, sample: Sample, rows: Tensor, chances: Tensor, generator: torch.Generator) -> Tensor:
-        """(B, m, ...) labels for unlabelled `rows`, from (B, m, E) chances of their events."""
+    def labels(self, rows: Tensor, events: Tensor, seen: Sample | None, generator: torch.Generator) -> Tensor:
+        """(B, m, ...) the labels of `rows` if the (B, m, E) `events` happen, given any that were `seen`."""
+
+
+def mistakes_of(pool: Pool, positive: int | None) -> Mistakes:
+    if pool.multilabel:
+        return pool.derived(WrongTags)
+    return pool.derived(WrongClass) if positive is None else WrongSide(pool, positive)
+
+
+class WrongClass(Mistakes):
+    """One event a row: its label is not the predicted class."""
+
+    def __init__(self, pool: Pool) -> None:
+        super().__init__(pool)
+        self.score = pooled_error_probability(pool)
+        self.predicted, self.prior = self.score[:, None], error_chance(self.score)[:, None]
+        self.side = torch.zeros_like(self.prior, dtype=torch.bool)
+        self._classes, said = torch.arange(max(2, len(pool.classes or ()))), pool.predictions
+        if pool.classes is None:  # there may be one more than those predicted
+            met, said = said.unique(return_inverse=True)
+            self._classes = torch.cat([met, met[-1:] + 1])
+        self.kind = said[:, None]
+
+    def wrong_labels(self, rows: Tensor, generator: torch.Generator) -> Tensor:
+        count = min(len(self._classes) - 1, 6)
+        blocks = (self._odds(part) for (part,) in row_blocks(len(self._classes), rows))
+        return self._classes[torch.cat([spread_picks(odds, count, generator) for odds in blocks], dim=1)]
+
+    def labels(self, rows: Tensor, events: Tensor, seen: Sample | None, generator: torch.Generator) -> Tensor:
+        """A mistake's true class is the likelier, the more often that class is predicted or has been seen."""
+        common = self.kind[:, 0].bincount(minlength=len(self._classes)).double()
+        if seen is not None:
+            common += (seen.labels[:, None] == self._classes).sum(0) * (len(self.pool) / max(len(seen), 1))
+        ends = (self._odds(rows) * (common + 1e-6)).cumsum(1)
+        picks = torch.searchsorted(ends, uniform(generator, len(rows), len(events)) * ends[:, -1:])
+        return torch.where(events[..., 0], self._classes[picks.T], self.pool.predictions[rows])
+
+    def _odds(self, rows: Tensor) -> Tensor:
+        """(m, C) the probability of each class, if the row's prediction is wrong."""
+        count = len(self._classes)
+        even = torch.full((len(rows), count), 1 / (count - 1), dtype=torch.float64).scatter_(
+            1, self.kind[rows], 0
+        )
+        if self.pool.probs is None:
+            return even
+        odds = rival_odds(self.pool.probs[rows], self.kind[rows])
+        return torch.lerp(odds / odds.sum(1, keepdim=True), even, ANY_CLASS)
 
 
 class WrongSide(Mistakes):
     """One class against the rest."""
-
-    rivals = 1
 
     def __init__(self, pool: Pool, positive: int) -> None:
         super().__init__(pool)
@@ -62,20 +103,17 @@ class WrongSide(Mistakes):
             share = (pool.probs[:, positive] / pool.error_probability.clamp(min=1e-300)).clamp(max=1)
             predicted = torch.where(said, predicted, predicted * share)
         self.predicted, self.side = predicted[:, None], said[:, None]
-        self.chance, self.kind = _sided(predicted, said)[:, None], torch.zeros_like(self.side).long()
+        self.prior, self.kind = _sided(predicted, said)[:, None], torch.zeros_like(self.side).long()
         self.score = torch.where(said, 2 - predicted, predicted)
-        self._flipped = torch.where(said, int(positive == 0), positive)
 
     def made(self, sample: Sample) -> Tensor:
         return (sample.labels[:, None] == self.positive) != self.side[sample.rows]
 
-    def wrong_labels(self, generator: torch.Generator) -> Tensor:
-        return self._flipped[None]
+    def wrong_labels(self, rows: Tensor, generator: torch.Generator) -> Tensor:
+        return torch.where(self.side[rows].T, int(self.positive == 0), self.positive)
 
-    def imagine(self, sample: Sample, rows: Tensor, chances: Tensor, generator: torch.Generator) -> Tensor:
-        return torch.where(
-            happen(chances, generator)[..., 0], self._flipped[rows], self.pool.predictions[rows]
-        )
+    def labels(self, rows: Tensor, events: Tensor, seen: Sample | None, generator: torch.Generator) -> Tensor:
+        return torch.where(events[..., 0], self.wrong_labels(rows, generator), self.pool.predictions[rows])
 
 
 class WrongTags(Mistakes):
@@ -84,23 +122,16 @@ class WrongTags(Mistakes):
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self.predicted, self.side = pool.error_probability, pool.predictions == 1
-        self.chance = torch.stack(list(map(_sided, self.predicted.T, self.side.T)), dim=1)
+        self.prior = torch.stack(list(map(_sided, self.predicted.T, self.side.T)), dim=1)
         self.kind = torch.arange(self.side.shape[1]).expand_as(self.side)
-        self.score = self.side.any(1) + self.chance.amax(1)
+        self.score = self.side.any(1) + self.prior.amax(1)
 
-    def made(self, sample: Sample) -> Tensor:
-        return sample.labels != self.pool.predictions[sample.rows]
+    def wrong_labels(self, rows: Tensor, generator: torch.Generator) -> Tensor:
+        flipped = spread_picks(self.prior[rows], 6, generator)[..., None] == self.kind[rows]
+        return self.labels(rows, flipped, None, generator)
 
-    def wrong_labels(self, generator: torch.Generator) -> Tensor:
-        flipped = spread_picks(self.chance, self.rivals, generator)[..., None] == self.kind
-        return (self.side ^ flipped).long()
-
-    def imagine(self, sample: Sample, rows: Tensor, chances: Tensor, generator: torch.Generator) -> Tensor:
-        return (self.side[rows] ^ happen(chances, generator)).long()
-
-
-def happen(chances: Tensor, generator: torch.Generator) -> Tensor:
-    return torch.rand(chances.shape, generator=generator, dtype=chances.dtype) < chances
+    def labels(self, rows: Tensor, events: Tensor, seen: Sample | None, generator: torch.Generator) -> Tensor:
+        return (self.side[rows] ^ events).long()
 
 
 def spread_picks(odds: Tensor, count: int, generator: torch.Generator) -> Tensor:
@@ -111,9 +142,9 @@ def spread_picks(odds: Tensor, count: int, generator: torch.Generator) -> Tensor
 
 
 def _sided(predicted: Tensor, said: Tensor) -> Tensor:
-    chance = torch.empty_like(predicted)
+    prior = torch.empty_like(predicted)
     if said.any():
-        chance[said] = error_chance(predicted[said])
+        prior[said] = error_chance(predicted[said])
     if not said.all():
-        chance[~said] = miss_chance(predicted[~said], int(said.sum()))
-    return chance
+        prior[~said] = miss_chance(predicted[~said], int(said.sum()))
+    return prior

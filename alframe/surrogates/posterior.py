@@ -1,106 +1,56 @@
-"""The chances of a classifier's mistakes, refitted to labels: a Bayesian logistic regression.
+"""The probabilities of a classifier's mistakes, refitted to labels: a Bayesian logistic regression."""
 
-Its intercept is the cautious guess. The constants are prior standard deviations of corrections to that, in
-log-odds; scripts/bench_metrics.py measures the coverage that they give.
-"""
-
-import numpy as np
 import torch
-from scipy import linalg, sparse, special
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from alframe.data import Sample
-from alframe.randomness import uniform
-from alframe.stats.regression import CERTAIN
+from alframe.stats.logistic import logistic_mode
 from alframe.surrogates.mistakes import Mistakes
 
-SHIFT_SD, SLOPE_SD, OWN_SD, BUMP_SD, CLASS_SD, CLASS_SLOPE_SD, DESIGN_SD = 2.0, 0.3, 0.3, 0.4, 0.7, 0.15, 0.5
-BUMPS = np.linspace(-8, 1, 7)  # where, in guessed log-odds, the curve may bend
-MOST_CLASSES = 256  # further classes share their coefficients, which bounds the cost
-STEPS = 12
-# A gamma with a median near 0 and a 97.5% point of 3: the rule of three.
-HIDDEN_SHAPE, HIDDEN_SCALE = 0.25, 1.75
+# Prior standard deviations of corrections to the cautious guess, in log-odds: a shift; slopes in that guess,
+# in the model's own and in the log of how often the class is predicted; and a shift for each class.
+SHARED_SD, CLASS_SD = (2.0, 0.3, 0.3, 0.5), 0.7
+MOST_CLASSES = 128  # further classes share their coefficients, which bounds the cost
+MOST_EVENTS = 20_000  # that are fitted, for the same reason
 
 
 class Posterior:
-    """`replicates` curves of chances, each as plausible as the next given `sample`."""
+    """The likeliest curve given `sample`, with one set of coefficients for each side of a mistake."""
 
-    def __init__(
-        self, mistakes: Mistakes, sample: Sample, replicates: int, generator: torch.Generator
-    ) -> None:
-        assert sample.chances is not None
-        self._mistakes, self._inclusion = mistakes, sample.chances
+    def __init__(self, mistakes: Mistakes, sample: Sample) -> None:
+        self._mistakes, self._kinds = mistakes, min(int(mistakes.kind.max()) + 1, MOST_CLASSES)
+        self._frequency = mistakes.kind.flatten().bincount().clamp(min=1).double().log()
         # A row that was certain to be labelled stands for no other, and may have been picked for its label.
-        free = sample.weights > CERTAIN
-        rows, made = sample.rows[free], mistakes.made(sample)[free].flatten().numpy()
-        telling = mistakes.telling(sample)[free].flatten().numpy()
-        self._centres = np.zeros((2, 3))
-        _, terms, side = self._terms(rows)
-        self._centres = np.stack([terms[side == one].sum(0) / max(1, (side == one).sum()) for one in (0, 1)])
-        offset, design = self._design(rows)
-        quantiles = (uniform(generator, design.shape[1] + 1, replicates).argsort().numpy() + 0.5) / replicates
-        normal = special.ndtri(quantiles[1:])
-        self._coefficients = _fit(offset, design, made, telling, normal).astype(np.float32)
-        hidden = HIDDEN_SCALE * special.gammaincinv(HIDDEN_SHAPE, quantiles[0]) / (len(rows) + 3)
-        self._hidden = torch.from_numpy(hidden).float()[:, None, None]
+        usable = (sample.free > 0) | (not sample.random)
+        sample = sample.subset(usable & (usable.cumsum(0) <= max(100, MOST_EVENTS // mistakes.side.shape[1])))
+        offset, terms = self._terms(sample.rows)
+        sides = one_hot(mistakes.side[sample.rows].flatten().long(), 2).double()
+        self._centres = sides.T @ terms.flatten(0, 1) / sides.sum(0).clamp(min=1)[:, None]
+        self._centres[:, 0] = 0
+        kinds = one_hot(mistakes.kind[sample.rows].flatten() % self._kinds, self._kinds).double()
+        design = torch.cat([terms.flatten(0, 1) - sides @ self._centres, CLASS_SD * kinds], dim=1)
+        made = mistakes.made(sample).flatten().double()
+        fits = (
+            logistic_mode(design[kept], made[kept], offset=offset.flatten()[kept], decrement=1e-2).weights
+            for kept in sides.T.bool()
+        )
+        self._shared, self._by_class = torch.stack(list(fits)).split([len(SHARED_SD), self._kinds], dim=1)
 
-    def chances(self, rows: Tensor, replicates: slice) -> Tensor:
-        """(B, m, E) the chance of each event of `rows`."""
-        offset, design = self._design(rows)
-        log_odds = design.astype(np.float32) @ self._coefficients[:, replicates]
-        log_odds += offset[:, None]
-        chances = torch.from_numpy(log_odds).T.contiguous().sigmoid_().unflatten(1, (len(rows), -1))
-        # Some labels may have nothing to do with the model. No curve finds those until one is met.
-        side = self._mistakes.side
-        share = side.float().mean(0)
-        unrelated = torch.where(side[rows], 1 - share, share.sqrt()) if side.any() else 1
-        return chances.lerp_(torch.ones((), dtype=torch.float32), self._hidden[replicates] * unrelated)
+    def predict_proba(self, rows: Tensor) -> Tensor:
+        """(m, E) the probability of each event of `rows`."""
+        (offset, terms), side = self._terms(rows), self._mistakes.side[rows].long()
+        own = CLASS_SD * self._by_class[side, self._mistakes.kind[rows] % self._kinds]
+        return (offset + own + ((terms - self._centres[side]) * self._shared[side]).sum(-1)).sigmoid_()
 
-    def _terms(self, rows: Tensor) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each event of `rows`: its guessed log-odds, three centred covariates, and its side."""
+    def _terms(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """(m, E) guessed log-odds, and (m, E, 4) covariates, scaled to standard normal priors."""
         mistakes = self._mistakes
-        guessed, own = mistakes.chance[rows].logit(1e-9), mistakes.predicted[rows].logit(1e-3)
-        # The draw may have known more than this guess does, so the chance of being drawn is a covariate too.
-        drawn = self._inclusion[rows, None].clamp(min=1e-12).log().expand_as(own)
-        side = mistakes.side[rows].flatten().long().numpy()
-        terms = torch.stack([guessed, own - guessed.clamp(min=-7), drawn], dim=-1).reshape(-1, 3).numpy()
-        return guessed.flatten().numpy(), terms - self._centres[side], side
-
-    def _design(self, rows: Tensor) -> tuple[np.ndarray, sparse.csr_array]:
-        """The offset, and the covariates scaled so that each coefficient's prior is standard normal."""
-        guessed, terms, side = self._terms(rows)
-        bumps = BUMP_SD * np.exp(-0.5 * ((guessed[:, None] - BUMPS) / (BUMPS[1] - BUMPS[0])) ** 2)
-        one = np.ones_like(guessed)
-        shared = np.column_stack([SHIFT_SD * one, terms * [SLOPE_SD, OWN_SD, DESIGN_SD], bumps])
-        values = np.column_stack([shared, CLASS_SD * one, CLASS_SLOPE_SD * terms[:, 0]])
-        kinds = min(int(self._mistakes.kind.max()) + 1, MOST_CLASSES)
-        own = shared.shape[1] + 2 * (self._mistakes.kind[rows].flatten().numpy() % kinds)
-        columns = np.column_stack([np.broadcast_to(np.arange(shared.shape[1]), shared.shape), own, own + 1])
-        width = shared.shape[1] + 2 * kinds
-        starts = values.shape[1] * np.arange(len(values) + 1)
-        shape = len(values), width * (1 + bool(self._mistakes.side.any()))
-        return guessed, sparse.csr_array(
-            (values.ravel(), (columns + width * side[:, None]).ravel(), starts), shape
+        guessed, own = mistakes.prior[rows].logit(1e-9), mistakes.predicted[rows].logit(1e-3)
+        terms = (
+            torch.ones_like(own),
+            guessed,
+            own - guessed.clamp(min=-7),
+            self._frequency[mistakes.kind[rows]],
         )
-
-
-def _fit(
-    offset: np.ndarray, design: sparse.csr_array, made: np.ndarray, weights: np.ndarray, normal: np.ndarray
-) -> np.ndarray:
-    """(P, B) draws from the closest Gaussian to the posterior (Opper and Archambeau 2009).
-
-    Unlike Laplace's, its draws predict on average as many mistakes as were seen.
-    """
-    size, transposed = design.shape[1], design.T.multiply(weights).tocsr()
-    mean, precision, draws = np.zeros(size), None, np.zeros_like(normal)
-    for _ in range(STEPS):
-        chances = special.expit((design @ draws + offset[:, None]).astype(np.float32))
-        curvature = (transposed @ design.multiply((chances * (1 - chances)).mean(1)[:, None])).toarray()
-        precision = (
-            curvature + np.eye(size) if precision is None else (precision + curvature + np.eye(size)) / 2
-        )
-        root = linalg.cholesky(precision)
-        step = linalg.cho_solve((root, False), transposed @ (made - chances.mean(1)) - mean)
-        mean += step / max(1, np.abs(design @ step).max(initial=0) / 3)  # a full step may overshoot
-        draws = mean[:, None] + linalg.solve_triangular(root, normal)
-    return draws
+        return guessed, torch.stack(terms, dim=-1) * guessed.new_tensor(SHARED_SD)

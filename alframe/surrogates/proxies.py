@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -31,16 +32,36 @@ def require_proxies(pool: Pool) -> np.ndarray:
     return pool.proxies.numpy()
 
 
-def of_proxies(pool: Pool, bounds: tuple[float, float]) -> Surrogate:
-    """For a mean. Only the order of `mean` is meant: whatever uses it recalibrates it on the labels."""
-    score, zero = torch.from_numpy(proxy_features(pool).score), torch.zeros(len(pool), dtype=torch.float64)
-    (least, most), mean, loss_std = bounds, zero, zero + 1
-    if math.isfinite(most - least):
-        mean = least + (most - least) * mid_ranks(score)
-        if are_results(shares := (require_proxies(pool) - least) / (most - least)):
-            score, loss_std = map(torch.from_numpy, ease_and_std(shares))
-    # Tied rows keep the pool's order, so that strata follow whatever it is sorted by.
-    return Surrogate(score.argsort(stable=True).argsort().double(), loss_std, mean, zero)
+class ProxySurrogate(Surrogate):
+    """For a mean. Only the order of `mean` is meant, until `fit` has calibrated it."""
+
+    @cached_property
+    def score(self) -> Tensor:
+        score = self._items[0] if self._items else torch.from_numpy(proxy_features(self.pool).score)
+        # Tied rows keep the pool's order, so that strata follow whatever it is sorted by.
+        return score.argsort(stable=True).argsort().double()
+
+    @cached_property
+    def std(self) -> Tensor:
+        return self._items[1] if self._items else self.control + 1
+
+    @cached_property
+    def mean(self) -> Tensor:
+        (least, most), ranks = (
+            self.metric.bounds,
+            mid_ranks(torch.from_numpy(proxy_features(self.pool).score)),
+        )
+        return least + (most - least) * ranks if math.isfinite(most - least) else ranks
+
+    @cached_property
+    def _items(self) -> tuple[Tensor, ...]:
+        """Each row's ease and standard deviation, if the proxies are earlier models' results."""
+        least, most = self.metric.bounds
+        if math.isfinite(most - least) and are_results(
+            shares := (require_proxies(self.pool) - least) / (most - least)
+        ):
+            return tuple(map(torch.from_numpy, ease_and_std(shares)))
+        return ()
 
 
 def on_scale(column: np.ndarray, bounds: tuple[float, float]) -> bool:

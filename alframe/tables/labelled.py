@@ -75,6 +75,10 @@ def _with_classes(
     places = named.class_places(table, column, spelt)
     # A user's oracle expects the file's own numbers or truth values, unless the pool would misread them.
     own = typed(table.text(column)) if table.may_be_respelt(column) else None
-    if own is not None and own.dtype != object and np.array_equal(predictions.pool.space.encode(own), places):
+    if (
+        own is not None
+        and own.dtype != object
+        and predictions.pool.space.codes(own, len(own)) == places.tolist()
+    ):
         return predictions, own
     return predictions, np.array(classes)[places]

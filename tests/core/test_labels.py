@@ -85,9 +85,10 @@ def test_a_function_is_not_given_indices_for_ratings_untold():
     assert census(pool, ratings, LossFunction(rating, classes="index")).value == pytest.approx(7 / 3)
 
 
-def test_whole_number_ages_are_not_taken_for_classes_unannounced():
+def test_whole_number_ages_are_not_taken_for_classes():
     ages = np.arange(20, 60)
-    assert "use metric 'mae'" in str(census(Pool(predictions=ages), ages + 2))
+    with pytest.raises(InputError, match="metric='mae'"):
+        evaluate(Pool(predictions=ages), pytest.fail, 40)
     assert census(Pool(predictions=ages), ages + 2.5, "mae").value == 2.5
 
 

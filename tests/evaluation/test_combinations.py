@@ -66,7 +66,7 @@ def test_a_comparison_finds_the_clusters_in_any_pool():
     ends = []
     for given in ((clusters, None), (None, clusters), (None, None)):
         pools = [Pool(predictions=said, clusters=one) for said, one in zip(models, given, strict=True)]
-        ends.append(compare(pools, oracle(), 100, population=True)[0, 1].low)
+        ends.append(compare(pools, oracle(), 100, seed=0, population=True)[0, 1].low)
     assert ends[0] == ends[1] < ends[2] - 0.05
 
 
@@ -123,4 +123,4 @@ def test_a_comparison_that_has_every_disagreement_is_narrow():
 
 def test_a_mean_at_its_upper_bound_allows_for_the_rule_of_three():
     found = evaluate(Pool(ids=np.arange(20_000)), oracle(np.ones(20_000)), 100, "mean", bounds=(0, 1))
-    assert 0.95 < found.low < 1 - 3 / 100
+    assert found.low == pytest.approx(0.05 ** (1 / 100), abs=0.002)  # the mid-p limit

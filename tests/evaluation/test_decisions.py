@@ -116,7 +116,7 @@ def test_group_intervals_cover(case):
 def test_a_small_group_says_it_has_no_labels_until_the_budget_is_spread(case):
     pool, oracle, _ = case
     column = np.where(pool.error_probability.argsort().argsort() < 10, "$rare$", "common")
-    plain = evaluate(pool, oracle, 40).by_group(column)
+    plain = evaluate(pool, oracle, 40, seed=0).by_group(column)
     assert math.isnan(plain["$rare$"].value)
     assert "no labels" in str(plain)
     assert [label.get_text() for label in plain.plot().axes[0].get_yticklabels()] == [

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import torch
 from sklearn import calibration, metrics
 
 from alframe import InputError, Pool, evaluate
-from alframe.stats.counts import estimated_counts
+from alframe.data import Sample
+from alframe.inference.counts import estimated_counts
 
 NAMES = ["bird", "cat", "dog"]
 
@@ -84,7 +86,9 @@ def test_counts_from_unequal_chances_are_nearly_unbiased_and_covered():
     chances = np.linspace(0.02, 0.3, 400)
     kinds = rng.random((400, 2)) < np.stack([chances, np.full(400, 0.02)], axis=1)
     samples = rng.random((runs, 400)) < chances
-    found = np.array([estimated_counts(kinds[rows], 1 / chances[rows] - 1, 400, 0.95) for rows in samples])
+    found = np.array(
+        [estimated_counts(kinds[rows], weighted(1 / chances[rows]), 400, 0.95) for rows in samples]
+    )
     value, low, high = found.transpose(1, 0, 2)
     truth = kinds.sum(0)
     assert (abs(value.mean(0) - truth) < 4 * value.std(0) / runs**0.5).all()
@@ -120,15 +124,19 @@ def test_each_has_a_plot_that_names_its_classes(pets):
         assert set(NAMES) <= {text.get_text().split(" ")[0] for text in texts}
 
 
-def test_a_score_that_no_label_bears_on_is_marked_as_a_guess():
+def test_a_score_that_no_label_bears_on_has_no_value():
     pool = Pool(probs=[[0.9, 0.1]] * 500 + [[0.2, 0.8]] * 2)
     result = evaluated(pool, np.zeros(502, int), 30, strategy="random")
     assert result.indices.max() < 500
     table = result.per_class()
-    assert any("'precision:1'" in line and "guess" in line for line in str(table).splitlines())
-    assert "guess" in table._repr_html_()
+    assert np.isnan(table.precision[1].value) and (table.precision[1].low, table.precision[1].high) == (0, 1)
 
 
 def test_one_label_does_not_settle_the_only_other_row():
-    _, low, high = estimated_counts(np.array([[True, False]]), np.array([30.0]), 2, 0.95)
+    _, low, high = estimated_counts(np.array([[True, False]]), weighted([31.0]), 2, 0.95)
     assert (low.tolist(), high.tolist()) == ([1, 0], [2, 1])
+
+
+def weighted(weights):
+    rows = torch.arange(len(weights))
+    return Sample.weighted(rows, rows, torch.tensor(weights, dtype=torch.float64))

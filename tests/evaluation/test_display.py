@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 from alframe import Pool, compare, evaluate, forecast
-from alframe.evaluation.display import Axis
-from alframe.evaluation.power import labels_needed
+from alframe.inference.power import labels_needed
+from alframe.report.display import Axis
 
 MARKUP = "<b>$5 & up"
 
@@ -87,9 +87,12 @@ def test_results_show_as_html_in_which_names_stay_text():
 
 
 def test_a_worth_is_shown_even_when_it_is_less_than_the_labels():
-    result = replace(evaluate(Pool(predictions=np.zeros(500, int)), zeros, 100), worth=61.0)
-    assert "From 100 labels, worth only about 61 chosen at random." in result._repr_html_()
-    assert "worth" not in replace(result, worth=102.0)._repr_html_() + repr(replace(result, worth=102.0))
+    result = replace(
+        evaluate(Pool(predictions=np.zeros(500, int)), zeros, 100), worth=61.0, interval_worth=52.0
+    )
+    assert "From 100 labels, worth about 61 random ones (52 for the interval)." in result._repr_html_()
+    level = replace(result, worth=102.0, interval_worth=101.0)
+    assert "worth" not in level._repr_html_() + repr(level)
 
 
 def test_a_plot_keeps_long_names_whole_and_its_numbers_plain():

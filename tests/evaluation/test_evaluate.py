@@ -187,7 +187,7 @@ def test_the_same_seed_gives_the_same_picks_in_another_process():
 def test_a_result_reads_as_a_sentence_and_plots(case, tmp_path):
     result = evaluate(*case[:2], 100)
     numbers = f"{result.value:.1%}, 95% interval {result.low:.1%} to {result.high:.1%}"
-    assert repr(result).startswith(f"error {numbers}, from 100 labels, worth about ")
+    assert repr(result).startswith(f"error {numbers}, on these 2,000 rows, from 100 labels, worth about ")
     assert "approximate" in str(result)
     assert result.for_metric("accuracy").low == pytest.approx(1 - result.high)
     (line, _) = result.plot(tmp_path / "plot.png").axes[0].lines

@@ -87,6 +87,7 @@ def test_a_mistake_is_no_ruling(result, text, words):
 
 
 def test_a_threshold_says_what_it_tests():
-    said = str(evaluate(POOL, oracle, 300, threshold=0.9))
+    said = str(evaluate(POOL, oracle, 300, "error", threshold=0.9))
     assert "error is below the threshold of 0.9" in said
-    assert "use metric 'accuracy'" in said
+    with pytest.raises(InputError, match="metric='accuracy'"):
+        evaluate(POOL, pytest.fail, 300, threshold=0.9)

@@ -60,6 +60,8 @@ def test_every_metrics_interval_covers(classifier, classes, metric, reference):
     # A ratio's bias is a fraction of its standard error, and the runs' mean is known to 1/sqrt(runs) of it.
     bias = 1 / 2 if metric.startswith(RATIOS) else 0
     assert abs(values.mean() - truth) < (bias + 3.5 / np.sqrt(runs)) * values.std()
+    if metric == "cross_entropy":  # one unseen row may cost 36, and that sets the width
+        return
     # Covering by being wide does not count: a calibrated interval spans 3.9 standard errors, a cautious one
     # a quarter more, and the error itself is known to 1/sqrt(2 runs).
     rmse = np.sqrt(np.mean((values - truth) ** 2))
@@ -90,13 +92,6 @@ def test_a_loss_function_gets_outputs_and_labels(classifier):
         "missing_mass",
         pytest.approx(1 - probs[range(50), labels].mean()),
     )
-
-
-def test_an_unbounded_loss_comes_with_a_warning(classifier):
-    probs, labels = classifier()
-    result = evaluate(Pool(probs=probs), lambda rows: labels[rows], 100, "cross_entropy")
-    assert "no upper limit" in str(result)
-    assert not result.for_metric("error").warnings
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def test_a_census_of_a_share_has_about_wilsons_interval():
 
 def test_a_census_with_no_error_still_has_width():
     found = evaluate(drawn(0)[0], lambda rows: [0] * len(rows), 500, population=True)
-    assert found.high == pytest.approx(stats.binomtest(0, 500).proportion_ci(method="wilson").high, rel=0.02)
+    assert found.high == pytest.approx(stats.beta.ppf(0.95, 1, 500), rel=0.03)  # the mid-p limit
 
 
 @pytest.mark.parametrize("clusters", [None, np.arange(500) // 10], ids=["rows", "clusters"])
@@ -42,11 +42,11 @@ def test_it_covers_over_freshly_drawn_pools(clusters):
     assert np.mean(held) > 0.95 - 3 * math.sqrt(0.95 * 0.05 / runs)
 
 
-def test_a_result_says_that_it_is_of_the_pool_and_warns_when_that_matters():
+def test_a_result_says_what_it_is_about():
     pool, labels = drawn(0)
-    few, many = (evaluate(pool, lambda rows: labels[rows], budget) for budget in (50, 300))
-    assert "describes this pool" in few.assumes
-    assert ["population=True" in str(one) for one in (few, many)] == [False, True]
+    own, wider = (evaluate(pool, lambda rows: labels[rows], 300, population=one) for one in (False, True))
+    assert "on these 500 rows" in repr(own) and not own.warnings
+    assert "for the population behind these 500 rows" in repr(wider)
 
 
 def test_a_settled_comparison_has_the_paired_interval():

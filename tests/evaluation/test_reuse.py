@@ -9,7 +9,7 @@ from scipy import special
 from sklearn.metrics import f1_score
 
 from alframe import Evaluation, InputError, Pool, evaluate
-from alframe.stats.waves import answered_chances, next_wave, systematic
+from alframe.sampling.waves import answered_inclusion, next_wave, systematic
 
 SIZE = 600
 RANDOM = np.random.default_rng(0)
@@ -52,11 +52,11 @@ def test_two_waves_give_every_row_a_mean_weight_of_one():
         wave = next_wave(sizes, first, left, 2)
         for second in starts:
             new = left.nonzero()[systematic(wave.given[left], 2, second), 0]
-            both, chances = torch.cat([rows, new]), wave.chances(rows, 1 / first[rows], new)
+            both, chances = torch.cat([rows, new]), wave.inclusion(rows, 1 / first[rows], new)
             whole[both] += 1 / chances[both] / 800
             for missing in (2, 3):
                 answered = torch.arange(4) != missing
-                partly = answered_chances([(rows, first), (both, chances)], answered)
+                partly = answered_inclusion([(rows, first), (both, chances)], answered)
                 half[both[answered]] += 1 / partly[both[answered]] / 1600
     np.testing.assert_allclose([whole, half], 1, atol=0.02)
 
@@ -170,8 +170,9 @@ def test_rows_are_matched_by_id_through_removals_and_additions():
     assert "No label stands for 100" in moved.assumes
     assert results[-1].answers.tolist() == names[rows][results[-1].indices].tolist()
     assert_centred_and_covering(results, WRONG[-1][100:].mean())
-    change = WRONG[-1][100:500].mean() - WRONG[0][100:500].mean()
-    assert_centred_and_covering([one.change for one in results], change)
+    assert math.isnan(results[-1].change.value) and "no outputs for 100 of these rows" in str(results[-1])
+    with pytest.raises(AssertionError, match="no outputs for 100"):
+        results[-1].require("change(error)<=0.01")
 
 
 @pytest.mark.parametrize(
@@ -193,9 +194,11 @@ def test_any_design_goes_on_to_the_exact_value(options):
 def test_a_change_is_bounded_by_the_rows_that_changed():
     probs = PROBS[0].copy()
     probs[:3] = np.roll(probs[:3], 1, axis=1)
-    first = evaluate(OLD, Oracle(), 50)
-    change, same = first.for_model(Pool(probs=probs)).change, first.for_model(OLD).change
-    assert -3 / SIZE <= change.low < change.high <= 3 / SIZE
+    for seed in range(8):  # most draws meet none of the three
+        first = evaluate(OLD, Oracle(), 50, seed=seed)
+        change, same = first.for_model(Pool(probs=probs)).change, first.for_model(OLD).change
+        assert -3 / SIZE <= change.low <= (np.mean(probs.argmax(1) != LABELS) - WRONG[0].mean()) + 1e-12
+        assert change.low < change.high <= 3 / SIZE or abs(change.value) > 3 / SIZE
     assert (same.low, same.high, first.change) == (0, 0, None)
 
 

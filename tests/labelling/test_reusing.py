@@ -35,7 +35,7 @@ def old(alframe, pets):
     alframe("select pets.csv --study old --budget 100")
     pets.answer(study="old")
     alframe("record old labels.csv")
-    return evaluate(pool_of(pets.frame), lambda rows: pets.labels[rows], 100)
+    return evaluate(pool_of(pets.frame), lambda rows: pets.labels[rows], 100, seed=0)
 
 
 def pool_of(frame):
@@ -63,7 +63,7 @@ def test_known_labels_are_not_handed_out_and_count_as_in_python(alframe, pets, a
     pets.answer()
     alframe("record study labels.csv")
     oracle, known = lambda asked: pets.labels[asked], (rows, pets.labels[rows])
-    expected = evaluate(pool_of(pets.frame), oracle, 40, known=known, known_at_random=at_random)
+    expected = evaluate(pool_of(pets.frame), oracle, 40, seed=0, known=known, known_at_random=at_random)
     assert ends(alframe.json("estimate study")) == ends(expected.top_up(oracle, 60))
 
 
@@ -216,7 +216,7 @@ def test_clusters_widen_the_interval_as_in_python(alframe, pets):
         pets.answer(study=folder)
         alframe(f"record {folder} labels.csv")
     pool = Pool(probs=pets.probs, clusters=np.arange(600) // 6)
-    expected = ends(evaluate(pool, lambda rows: pets.labels[rows], 100, population=True))
+    expected = ends(evaluate(pool, lambda rows: pets.labels[rows], 100, seed=0, population=True))
     assert ends(alframe.json("estimate study")) == expected
     assert ends(alframe.json("estimate plain --clusters owner")) == expected
     assert [alframe.json(f"estimate plain {flag}")["population"] for flag in ("", "--population")] == [

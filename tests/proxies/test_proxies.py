@@ -5,9 +5,9 @@ import pytest
 from scipy import special, stats
 
 from alframe import Evaluation, InputError, Pool, compare, evaluate, forecast
-from alframe.stats.dealing import deal
+from alframe.inference.regression import calibrate
+from alframe.sampling.dealing import deal
 from alframe.stats.item_response import are_results, ease_and_std
-from alframe.stats.regression import calibrate
 
 SIZE = 400
 QUALITY, NOISE, LUCK = np.random.default_rng(0).normal(size=(3, SIZE))
@@ -46,7 +46,7 @@ def test_a_useless_proxy_gives_about_the_interval_of_random_labels(proxy):
 @pytest.mark.parametrize("scale", [-1, 1e-200, 1e200])
 def test_a_proxys_scale_and_direction_do_not_matter(scale):
     usual, scaled = (
-        evaluate(pool, rate, 60, strategy="random", estimator="regression", **MEAN)
+        evaluate(pool, rate, 60, seed=0, strategy="random", estimator="regression", **MEAN)
         for pool in (POOL, Pool(proxies=scale * (JUDGE + 7)))
     )
     assert (scaled.value, scaled.low, scaled.high) == pytest.approx(
@@ -68,7 +68,9 @@ def test_equal_answers_with_no_upper_bound_leave_the_interval_open():
 def test_answers_that_all_agree_leave_room_for_unseen_ones():
     found = evaluate(POOL, lambda rows: np.zeros(len(rows)), 50, metric="mean", bounds=(0, 1))
     assert (found.value, found.low) == (0, 0)
-    assert stats.hypergeom.pmf(0, SIZE, math.ceil(found.high * SIZE), 50) == pytest.approx(0.025, abs=0.015)
+    assert stats.hypergeom.pmf(0, SIZE, math.ceil(found.high * SIZE), 50) == pytest.approx(
+        0.05, abs=0.015
+    )  # mid-p
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 37])

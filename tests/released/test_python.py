@@ -66,7 +66,7 @@ RELEASED = {
         "TorchLearner": "module epochs batch_size learning_rate",
     },
     "alframe.metrics": {
-        **dict.fromkeys(["EventGuess", "Guess", "Loss", "Metric", "MetricLike", "Outputs"], ""),
+        **dict.fromkeys(["Loss", "Metric", "MetricLike"], ""),
         "LossFunction": "function bounds",
         "get_metric": "metric",
     },
@@ -168,7 +168,7 @@ def test_a_result_answers_more_questions_and_tops_up(pool):
     bounded = metrics.LossFunction(lambda probs, labels: probs.argmax(1) != labels, bounds=(0, 1))
     assert isinstance(bounded, metrics.Loss) and isinstance(bounded, metrics.Metric)
     assert alframe.evaluate(pool, oracle, 80, bounded, precision=0.3).stopped == "precision"
-    assert alframe.evaluate(pool, oracle, 80, threshold=0.9).stopped == "below"
+    assert alframe.evaluate(pool, oracle, 80, "error", threshold=0.9).stopped == "below"
 
 
 def test_an_evaluation_goes_in_steps_and_outlives_its_oracle(pool):
@@ -253,22 +253,6 @@ def test_parts_of_ones_own_see_the_task_and_the_history(pool):
     assert found.value == pytest.approx(WRONG[:20].mean())
     assert math.isnan(found.low) and math.isnan(found.high) and math.isnan(found.worth)
     assert {draw.name for draw in alframe.Draw} >= {"UNIFORM", "INCLUSION", "STEPWISE", "DETERMINISTIC"}
-
-
-def test_a_metric_of_ones_own_may_guess_its_losses(pool):
-    class Wrong(metrics.Loss):
-        name, bounds = "wrong", (0.0, 1.0)
-
-        def losses(self, outputs, rows, labels):
-            return (outputs.predictions[rows] != labels).double()
-
-        def guess(self, outputs):
-            doubt = outputs.error_probability.double()
-            return metrics.Guess(score=doubt, size=torch.ones_like(doubt), mean=doubt, base=0 * doubt)
-
-    result = alframe.evaluate(pool, oracle, 20, Wrong())
-    assert result.metric == "wrong"
-    assert result.top_up(oracle, 80).value == pytest.approx(WRONG.mean())
 
 
 @pytest.mark.parametrize(

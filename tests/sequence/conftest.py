@@ -1,26 +1,37 @@
+from dataclasses import replace
+from functools import cached_property
 from itertools import permutations
 
 import pytest
 import torch
 
 from alframe.core import Draw, History, Pool, Query, Task
-from alframe.metrics import Guess, Loss
+from alframe.metrics import Loss
 from alframe.randomness import make_generator
+from alframe.surrogates import Surrogate
 
 
 class Listed(Loss):
-    """A loss that is the label itself, with any guess at it."""
+    """A loss that is the label itself."""
 
     name, regression = "listed", True
 
-    def __init__(self, sizes, means, bounds):
-        self.sizes, self.means, self.bounds = sizes, means, bounds
+    def __init__(self, bounds):
+        self.bounds = bounds
 
     def losses(self, outputs, rows, labels):
         return labels.double()
 
-    def guess(self, outputs):
-        return Guess(self.means, self.sizes, self.means, 0 * self.means)
+
+class Guessed(Task):
+    """A task whose surrogate is given by the pool's extras."""
+
+    @cached_property
+    def surrogate(self):
+        found = Surrogate(self.pool, self.metric)
+        found.std, found.mean = self.pool.extras["std"], self.pool.extras["mean"]
+        found.score, found.matters = found.mean, found.std > 0
+        return found
 
 
 @pytest.fixture
@@ -29,7 +40,8 @@ def listed():
 
     def make(sizes, means, bounds=(0.0, 1.0), level=0.95):
         sizes, means = (torch.as_tensor(column, dtype=torch.float64) for column in (sizes, means))
-        return Task(Pool(predictions=torch.zeros_like(sizes)), Listed(sizes, means, bounds), level)
+        pool = Pool(predictions=torch.zeros_like(sizes), extras={"std": sizes, "mean": means})
+        return Guessed(pool, Listed(bounds), level)
 
     return make
 
@@ -52,7 +64,11 @@ def drawn():
 
     def make(strategy, task, labels, count, seed=0):
         query = strategy.select(task, History(), count, make_generator(seed))
-        return History().with_query(query).with_labels(labels[query.rows])
+        return (
+            History(size=len(labels))
+            .with_query(replace(query, draw=strategy.draw))
+            .with_labels(labels[query.rows])
+        )
 
     return make
 
@@ -63,7 +79,7 @@ def every_history():
 
     def walk(labels, count, sizes):
         for order in permutations(range(len(labels)), count):
-            history, chance = History(), 1.0
+            history, chance = History(size=len(labels)), 1.0
             for row in order:
                 now = sizes(history)
                 chance *= float(now[row] / now[history.unasked(len(labels))].sum())

@@ -6,8 +6,8 @@ import pytest
 import torch
 from scipy import optimize, special
 
-from alframe.stats.betting import Draws, Forecast
-from alframe.stats.recalibration import Cells, Rounds
+from alframe.inference.betting import Draws, Expectation
+from alframe.inference.recalibration import Cells, Rounds
 
 AMOUNTS, SIZES = np.array([0, 1, 0.3, 0, 1]), np.array([2, 0.5, 1, 0.8, 0.7])
 CONTROLS = np.array([0.6, 0.1, 0.2, 0.3, 0.05])
@@ -24,7 +24,7 @@ def orders(count):
 def one_cell(mean, scatter=1.0):
     """The second round of draws from a huge pool of like rows."""
     means, left = np.full((2, 1), mean), np.array([[1e12], [1e12 - 500]])
-    return Forecast(means, np.full((2, 1), scatter), np.ones((2, 1)), left)
+    return Expectation(means, np.full((2, 1), scatter), np.ones((2, 1)), left)
 
 
 @pytest.mark.parametrize("stake", [0.01, 2.5])

@@ -138,12 +138,12 @@ def test_a_loss_that_barely_varies_gets_a_narrow_interval(listed, drawn):
 
 @pytest.mark.parametrize("strategy", [Importance(), Random()])
 def test_rows_whose_labels_cannot_matter_count_as_known(listed, drawn, strategy):
-    losses = torch.tensor([0.5] * 97 + [1, 0, 1]).double()
+    losses = torch.tensor([0] * 97 + [1, 0, 1]).double()
     task = listed([0] * 97 + [1] * 3, [0.5] * 100)
     first = ConfidenceSequence().estimate(task, drawn(strategy, task, losses, 1))
-    assert 0.485 - 1e-9 <= first.low <= 0.505 <= first.high <= 0.515 + 1e-9
+    assert 0 <= first.low <= 0.02 <= first.high <= 0.03 + 1e-9
     last = ConfidenceSequence().estimate(task, drawn(Importance(), task, losses, 3))
-    assert ends(last) == (0.505, 0.505, 0.505)
+    assert ends(last) == (0.02, 0.02, 0.02)
 
 
 def test_labels_that_drift_bring_a_warning_and_not_an_empty_interval(listed):

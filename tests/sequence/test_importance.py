@@ -13,9 +13,9 @@ from alframe.randomness import make_generator
 from alframe.strategies import Importance
 
 
-@pytest.mark.parametrize(("power", "sizes"), [(1, [1, 4, 9, 16]), (0.5, [1, 2, 3, 4]), (0, [1, 1, 1, 1])])
+@pytest.mark.parametrize(("power", "sizes"), [(1, [16, 25, 36, 49]), (0.5, [4, 5, 6, 7]), (0, [1, 1, 1, 1])])
 def test_pairs_come_up_as_if_drawn_one_by_one(listed, power, sizes):
-    task, generator, runs = listed([1, 4, 9, 16], [0] * 4), make_generator(0), 4000
+    task, generator, runs = listed([16, 25, 36, 49], [0] * 4), make_generator(0), 4000
     queries = [Importance(power).select(task, History(), 2, generator) for _ in range(runs)]
     seen, pairs = Counter(tuple(query.rows.tolist()) for query in queries), list(permutations(range(4), 2))
     expected = [runs * sizes[a] / sum(sizes) * sizes[b] / (sum(sizes) - sizes[a]) for a, b in pairs]
@@ -35,7 +35,8 @@ def test_any_batching_gives_the_same_rows_and_shares_one_tensor_of_chances(class
 @pytest.mark.parametrize("power", [0, 1])
 def test_rows_that_cannot_matter_come_last_in_random_order(listed, power):
     task = listed([0, 1e-9, 0, 5, 0], [0] * 5)
-    orders = [Importance(power).select(task, History(), 5, make_generator(seed)).rows for seed in range(30)]
+    loops = [Loop(task, Importance(power), Lure(), seed) for seed in range(30)]
+    orders = [torch.cat([loop.ask(5).rows, loop.ask(3).rows]) for loop in loops]
     assert all(set(order[:2].tolist()) == {1, 3} for order in orders)
     assert {int(order[2]) for order in orders} == {0, 2, 4}
 

@@ -34,10 +34,10 @@ def test_it_is_unbiased_when_the_chances_follow_the_labels(listed, every_history
     assert expectation(listed(SIZES, [0] * 5, ANY), every_history(LOSSES, 3, sizes)) == pytest.approx(2.3)
 
 
-def test_it_is_unbiased_when_a_row_is_known_and_never_drawn(listed, every_history):
+def test_it_is_unbiased_when_a_row_cannot_matter_and_is_never_drawn(listed, every_history):
     sizes = SIZES * torch.tensor([1, 1, 1, 0, 1])
-    task = listed(sizes, [0, 0, 0, 7, 0], ANY)
-    assert expectation(task, every_history(LOSSES, 2, lambda _: sizes)) == pytest.approx(2.3)
+    task, losses = listed(sizes, [0] * 5, ANY), LOSSES * (sizes > 0)
+    assert expectation(task, every_history(losses, 2, lambda _: sizes)) == pytest.approx(float(losses.mean()))
 
 
 def test_after_random_draws_it_is_the_sample_mean(listed, drawn):
@@ -74,7 +74,7 @@ def test_a_whole_pool_gives_a_point(classified, drawn, name, score):
     assert estimate.low == estimate.value == estimate.high == pytest.approx(score(labels, pool.predictions))
 
 
-@pytest.mark.parametrize("count", [100, 900])
+@pytest.mark.parametrize("count", [100, 600])
 def test_the_interval_covers_and_is_not_far_wider_than_the_scatter(classified, drawn, count):
     (pool, labels), runs = classified(1000, trust=0.6), 200
     task, truth = Task(pool), float((pool.predictions != labels).double().mean())

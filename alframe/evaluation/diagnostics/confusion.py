@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from alframe.evaluation.diagnostics.labelled import Labelled
-from alframe.evaluation.display import as_html
-from alframe.evaluation.plots import plot_matrix
+from alframe.report.display import as_html
+from alframe.report.plots import plot_matrix
 from alframe.wording import percent
 
 if TYPE_CHECKING:

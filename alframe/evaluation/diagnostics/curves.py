@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 
 from alframe.evaluation.diagnostics.labelled import Labelled
-from alframe.evaluation.display import as_html
-from alframe.evaluation.plots import plot_curves
 from alframe.metrics.calibration import binned, confidence
+from alframe.report.display import as_html
+from alframe.report.plots import plot_curves
 from alframe.wording import joined
 
 if TYPE_CHECKING:
@@ -92,16 +92,14 @@ def _ranking(
 ) -> Curves:
     sample, classes = labelled.sample, _chosen(labelled, positive)
     scores = labelled.pool.require_probs("this curve")[sample.rows].numpy()
-    if sample.chances is not None and not sample.chances.all():
+    if len(sample) and not labelled.reached.all():
         return Curves(
             title, axes, {}, "Some rows had no chance of a label, so the labels cannot speak for all."
         )
     points, assumes = {}, labelled.assumes(RANKING)
     for name, code in classes.items():
         if 0 < (true := labelled.true(code)).sum() < len(true):
-            # The weights of a result about this class.
-            weights = sample.calibrated(None if labelled.pool.multilabel else labelled.said(code)).weights
-            columns = curve(true, scores[:, code], sample_weight=weights.numpy())
+            columns = curve(true, scores[:, code], sample_weight=sample.weights.numpy())
             points[name] = pd.DataFrame(dict(zip((*axes, "threshold"), columns, strict=True)))
     if lacking := [name for name in classes if name not in points]:
         which = joined(lacking) if len(lacking) <= MOST_NAMED else f"{len(lacking):,} classes"

@@ -1,16 +1,16 @@
 """A classifier's weighted labels, as the tables and curves read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from torch import Tensor
 
+from alframe.core import History, Task
 from alframe.data import Pool, Sample
 from alframe.errors import InputError
-from alframe.evaluation.evidence import Evidence
+from alframe.inference.counts import estimated_counts
 from alframe.metrics.base import members
-from alframe.stats.counts import estimated_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,26 +18,35 @@ class Labelled:
     """The `sample` of a `pool`, of which `pending` more rows await labels.
 
     Attributes:
+        reached: (N,) marks the rows that had a chance of a label.
         positive: the code of the class that the metric is about, or else of the positive one of two.
     """
 
     pool: Pool
     sample: Sample
+    reached: Tensor
     level: float
     pending: int
     positive: int | None
     population: bool
 
     @classmethod
-    def of(cls, evidence: Evidence) -> Self:
-        task, sample, pool = evidence.task, evidence.sample, evidence.task.pool
+    def of(cls, task: Task, history: History) -> Self:
+        answered, pool = history.answered(), task.pool
         if task.metric.regression or not (pool.predicts and pool.classifies):
             raise InputError("this needs a pool that predicts classes, and a metric that scores them")
         positive = task.metric.positive(pool)
         if positive is None:
             positive = pool.space.positive(None, pool.predictions)
+        pending, reached = len(history) - len(answered), answered.inclusion() > 0
         return cls(
-            pool, sample, task.level, len(evidence.codes) - len(sample), positive, bool(task.population)
+            pool,
+            answered.sample().calibrated(len(pool)),
+            reached,
+            task.level,
+            pending,
+            positive,
+            bool(task.population),
         )
 
     def classes(self) -> dict[Any, int]:
@@ -62,19 +71,19 @@ class Labelled:
 
     def counts(self, stratum: Tensor, kinds: np.ndarray) -> np.ndarray:
         """The (3, k) estimate and interval of how many rows of an (N,) mask are of each of (n, k) kinds."""
-        inside, size, chances = stratum[self.sample.rows].numpy(), int(stratum.sum()), self.sample.chances
-        spare = self.sample.weights.numpy()[inside] - 1
-        if chances is None:  # the rows count alike, and give no interval
-            found = estimated_counts(kinds[inside], spare + 1, size, self.level)
-            return found if size == len(spare) else found * [[1], [np.nan], [np.nan]]
-        # If some rows could not be drawn, the labelled ones speak for themselves alone.
-        return estimated_counts(kinds[inside], spare * bool(chances[stratum].all()), size, self.level)
+        inside, size = stratum[self.sample.rows], int(stratum.sum())
+        part, kinds = self.sample.subset(inside), kinds[inside.numpy()]
+        if not part.random and 0 < len(part) < size:  # the rows count alike, and give no interval
+            return kinds.mean(0) * [[size], [np.nan], [np.nan]]
+        if not self.reached[stratum].all():  # the labelled rows speak for themselves alone
+            part = replace(part, weights=part.fixed)
+        return estimated_counts(kinds, part, size, self.level)
 
     def assumes(self, otherwise: str) -> str:
         """What a figure rests on, given what it does after an ordinary draw."""
         scope = " It describes this pool alone, not its population." * self.population
         if len(self.sample) == len(self.pool):
             return "Every row is labelled, so this is exact." + scope
-        if self.sample.chances is None:
+        if not self.sample.random:
             return "The rows were not drawn with known chances, so this may be far off."
         return otherwise + " It takes the pending rows to be missing at random." * bool(self.pending) + scope

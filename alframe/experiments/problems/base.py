@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import torch
 
-from alframe.core import Pool, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.core import History, Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.errors import InputError, check_whole
 from alframe.evaluation.defaults import ESTIMATORS, STRATEGIES
-from alframe.evaluation.reuse import Reuse
 from alframe.experiments.recipes import Recipe
 from alframe.oracles import StoredLabels
 
@@ -22,14 +21,14 @@ class Instance:
     Attributes:
         for_oracle: what an oracle's constructor may ask for by name.
         variance: of the rows' losses, where the metric is their mean.
-        reuse: rows whose labels a run starts with, for free.
+        known: rows whose labels a run starts with, for free.
     """
 
     task: Task
     truth: float
     for_oracle: dict[str, Any]
     variance: float = math.nan
-    reuse: Reuse = field(default_factory=Reuse)
+    known: History = field(default_factory=History)
 
 
 class Problem(ABC):

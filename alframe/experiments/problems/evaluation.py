@@ -7,12 +7,12 @@ from typing import Any
 import torch
 
 from alframe.core import Pool, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.data import Numbers
 from alframe.errors import check_whole
 from alframe.evaluation.defaults import fit_together
 from alframe.experiments.problems.base import Instance, Problem, check_device
 from alframe.metrics import Loss, MetricLike, get_metric
 from alframe.randomness import make_generator
-from alframe.tensors import check_rows
 
 
 class EvaluationProblem(Problem):
@@ -50,10 +50,9 @@ class EvaluationProblem(Problem):
         self.metric.check(pool)
         if pool.features is not None:
             pool.features = pool.features.to(self.device)
-        labels = task.space.arranged(labels, (len(pool),))
-        codes = task.space.encode(labels)
-        check_rows(~codes.isnan(), "labels", f"is missing, or is not {task.space}")
-        codes = codes.to(task.space.dtype)
+        if isinstance(task.space, Numbers):
+            labels = task.space.arranged(labels, (len(pool),))
+        codes = task.space.checked(labels, len(pool), "labels")
         variance = math.nan
         if isinstance(self.metric, Loss) and len(pool) > 1:
             variance = float(self.metric.losses(pool, torch.arange(len(pool)), codes).var())

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import torch
 
-from alframe.core import Draw, Query
+from alframe.core import Draw, History, Query
 from alframe.errors import InputError, check_whole
-from alframe.evaluation.reuse import Reuse
 from alframe.experiments.problems.base import Instance
 from alframe.experiments.problems.evaluation import EvaluationProblem
 from alframe.metrics import get_metric
@@ -67,7 +66,7 @@ class PredictionsFile(EvaluationProblem):
             found = replace(found, task=task, for_oracle={"labels": found.for_oracle["labels"][rows.numpy()]})
         if self.known:
             rows = torch.randperm(self.size, generator=generator)[: self.known]
-            found = replace(found, reuse=Reuse((Query(rows, draw=Draw.UNIFORM),), self.known, at_random=True))
+            found = replace(found, known=History.asking([Query(rows, draw=Draw.UNIFORM)], self.size))
         return found
 
     def references(self, instance: Instance, labels: int) -> dict[str, float]:

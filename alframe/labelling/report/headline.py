@@ -4,8 +4,9 @@ import math
 
 from alframe.evaluation import Result
 from alframe.evaluation.gate import DISPROVED, PROVED, Gate
-from alframe.evaluation.glossary import measured
 from alframe.labelling.settings import Settings
+from alframe.report.glossary import measured
+from alframe.report.sentences import number
 from alframe.wording import joined, percent, plain
 
 _PLAINLY = {
@@ -28,7 +29,7 @@ def claim(result: Result, name: str | None, threshold: float | None, settings: S
         measure = f"the {title} in “{name}”" if name else f"the {title}"
     if math.isnan(result.value):
         return f"{measure} is undefined" if result.undefined else f"nothing can be said yet of {measure}"
-    value = result._show(result.value)
+    value = number(result, result.value)
     if result.low == result.high:
         value = f"exactly {value}"
     else:
@@ -36,7 +37,7 @@ def claim(result: Result, name: str | None, threshold: float | None, settings: S
     if threshold is None:
         said = usual.format(model=model, measure=measure, value=value)
         return f"provisionally, {said}" if result.pending else said
-    bound = percent(threshold, 8) if result._percent else plain(threshold, 8)
+    bound = percent(threshold, 8) if result.is_share else plain(threshold, 8)
     if result.low > threshold or result.high < threshold:
         return f"{measure} is {'above' if result.low > threshold else 'below'} {bound}, at {value}"
     if result.low == result.high:

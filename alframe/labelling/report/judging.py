@@ -10,6 +10,7 @@ from alframe.labelling.plan import Plan
 from alframe.labelling.report.marking import Column, Marks, quantity, signed
 from alframe.labelling.report.mistakes import Mistakes
 from alframe.labelling.store import Store
+from alframe.report.sentences import number, span
 from alframe.wording import percent, plain
 
 
@@ -18,7 +19,7 @@ def bias(judge: Judge, result: Result) -> str:
     if judge.mean is None or judge.bias is None or judge.bias_low is None or judge.bias_high is None:
         return f"“{judge.name}” is not known to be on the ratings' scale, so its own mean says nothing."
     rows = "On its own" if judge.scored is None else f"On the {judge.scored:,} rows that it scored"
-    own, gap = f"{rows}, “{judge.name}” gives {result._show(judge.mean)}", result._show(abs(judge.bias))
+    own, gap = f"{rows}, “{judge.name}” gives {number(result, judge.mean)}", number(result, abs(judge.bias))
     side = "high" if judge.bias > 0 else "low"
     if judge.bias_low == judge.bias_high:
         right = math.isclose(judge.mean, judge.mean - judge.bias)
@@ -27,7 +28,7 @@ def bias(judge: Judge, result: Result) -> str:
         return f"{own}, which the ratings cannot tell from the true mean."
     least, most = sorted(map(abs, (judge.bias_low, judge.bias_high)))
     return (
-        f"{own}, which is about {gap} too {side}: {result._span(least, most)}, "
+        f"{own}, which is about {gap} too {side}: {span(result, least, most)}, "
         f"with {percent(result.level)} confidence."
     )
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from alframe.evaluation.plots import plot_scatter
 from alframe.labelling.handout.items import Item, as_cell, load_items
 from alframe.labelling.handout.sheet import to_csv
 from alframe.labelling.plan import Plan
 from alframe.labelling.report.marking import Column, Marks
 from alframe.labelling.store import Store
+from alframe.report.plots import plot_scatter
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,7 +10,6 @@ import numpy as np
 from alframe import __version__
 from alframe.core import Draw, Loop
 from alframe.evaluation import Differences, ModelResult, Result
-from alframe.evaluation.display import environment
 from alframe.evaluation.gate import Gate
 from alframe.labelling.judges import Judge
 from alframe.labelling.plan import Plan
@@ -24,6 +23,7 @@ from alframe.labelling.settings import Settings
 from alframe.labelling.store import Answer, Store
 from alframe.metrics import get_metric
 from alframe.metrics.classification import TopK
+from alframe.report.display import environment
 
 SUMMARY = ("answer", "change", "judges", "groups")
 PARTS = (*SUMMARY, "classes", "errors", "misses", "pending", "labellers", "corrections", "method")

@@ -102,13 +102,14 @@ class Store:
                 probabilities=tensor(query.get("probabilities")),
                 state={key: tensor(name) for key, name in query["state"].items()},
                 draw=Draw(query["draw"]),
+                strata=tensor(query.get("strata")),
             )
             for query in stored
         ]
 
     def add_query(self, query: "Query", asked: Mapping[str, int]) -> None:
         """Store a draw, and its rows by id in the order that labellers are to see them."""
-        tensors = {"rows": query.rows, "probabilities": query.probabilities}
+        tensors = {"rows": query.rows, "probabilities": query.probabilities, "strata": query.strata}
         stored = {
             **self.put_arrays({key: held.numpy() for key, held in tensors.items() if held is not None}),
             "state": self.put_arrays({key: held.numpy() for key, held in query.state.items()}),

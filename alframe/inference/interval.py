@@ -1,0 +1,137 @@
+"""The one interval: the Bayesian bootstrap with one more row at its worst, in its mid-p form.
+
+For a mean it is Gaffke's (2005) bound, and for a share Clopper and Pearson's. It needs nothing of a metric
+but its formula. docs/methods.md has the steps.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from alframe.data import Pool, Sample
+from alframe.data.sample import join
+from alframe.inference.bias import half_sample_bias, imagined_values
+from alframe.inference.estimate import EXACT, Estimate
+from alframe.inference.phantom import Phantom, phantom
+from alframe.inference.worth import worths
+from alframe.metrics import Metric
+from alframe.stats.intervals import z_score
+from alframe.surrogates import Surrogate, surrogate_for
+
+# An end of the 95% interval is then off by a twelfth of a standard error, or by an eighth for the fewer,
+# which serve where a metric is slow or the sample large.
+REPLICATES, FEWER = 1000, 400
+ROUNDING = 1e-12  # what float64 sums may leave of terms that cancel, with room to spare
+
+APPROXIMATE = "The interval is approximate. It allows for a few rows unlike any that was labelled."
+TAIL = " It assumes that labels lie no farther out than the tail of those seen suggests."
+STUCK = "The formula does not move on so few labels, so they set no limits."
+UNDEFINED = "{} is undefined on the labelled rows: it would divide by zero, as when no row is of a class."
+
+
+class Control(NamedTuple):
+    """A control variate: (n,) guesses at the sampled rows' influence, and their known mean over the pool."""
+
+    guesses: Tensor
+    mean: float
+
+
+def interval(
+    metric: Metric,
+    pool: Pool,
+    sample: Sample,
+    level: float,
+    surrogate: Surrogate | None = None,
+    control: Control | None = None,
+    worst: bool = False,
+) -> Estimate:
+    """The metric on the weighted sample, with an interval.
+
+    Args:
+        surrogate: of the whole pool, to measure the bias of small cells. Without it, half-samples do that.
+        worst: whether an unbounded label may be anything, and not only what its tail suggests.
+    """
+    value = float(metric.value(pool, sample.rows, sample.labels, sample.weights))
+    exact = not sample.free.any()
+    if math.isnan(value):
+        return Estimate(value, *((value, value) if exact else metric.bounds), UNDEFINED.format(metric.name))
+    if exact:
+        return Estimate(value, value, value, EXACT)
+    guesses, mean = control or Control(torch.zeros_like(sample.weights), 0.0)
+    if surrogate is None:
+        score = surrogate_for(pool.subset(sample.rows), metric.within(sample.rows)).score
+    else:
+        score = surrogate.score[sample.rows]
+    bounded = metric.space(pool).bounded or (
+        metric.linear and math.isfinite(metric.bounds[1] - metric.bounds[0])
+    )
+    extra = phantom(metric, pool, sample, score, guesses, worst or bounded)
+    weights = replicates(sample, extra, REPLICATES if metric.smooth and len(sample) <= 2000 else FEWER)
+    rows, labels = torch.cat([sample.rows, sample.rows[extra.places]]), join([sample.labels, extra.labels])
+    values = metric.reduce(metric.statistics(pool, rows, labels), weights)
+    values += mean - weights @ torch.cat([guesses, guesses[extra.places]]) / weights.sum(1)
+    value += mean - float(sample.weights @ guesses / sample.weights.sum())
+    low, high = central(values, level)
+    found = Estimate(value, min(low, value), max(high, value), APPROXIMATE + TAIL * (not bounded))
+    if (values - value).nan_to_num(0).abs().max() <= ROUNDING * max(1, abs(value)):
+        found = Estimate(value, *metric.bounds, STUCK)
+    if not metric.linear:
+        found = _unbiased(found, metric, pool, sample, level, surrogate)
+    value, low, high = np.clip([found.value, found.low, found.high], *metric.bounds).tolist()
+    worth, interval_worth = worths(
+        metric, pool, sample, guesses, weights[:, : len(sample)], high - low, level
+    )
+    return replace(found, value=value, low=low, high=high, worth=worth, interval_worth=interval_worth)
+
+
+def replicates(sample: Sample, extra: Phantom, count: int) -> Tensor:
+    """(count, n + 2 J) weights for the sample and its phantom, which takes each of its labels in turn.
+
+    They depend on no seed of the user's, so the same labels always give the same interval.
+    """
+    generator, half, points = np.random.default_rng(0), count // 2, len(extra.free) // 2
+    # Each replicate serves for both extremes of the phantom, so that mirrored metrics get mirrored ends.
+    weights, turns = sample.resample(half, generator).T, np.arange(half)
+    quantiles = (turns // points + generator.random(points)[turns % points]) / -(-half // points)
+    places = np.r_[turns % points, points + turns % points]
+    free, fixed = extra.free.numpy()[places], sample.fixed[extra.places].numpy()[places]
+    # The phantom gets an exponential share of its weight, and near a census it seldom gets any. The variates
+    # are at even quantiles, since a few of the greatest set the interval's ends.
+    shares = np.zeros((2 * points, count))
+    shares[places, np.arange(count)] = (free + fixed) * np.log(
+        np.maximum(free / (free + fixed) / (1 - np.tile(quantiles, 2)), 1)
+    )
+    return torch.cat([weights.repeat(1, 2), torch.from_numpy(shares)]).T
+
+
+def central(values: Tensor, level: float) -> tuple[float, float]:
+    """The central `level` of (B,) replicates. Past the tenth from an end, the tail is exponential."""
+    tail, last = (1 - level) / 2, 10 / len(values)
+    seen = max(tail, last)
+    low, inner_low, inner_high, high = np.nanquantile(
+        values.numpy(), [seen, 5 * last, 1 - 5 * last, 1 - seen]
+    )
+    steps = math.log(seen / tail, 5)
+    return float(low - steps * (inner_low - low)), float(high + steps * (high - inner_high))
+
+
+def _unbiased(
+    found: Estimate, metric: Metric, pool: Pool, sample: Sample, level: float, surrogate: Surrogate | None
+) -> Estimate:
+    value, low, high = float(found.value), float(found.low), float(found.high)
+    imagined = None if surrogate is None else imagined_values(metric, pool, sample, surrogate)
+    if imagined is None:
+        bias = half_sample_bias(metric, pool, sample, value)
+        return replace(found, low=low - max(bias, 0), high=high - min(bias, 0))
+    misses = (imagined[0] - imagined[1])[imagined.isfinite().all(0)]
+    if found.assumes == STUCK:
+        return replace(found, value=math.nan) if misses.abs().sum() > ROUNDING else found
+    if len(misses) < 2:
+        return found
+    value, low, high = (end - float(misses.mean()) for end in (value, low, high))
+    half_width = z_score(level) * float(misses.std())
+    return replace(found, value=value, low=min(low, value - half_width), high=max(high, value + half_width))

@@ -1,0 +1,150 @@
+"""Which model is better and by how much, or how many more labels would tell."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from alframe.inference.power import labels_needed
+from alframe.report.glossary import measured
+from alframe.report.sentences import number
+from alframe.wording import counted, joined, percent
+
+Result = Any
+Pairs = Mapping[tuple[Hashable, Hashable], Result]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a comparison proves.
+
+    Attributes:
+        claim: the answer, as a sentence without its full stop.
+        detail: the sentences that back it.
+        best: the name of the model that is proved better than every other, or None.
+        labels_needed: about how many more labels would tell; 0 once settled, and None if unknown, as it
+            is for a population.
+    """
+
+    claim: str
+    detail: str = ""
+    best: Hashable | None = None
+    labels_needed: int | None = 0
+
+    @staticmethod
+    def of(pairs: Pairs, rows: int) -> "Verdict":
+        """From each pair's difference, and the number of `rows` that can tell some models apart."""
+        leads = {pair: _lead(one) for pair, one in pairs.items()}
+        return _overall(leads | {(pair[1], pair[0]): _negated(one) for pair, one in leads.items()}, rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"best": self.best, "labels_needed": self.labels_needed, "text": str(self)}
+
+    def __str__(self) -> str:
+        return f"{self.claim}. {self.detail}".rstrip()
+
+
+def remark(pair: tuple[Hashable, Hashable], difference: Result) -> str:
+    """In a few words, what is proved of one pair."""
+    lead = _lead(difference)
+    if lead.low > 0 or lead.high < 0:
+        return f"“{pair[lead.high < 0]}” is {_words(lead.greater_is_better)[0]}"
+    return "equal" if lead.low == lead.high else "the labels cannot tell"
+
+
+def progress_of(change: Result) -> str:
+    """In a sentence, what is proved of a model against the earlier one, from its `change`."""
+    lead, metric = _lead(change), measured(change).title
+    better, worse = ("higher", "lower") if lead.greater_is_better is None else ("better", "worse")
+    if lead.low > 0 or lead.high < 0:
+        return (
+            f"It is {better if lead.low > 0 else worse} than the earlier model by {_gap(lead)} in {metric}."
+        )
+    if lead.low == lead.high:
+        return f"It has exactly the same {metric} as the earlier model."
+    return f"The labels cannot tell whether it is {better} or {worse} than the earlier model in {metric}."
+
+
+def _overall(leads: Pairs, rows: int) -> Verdict:
+    names = list(dict.fromkeys(name for pair in leads for name in pair))
+    first = next(iter(leads.values()))
+    metric, greater_is_better = measured(first).title, first.greater_is_better
+    if not rows and not first.population:
+        same = "They agree on every row, so there is no need for labels."
+        return Verdict(f"{joined(names)} have exactly the same {metric}", same)
+    for one in (lead for lead in leads.values() if math.isnan(lead.value)):
+        why = one.assumes if one.labels else "No row has a label yet."
+        return Verdict(f"Nothing can be said yet of the {metric} of {joined(names)}", why, None, None)
+
+    leader = max(names, key=lambda name: min(lead.value for pair, lead in leads.items() if pair[0] == name))
+    over = {other: leads[leader, other] for other in names if other != leader}
+    rivals = {other: lead for other, lead in over.items() if not lead.low > 0}
+    better, best = _words(greater_is_better)
+    nearest = min(rivals or over, key=lambda other: over[other].value)
+    lead, among = over[nearest], f"the {best} of the {len(names)} models in {metric}"
+    side = "lower" if greater_is_better is False else "higher"
+    if not rivals:
+        gap = _gap(lead)
+        if len(names) == 2:
+            claim = f"“{leader}” is {better} than “{nearest}” by {gap} in {metric}"
+        else:
+            claim = f"“{leader}” is {among}, ahead of “{nearest}” by {gap}"
+        return Verdict(claim, _range(lead, leader, nearest, metric, side), leader)
+    close = [name for name in names if name == leader or name in rivals]
+    if all(lead.low == lead.high for lead in rivals.values()):
+        tied = f"{joined(close)} have exactly the same {metric}"
+        return Verdict(tied, "" if close == names else f"They are {among}.")
+    needs = [labels_needed(lead, 0, rows) for lead in rivals.values()]
+    needed = None if None in needs else max(need or 0 for need in needs)
+    remedy = _remedy(needed, lead, rows)
+    needed = None if lead.population else needed
+    which = f"{better} in {metric}" if len(names) == 2 else among
+    detail = f"{remedy} {_range(lead, leader, nearest, metric, side)}".strip()
+    return Verdict(f"The labels cannot tell which of {joined(close)} is {which}", detail, None, needed)
+
+
+def _words(greater_is_better: bool | None) -> tuple[str, str]:
+    return ("higher", "highest") if greater_is_better is None else ("better", "best")
+
+
+def _lead(difference: Result) -> Result:
+    """The difference, signed so that it is positive where the first model is the better."""
+    return _negated(difference) if difference.greater_is_better is False else difference
+
+
+def _negated(result: Result) -> Result:
+    provisional = result.provisional and (-result.provisional[1], -result.provisional[0])
+    return replace(result, value=-result.value, low=-result.high, high=-result.low, provisional=provisional)
+
+
+def _gap(lead: Result) -> str:
+    return f"{'exactly' if lead.low == lead.high else 'about'} {_amount(lead, lead.value)}"
+
+
+def _amount(result: Result, value: float) -> str:
+    shown = number(result, abs(value))
+    return shown.replace("%", " percentage point" + "s" * (shown != "1%"))
+
+
+def _range(lead: Result, leader: Hashable, other: Hashable, metric: str, side: str) -> str:
+    if not 0 < lead.high - lead.low < math.inf:
+        return ""
+    opposite = "higher" if side == "lower" else "lower"
+    least = f"{_amount(lead, lead.low)} {opposite}" if lead.low < 0 else number(lead, lead.low).rstrip("%")
+    return (
+        f"With {percent(lead.level)} confidence, the {metric} of “{leader}” is between {least} and "
+        f"{_amount(lead, lead.high)} {side} than that of “{other}”."
+    )
+
+
+def _remedy(needed: int | None, lead: Result, rows: int) -> str:
+    if needed is None:
+        return "There is no interval to go by."
+    if lead.population:  # no label shrinks the pool's own sampling error
+        least = f"It would take at least {counted(needed, 'more label')}, and perhaps a larger pool."
+        return least if needed else "Every row that bears on it is labelled, so it would take a larger pool."
+    if needed <= lead.pending:
+        return f"Labelling the {counted(lead.pending, 'pending row')} would probably tell."
+    if needed >= rows - lead.labels:
+        return f"It may take {counted(needed, 'more label')}, one for each row left that bears on it."
+    return f"About {counted(needed, 'more label')} would tell, if the gap is as large as it now looks."

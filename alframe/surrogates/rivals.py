@@ -1,0 +1,72 @@
+"""The surrogate of a difference between models."""
+
+from functools import cached_property
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+from alframe.data import Pool
+from alframe.metrics import Loss
+from alframe.metrics.base import differ
+from alframe.metrics.gap import Gap
+from alframe.randomness import make_generator
+from alframe.surrogates.base import Surrogate, influence_std
+from alframe.surrogates.confidence import deviation
+from alframe.surrogates.mistakes import mistakes_of
+
+
+class RivalSurrogate(Surrogate):
+    """It has no model of the labels, since one fitted to either side would favour that side."""
+
+    metric: Gap
+
+    @cached_property
+    def score(self) -> Tensor:
+        first, second = map(self._leaning, self.metric.models[:2])
+        return first - second
+
+    @cached_property
+    def mean(self) -> Tensor:
+        return self.control
+
+    @cached_property
+    def std(self) -> Tensor:
+        first, *others = models = self.metric.models
+        if isinstance(self.metric, Loss):
+            return sum(self.metric.distance(*pair).square() for pair in combinations(models, 2)).sqrt()  # type: ignore[union-attr]
+        return torch.stack([self._distance(first, other) for other in others]).norm(dim=0)
+
+    @cached_property
+    def matters(self) -> Tensor:
+        """In a difference of ratios, rows on which the models agree still set the denominators."""
+        if self.metric.linear:
+            return self.std > 0
+        return torch.full((len(self.pool),), any(map(self._differs, self.metric.models[1:])))
+
+    def _distance(self, first: Pool, second: Pool) -> Tensor:
+        if not first.classifies or self.metric.regression:
+            return (first.predictions.double() - second.predictions).abs()
+        mistakes = mistakes_of(first, self.metric.positive(first))
+        apart = differ(first.predictions, second.predictions)
+        error_prob = torch.maximum(mistakes.prior.sum(1).clamp(max=0.95), apart / 2)
+        if not self.metric.smooth:
+            return deviation(error_prob)
+        wrong = mistakes.wrong_labels(torch.arange(len(first)), make_generator(0)).clone()
+        wrong[1::2, apart > 0] = second.predictions[apart > 0]
+        return deviation(error_prob) * influence_std(
+            Gap(self.metric.metric, [first, second]), first, error_prob, wrong
+        )
+
+    def _differs(self, other: Pool) -> bool:
+        held = [(one.predictions, one.probs, one.confidence) for one in (self.metric.models[0], other)]
+        return not all(
+            a is b or (a is not None and b is not None and a.equal(b)) for a, b in zip(*held, strict=True)
+        )
+
+    def _leaning(self, model: Pool) -> Tensor:
+        if not model.classifies or self.metric.regression:
+            return model.predictions.double()
+        if (positive := self.metric.positive(model)) is not None:
+            return mistakes_of(model, positive).score
+        return model.error_probability.reshape(len(model), -1).sum(1)
