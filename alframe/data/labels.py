@@ -38,7 +38,7 @@ class LabelSpace(ABC):
 
     @abstractmethod
     def extremes(self, predictions: Labels) -> list[Labels]:
-        """A few blocks of codes, one a prediction, which hold each row's best and worst. The first is right."""
+        """A few blocks of codes, which hold each row's best and worst. The first equals the predictions."""
 
     @abstractmethod
     def __str__(self) -> str:

@@ -66,7 +66,7 @@ def check_places(
         differs &= len(set(now)) == 1
     if differs:
         warnings.warn(
-            "the data's inputs differ from those that were herded, and it has no labels to check its order by. "
+            "the data's inputs differ from those that were herded, and no labels vouch for its order. "
             "Other preprocessing is fine, but if the rows or their order changed, herd them again.",
             stacklevel=3,
         )
