@@ -119,7 +119,7 @@ class Analysis:
         """The task and the history of a question. A group's are just smaller ones."""
         if change:
             if self.earlier is None:
-                raise InputError("a change needs an earlier model: use for_model, --from or --predictions")
+                raise InputError("there is no earlier model: use for_model, --from or --predictions")
             task = replace(task, metric=gap(task.metric, [task.pool, self.earlier]))
         if members is None or len(members) == len(task.pool):
             return task, self.history
