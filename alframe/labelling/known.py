@@ -10,9 +10,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 
 from alframe.core import History
+from alframe.data import Pool
 from alframe.data.shared_columns import check_columns
 from alframe.errors import InputError
 from alframe.labelling.handout.items import image_columns
@@ -42,6 +44,12 @@ def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, colum
         raise InputError(
             f"known labels are for a study of one model, and this one compares {len(plan.models)}"
         )
+    if (
+        isinstance(source, pd.Series)
+        and isinstance(predictions, Pool)
+        and [*predictions.keys.names] == ["index"]
+    ):
+        source = source.set_axis(predictions.locate(source, "known")[0].numpy())  # the study numbers its rows
     own = _is_same(source, predictions)
     answers, faults = _own(plan, source, columns) if own else _matched(plan, source, columns.id_column)
     table = answers.table

@@ -84,3 +84,10 @@ def test_ranking_scores_are_the_log_odds_even_where_probabilities_round_to_one(m
     np.testing.assert_allclose(pool.ranking_scores(rows, "a test"), special.logit(pool.probs.numpy()))
     large = Pool(logits=[[0, 60.0, -np.inf], [1, 901, -np.inf]], multilabel=multilabel)
     assert large.ranking_scores(rows[:2], "a test")[:, 1].tolist() == [60, 900 + multilabel]
+
+
+def test_large_logits_do_not_tie_in_a_ranking_or_its_curve():
+    labels = np.repeat([0, 1], 20)
+    found = evaluate(Pool(logits=np.linspace(60, 70, 40)), lambda rows: labels[rows], 40, "roc_auc")
+    (points,) = found.roc_curve().points.values()
+    assert [found.value, np.trapezoid(points.iloc[:, 1], points.iloc[:, 0])] == pytest.approx([1, 1])

@@ -121,3 +121,9 @@ def test_pools_in_a_study_keep_their_index_and_a_match_by_place_is_said(study):
     with pytest.raises(InputError, match="different orders"):
         study.estimate(predictions=Pool(predictions=FRAME.prediction[::-1]))
     assert "matched by their place" in str(study.estimate(predictions=FRAME[["prediction"]]))
+
+
+def test_a_series_of_known_labels_follows_the_pools_index(study):
+    mixed = FRAME.prediction.take(ORDER)
+    study.select(Pool(predictions=mixed), 0, known=FRAME.prediction, known_at_random=True)
+    assert study.labels == {str(row): label for row, label in enumerate(mixed)}

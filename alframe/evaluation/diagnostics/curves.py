@@ -91,7 +91,8 @@ def _ranking(
     labelled: Labelled, positive: Any, title: str, axes: tuple[str, str], curve: Callable[..., Any]
 ) -> Curves:
     sample, classes = labelled.sample, _chosen(labelled, positive)
-    scores = labelled.pool.require_probs("this curve")[sample.rows].numpy()
+    probs = labelled.pool.require_probs("this curve")[sample.rows].numpy()
+    scores = labelled.pool.ranking_scores(sample.rows, "this curve").numpy()
     if len(sample) and not labelled.reached.all():
         return Curves(
             title, axes, {}, "Some rows had no chance of a label, so the labels cannot speak for all."
@@ -99,7 +100,9 @@ def _ranking(
     points, assumes = {}, labelled.assumes(RANKING)
     for name, code in classes.items():
         if 0 < (true := labelled.true(code)).sum() < len(true):
-            columns = curve(true, scores[:, code], sample_weight=sample.weights.numpy())
+            _, first, ranks = np.unique(scores[:, code], return_index=True, return_inverse=True)
+            *columns, cuts = curve(true, ranks.astype(float), sample_weight=sample.weights.numpy())
+            columns.append(np.interp(cuts, np.arange(len(first)), probs[first, code], right=np.inf))
             points[name] = pd.DataFrame(dict(zip((*axes, "threshold"), columns, strict=True)))
     if lacking := [name for name in classes if name not in points]:
         which = joined(lacking) if len(lacking) <= MOST_NAMED else f"{len(lacking):,} classes"
