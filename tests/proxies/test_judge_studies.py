@@ -35,7 +35,7 @@ def test_a_study_gives_what_evaluate_gives_and_ranks_the_systems(alframe, rating
     rate(ratings)
     found = json.loads(alframe("estimate s --json --by system"))
     pool = Pool(proxies=pd.read_csv("scores.csv")[["judge", "loss"]])
-    expected = evaluate(pool, lambda rows: ratings[rows], 90, metric="mean", bounds=(1, 5))
+    expected = evaluate(pool, lambda rows: ratings[rows], 90, metric="mean", bounds=(1, 5), seed=0)
     assert (found["value"], found["low"]) == pytest.approx((expected.value, expected.low))
     assert list(found["groups"]) == ["new", "old"]
     assert found["groups"]["new"]["low"] < ratings[::3].mean() < found["groups"]["new"]["high"]
