@@ -18,7 +18,7 @@ from alframe.data import Pool
 from alframe.data.shared_columns import check_columns
 from alframe.errors import InputError
 from alframe.labelling.handout.items import image_columns
-from alframe.labelling.inheritance import Inheritance
+from alframe.labelling.initial import InitialLabels
 from alframe.labelling.plan import Plan
 from alframe.labelling.preferences import LEFT
 from alframe.labelling.recording import label_studio
@@ -38,7 +38,7 @@ from alframe.tables.reading import predictions_in
 from alframe.tables.table import Table, as_text, column_called
 
 
-def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, columns: Columns) -> Inheritance:
+def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, columns: Columns) -> InitialLabels:
     """The labels in `source`, which is anything that `record` takes, or else the `predictions` themselves."""
     if len(plan.models) > 1:
         raise InputError(
@@ -65,9 +65,9 @@ def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, colum
     if not 0 < len(labels) <= MAX_BUDGET:
         raise InputError(f"{table.source} has {len(labels):,} labels, and a study takes 1 to {MAX_BUDGET:,}")
     rows = torch.from_numpy(rows_of(as_text([*labels]), plan.shared.ids))
-    queries = History.known(rows, len(plan.shared.ids), at_random, plan.settings.seed).queries
+    history = History.known(rows, len(plan.shared.ids), at_random, plan.settings.seed)
     origin = hashlib.sha256(json.dumps([at_random, sorted(labels.items())]).encode()).hexdigest()
-    return Inheritance(queries, len(labels), at_random, None, origin, Path(table.source).name, labels)
+    return InitialLabels(history, len(labels), None, Path(table.source).name, origin, labels)
 
 
 def _by_name(table: Table, classes: Sequence[str]) -> Table:

@@ -32,6 +32,10 @@ class Parts:
                 raise InputError(f"the {role} must be a name or an instance of {kind.__name__}, not {part!r}")
         return names
 
+    @property
+    def own(self) -> bool:
+        return any(name.endswith(OWN) for name in self.names.values())
+
     def noted(self, settings: Settings) -> Settings:
         own = self.strategy
         return replace(settings, own_draw=own.draw) if isinstance(own, QueryStrategy) else settings
@@ -45,8 +49,7 @@ class Parts:
             if settings.own_draw is None:
                 raise _lacking("strategy", strategy)
             strategy = Absent(strategy, Draw(settings.own_draw))
-        parts = {"strategy": strategy, "estimator": estimator}
-        return {role: part for role, part in parts.items() if part is not None}
+        return {"strategy": strategy, "estimator": estimator}
 
 
 class Absent(QueryStrategy):

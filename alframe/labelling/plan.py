@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 import torch
 
-from alframe.core import History
 from alframe.data import Classes, ClassSets, Counts, LabelSpace, Pool
 from alframe.errors import InputError, check_bounds, check_whole
 from alframe.evaluation import Comparison, Evaluation
 from alframe.evaluation.carrying import helped_by
 from alframe.labelling.handout.images import with_root
 from alframe.labelling.handout.items import choose_shown, find_column
-from alframe.labelling.inheritance import Inheritance
+from alframe.labelling.initial import InitialLabels
 from alframe.labelling.parts import Parts
 from alframe.labelling.predictions import Models, first
 from alframe.labelling.preferences import LEFT, RIGHT
@@ -45,7 +44,7 @@ def fresh_seed() -> int:
 class Plan:
     stored: Models
     settings: Settings
-    inheritance: Inheritance = field(default_factory=Inheritance)
+    initial: InitialLabels = field(default_factory=InitialLabels)
     parts: Parts = field(default_factory=Parts)
 
     @classmethod
@@ -93,7 +92,7 @@ class Plan:
     @classmethod
     def load(cls, store: Store) -> Self:
         models = store.models()
-        return cls(models, store.settings(), Inheritance.load(store, first(models).ids))
+        return cls(models, store.settings(), InitialLabels.load(store, first(models).ids))
 
     @cached_property
     def models(self) -> Models:
@@ -177,7 +176,7 @@ class Plan:
         return np.where(names == "", NO_GROUP, names)
 
     def loop(self, level: float | None = None) -> Evaluation | Comparison:
-        """A loop that has asked for nothing yet but the inherited rows, and has no labels."""
+        """A loop that has asked for nothing yet but the initial rows, and has no labels."""
         settings = self.settings
         common: dict[str, Any] = {
             "metric": self.metric,
@@ -191,14 +190,13 @@ class Plan:
         if len(self.models) > 1:
             pools = {name: self._pool(model) for name, model in self.models.items()}
             return Comparison(pools, **common)
-        pool, taken = self._pool(self.shared), self.inheritance
-        earlier = None if taken.earlier is None else taken.earlier.among(settings.classes)
-        loop = Evaluation(
-            pool if earlier is None else helped_by(earlier[0], pool, earlier[1]),
-            spread=settings.spread and self.groups(settings.spread),
-            **common,
-        )
-        loop.carry(History.asking(taken.queries, len(pool)), taken.known, earlier)
+        pool, earlier = self._pool(self.shared), None
+        if self.initial.earlier is not None:
+            model, places = self.initial.earlier
+            earlier = model.with_classes(settings.classes).pool, torch.tensor(places)
+            pool = helped_by(earlier[0], pool, earlier[1])
+        loop = Evaluation(pool, spread=settings.spread and self.groups(settings.spread), **common)
+        loop.carry(self.initial.history, self.initial.known, earlier)
         return loop
 
     def resumed(self, store: Store, level: float | None = None) -> Evaluation | Comparison:
@@ -206,7 +204,7 @@ class Plan:
         loop, asked = self.loop(level), store.asked()
         labels = {asked[name]: as_told(self.settings, label) for name, label in store.labels().items()}
         for place, query in enumerate(store.queries()):
-            if place >= len(self.inheritance.queries):
+            if place >= len(self.initial.history.queries):
                 loop.restore(query)
             if rows := [row for row in query.require_rows().tolist() if row in labels]:
                 loop.tell([labels[row] for row in rows], rows)

@@ -8,12 +8,12 @@ from typing import Any
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Evaluation
 from alframe.evaluation.gate import Gate, judge
+from alframe.labelling.carried import rescored
 from alframe.labelling.judges import with_declared
 from alframe.labelling.parts import Parts
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import named, read_models
 from alframe.labelling.store import Store
-from alframe.labelling.succession import OldStudy
 from alframe.tables import Columns
 
 
@@ -38,10 +38,9 @@ class Question:
         if plan.settings.stops and self.level not in (None, plan.settings.level):
             raise InputError(f"this study stops by its level of {plan.settings.level}, so it has no other")
         if self.predictions is not None:
-            old = OldStudy.of(folder, store, plan)
-            plan = old.rescored(
-                read_models(named(self.predictions), plan.settings.metric, old.reading(self.columns))
-            )
+            columns = replace(self.columns, multilabel=self.columns.multilabel or plan.settings.multilabel)
+            models = read_models(named(self.predictions), plan.settings.metric, columns)
+            plan = rescored(folder, store, plan, models)
         elif replace(self.columns, proxy_scales=(), proxy_failures=()) != Columns():
             raise InputError("the column flags say how to read --predictions, so give that too")
         elif self.columns != Columns():

@@ -10,16 +10,21 @@ from typing import Any
 import numpy as np
 
 from alframe.errors import InputError, check_bounds
+from alframe.labelling.carried import next_study
 from alframe.labelling.handout.brief import Brief
 from alframe.labelling.handout.images import check_cells
 from alframe.labelling.handout.items import image_columns
+from alframe.labelling.initial import InitialLabels
+from alframe.labelling.known import read_known
 from alframe.labelling.parts import Parts
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import Models, first, named, read_models, same
 from alframe.labelling.preferences import implied
-from alframe.labelling.reusing import Owned
 from alframe.labelling.settings import FIXED, Settings
+from alframe.labelling.store import open_store
 from alframe.tables import Columns
+from alframe.tables.table import quoted
+from alframe.wording import command
 
 
 @dataclass(frozen=True)
@@ -35,11 +40,19 @@ class Request:
     settings: Mapping[str, Any]
     brief: Brief
     columns: Columns
-    owned: Owned
+    known: Any
+    known_at_random: bool
+    from_study: Path | None
 
     def __post_init__(self) -> None:
         if unknown := self.settings.keys() - set(FIXED):
             raise TypeError(f"select() got an unexpected keyword argument {min(unknown)!r}")
+        if self.known_at_random and self.known is None:
+            raise InputError("--known-at-random says how the rows of --known were picked, so give that too")
+        if self.known is not None and self.from_study:
+            raise InputError(
+                "give --known or --from, not both: a study's known labels go on to the next anyway"
+            )
 
     @property
     def parts(self) -> Parts:
@@ -68,8 +81,11 @@ class Request:
             if columns.multilabel and not kept.multilabel:
                 raise InputError("this study is not multi-label, which cannot change: start another")
             metric, columns = kept.metric, replace(columns, multilabel=kept.multilabel)
-        elif old := self.owned.old:
-            metric, columns = metric or old.plan.settings.metric, old.reading(columns)
+        elif old := self._earlier:
+            metric, columns = (
+                metric or old.metric,
+                replace(columns, multilabel=columns.multilabel or old.multilabel),
+            )
         if self.predictions is not None:
             return read_models(named(self.predictions), metric, columns), columns
         if columns.proxies or columns.scores:
@@ -79,9 +95,19 @@ class Request:
         return None, columns
 
     def new_plan(self, folder: Path, models: Models, columns: Columns) -> Plan:
-        old = self.owned.old
-        plan = old.succeeded(models, self.fixed, folder) if old else Plan.new(models, self.fixed)
-        plan = self.owned.added(self._adjusted(plan, folder), self.source, columns, self.budget)
+        old, fixed = self.from_study, self.fixed
+        plan = self._adjusted(
+            next_study(old, models, fixed, folder) if old else Plan.new(models, fixed), folder
+        )
+        budget, spent = plan.settings.budget, plan.initial.spent
+        if budget < spent:
+            raise InputError(
+                f"a budget counts the {spent:,} labels from {old} too: "
+                f"for {budget:,} new ones, say --budget {spent + budget}"
+            )
+        if known := self._known(plan, columns):
+            budget = min(budget, len(plan.shared.ids) - known.known) if self.budget is None else budget
+            plan = replace(plan, settings=replace(plan.settings, budget=budget), initial=known)
         plan.loop().check_budget(plan.settings.budget)
         if root := plan.settings.images_absolute:  # before there is a folder to leave behind
             check_cells(plan.shared, plan.settings.shown, Path(root))
@@ -96,8 +122,37 @@ class Request:
                 "leave them out to top it up, or start another in a new folder"
             )
         plan = self._adjusted(plan, folder)
-        self.owned.check_unchanged(plan, self.source, columns)
+        known, old = self._known(plan, columns), self._earlier
+        if (origin := known.origin if known else old and old.key) and origin != plan.initial.origin:
+            what = "these --known labels" if known else f"the labels of {self.from_study}"
+            raise InputError(
+                f"this study was not started with {what}, and they cannot be added: "
+                "leave that out to top it up, or start another in a new folder"
+            )
         return plan
+
+    def remarks(self, plan: Plan) -> list[str]:
+        """Which labels a new study starts with, or could have."""
+        if plan.initial.origin:
+            return plan.initial.remarks(plan.settings.budget)
+        if len(plan.models) > 1 or not (column := plan.shared.roles and plan.shared.roles.label):
+            return []
+        flag = command("--known", self.source if isinstance(self.source, str | PathLike) else "FILE")
+        return [
+            f"The column {quoted(column)} is not used. If it holds true labels, start a study with {flag}."
+        ]
+
+    @cached_property
+    def _earlier(self) -> Settings | None:
+        if self.from_study is None:
+            return None
+        with open_store(self.from_study) as store:
+            return store.settings()
+
+    def _known(self, plan: Plan, columns: Columns) -> InitialLabels | None:
+        if self.known is None:
+            return None
+        return read_known(plan, self.known, self.known_at_random, self.source, columns)
 
     def _adjusted(self, plan: Plan, folder: Path) -> Plan:
         show, classes = ([one] if isinstance(one, str) else one for one in (self.show, self.add_classes))

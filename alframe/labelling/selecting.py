@@ -16,7 +16,6 @@ from alframe.labelling.predictions import understood
 from alframe.labelling.receipts import Selection
 from alframe.labelling.recording.team import Team
 from alframe.labelling.request import Request
-from alframe.labelling.reusing import remarks
 from alframe.labelling.store import NoStudyError, Store, open_store
 from alframe.tables.table import listed
 
@@ -35,11 +34,12 @@ def select(folder: Path, request: Request) -> Selection:
 
     with open_store(folder, write=True, create=not kept) as store:
         if plan and store.is_empty():  # or else another writer has started it meanwhile
-            plan.inheritance.put(store, plan.shared.ids)
+            if plan.initial.origin:
+                plan.initial.put(store, plan.shared.ids)
             loop = plan.resumed(store)
             with ThreadPoolExecutor(1) as meanwhile:  # a large pool takes a while to store
                 drawing = meanwhile.submit(_draw, loop, plan)
-                store.put_models(plan.stored)
+                store.put_models(plan.stored, arrays=plan.parts.own)
             drawn = drawing.result()
             store.put_settings(plan.settings)
         else:
@@ -58,7 +58,7 @@ def select(folder: Path, request: Request) -> Selection:
     if not kept:
         read = (
             *understood(plan.models, plan.metric, plan.settings.pair),
-            *remarks(plan, request.source),
+            *request.remarks(plan),
             *read,
         )
     # Again under the lock, so that of two writers the later one's rows are on the sheet.

@@ -100,7 +100,6 @@ class Study:
                 the name of your own strategy or estimator, so give it again to top up.
         """
         from alframe.labelling.request import Request  # only now, since `record` needs no torch
-        from alframe.labelling.reusing import Owned
         from alframe.labelling.selecting import select
 
         columns = Columns(
@@ -117,11 +116,9 @@ class Study:
         )
         brief = Brief(name, instructions, descriptions, labellers, overlap, step)
         old = from_study.folder if isinstance(from_study, Study) else from_study
-        owned = Owned(known, known_at_random, None if old is None else Path(old))
-        return select(
-            self.folder,
-            Request(predictions, budget, batch_size, show, images, add_classes, fixed, brief, columns, owned),
-        )
+        changes = budget, batch_size, show, images, add_classes
+        paid = known, known_at_random, None if old is None else Path(old)
+        return select(self.folder, Request(predictions, *changes, fixed, brief, columns, *paid))
 
     def record(self, answers: Any, *, correct: bool = False, labeller: str | None = None) -> Receipt:
         """Store all of `answers`, or raise and store none. A blank answer leaves its row pending.

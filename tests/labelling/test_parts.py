@@ -77,3 +77,25 @@ def test_an_own_estimator_is_given_again_to_estimate_and_goes_on_to_the_next_mod
 def test_a_class_in_place_of_an_instance_is_refused():
     with pytest.raises(InputError, match="an instance of QueryStrategy"):
         Study("study").select(POOL, strategy=Lowest)
+
+
+class Disputed(QueryStrategy):
+    adaptive = False
+
+    def select(self, task, history, count, generator):
+        spread = torch.as_tensor(task.pool.extras["votes"]).std(1)
+        return Query(spread.where(history.unasked(len(task.pool)), -1).topk(count).indices)
+
+
+def test_an_own_strategy_reads_the_pools_other_arrays_in_a_top_up_too():
+    pool = Pool(probs=np.linspace(0.1, 0.9, 10), extras={"votes": np.arange(10.0)[:, None] * [0, 1]})
+    Study("study").select(pool, 2, strategy=Disputed())
+    assert sorted(Study("study").select(budget=4, strategy=Disputed()).pending) == list("6789")
+
+
+def test_a_comparison_takes_both_parts():
+    study, parts = Study("study"), {"strategy": Lowest(), "estimator": Marked()}
+    study.select({"a": POOL, "b": OTHER}, 2, metric="brier", **parts)
+    assert study.select(budget=3, **parts).pending == list("012")
+    answer(study)
+    assert study.estimate(**parts).result["a", "b"].value == 0.777

@@ -15,6 +15,7 @@ from alframe.labelling.preferences import LEFT, RIGHT
 from alframe.labelling.recording.answers import ANSWERS, Answers, match, read_answers
 from alframe.labelling.recording.origin import LABELLER, STUDY
 from alframe.labelling.store import Store
+from alframe.tables.text import read_text
 from alframe.wording import command, counted
 
 OURS = {"id", "label", LABELLER, STUDY, ANSWERS}
@@ -75,7 +76,7 @@ class Sheet:
         table = self._answers.table.take(list(self._answers.ids))
         names = [name for name in table.columns if name.lower() in self._showable | OURS]
         ours = "".join(name + "".join(table.text(name).to_pylist()) for name in names)
-        return self._answers.altered or _ink(self._path.read_text("utf-8-sig", "replace")) > _ink(ours)
+        return self._answers.altered or _ink(read_text(self._path)) > _ink(ours)
 
     def _read(self) -> Answers | None:
         if not self._path.exists() or not self._path.stat().st_size:

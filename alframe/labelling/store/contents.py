@@ -19,7 +19,7 @@ from alframe.tables import Predictions
 if TYPE_CHECKING:
     from alframe.core import Query
 
-INHERITED = "inherited"  # the document of labelling/inheritance.py
+INITIAL = "inherited"  # the document of labelling/initial.py
 
 
 @contextmanager
@@ -61,11 +61,13 @@ class Store:
 
     def models(self) -> dict[str, Predictions]:
         pool, ids = self.document("pool"), self.ids()
-        columns = self.get_arrays(pool["columns"])
+        columns, arrays = self.get_arrays(pool["columns"]), self.get_arrays(pool.get("arrays", {}))
         classes = None if pool["classes"] is None else tuple(pool["classes"])
         multilabel = self.settings().multilabel
         return {
-            name: Predictions(ids, self.get_arrays(outputs), classes, columns, multilabel=multilabel)
+            name: Predictions(
+                ids, self.get_arrays(outputs), classes, columns, multilabel=multilabel, arrays=arrays
+            )
             for name, outputs in pool["models"].items()
         }
 
@@ -75,13 +77,18 @@ class Store:
         wanted = {name: columns[name] for name in self.settings().shown if name in columns}
         return Predictions(self.ids(), {}, None, self.get_arrays(wanted))
 
-    def put_models(self, models: Mapping[str, Predictions]) -> None:
-        """Store predictions that share their ids, classes and other columns."""
+    def put_models(self, models: Mapping[str, Predictions], arrays: bool) -> None:
+        """Store predictions that share their ids, classes and other columns.
+
+        Args:
+            arrays: whether to store their other arrays, which may be large. No built-in part reads them.
+        """
         first = next(iter(models.values()))
         pool = {
             "ids": put_array(self._connection, first.ids),
             "classes": first.classes,
             "columns": self.put_arrays(first.columns),
+            "arrays": self.put_arrays(first.arrays if arrays else {}),
             "models": {name: self.put_arrays(model.outputs) for name, model in models.items()},
         }
         self.put_document("pool", pool)
@@ -133,7 +140,7 @@ class Store:
 
     def own_answers(self) -> list[Answer]:
         """The answers without those that the study started with."""
-        return self.answers()[self.document(INHERITED, {"answers": 0})["answers"] :]
+        return self.answers()[self.document(INITIAL, {"answers": 0})["answers"] :]
 
     def labels(self) -> dict[str, str]:
         latest = dict(self._all("SELECT id, label FROM answers ORDER BY number"))

@@ -167,7 +167,11 @@ def test_a_killed_start_has_all_of_its_inherited_labels_or_is_no_study(alframe, 
     def dying_after(name):
         def prepare():
             write = getattr(Store, name)
-            setattr(Store, name, lambda *given: (write(*given), os.kill(os.getpid(), signal.SIGKILL)))
+            setattr(
+                Store,
+                name,
+                lambda *given, **more: (write(*given, **more), os.kill(os.getpid(), signal.SIGKILL)),
+            )
 
         return prepare
 
