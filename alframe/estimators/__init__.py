@@ -1,5 +1,6 @@
 """What the labels prove."""
 
+from alframe.estimators.active_surrogate import ActiveSurrogate
 from alframe.estimators.difference import Difference
 from alframe.estimators.held_out import HeldOut
 from alframe.estimators.horvitz_thompson import HorvitzThompson
@@ -11,6 +12,7 @@ from alframe.estimators.sequence import ConfidenceSequence
 from alframe.estimators.sphere_error import SphereError
 
 __all__ = [
+    "ActiveSurrogate",
     "ConfidenceSequence",
     "Difference",
     "HeldOut",

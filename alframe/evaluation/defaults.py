@@ -7,6 +7,7 @@ from alframe.core import Draw, Pool, QueryStrategy, RiskEstimator, Stopping, Tas
 from alframe.data import Classes
 from alframe.errors import InputError, choose
 from alframe.estimators import (
+    ActiveSurrogate,
     ConfidenceSequence,
     Difference,
     HorvitzThompson,
@@ -17,6 +18,7 @@ from alframe.estimators import (
 )
 from alframe.metrics import Metric
 from alframe.strategies import (
+    ActiveTesting,
     BalancedHerding,
     Herding,
     Importance,
@@ -31,6 +33,7 @@ STRATEGIES: dict[str, Callable[[], QueryStrategy]] = {
     "proxy_herding": ProxyHerding,
     "stratified": Stratified,
     "importance": Importance,
+    "active_testing": ActiveTesting,
     "random": Random,
     "herding": Herding,
     "uncertainty": Uncertainty,
@@ -43,6 +46,7 @@ ESTIMATORS: dict[str, Callable[[], RiskEstimator]] = {
     "sequence": ConfidenceSequence,
     "mean": SampleMean,
     "quadrature": KernelQuadrature,
+    "active_surrogate": ActiveSurrogate,
 }
 BETTING_POWER = 0.4  # of Importance, beside a confidence sequence; scripts/bench_stopping.py measures it
 MOST_UNNAMED = 20  # more distinct whole numbers than this may well be quantities

@@ -1,5 +1,6 @@
 """What to label next."""
 
+from alframe.strategies.active_testing import ActiveTesting
 from alframe.strategies.badge import Badge
 from alframe.strategies.balanced_herding import BalancedHerding
 from alframe.strategies.bald import Bald
@@ -17,6 +18,7 @@ from alframe.strategies.uncertainty import Uncertainty
 from alframe.strategies.uncertainty_herding import UncertaintyHerding
 
 __all__ = [
+    "ActiveTesting",
     "Badge",
     "BalancedHerding",
     "Bald",
