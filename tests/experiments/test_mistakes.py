@@ -4,7 +4,7 @@ import torch
 MISTAKES = [
     ("budgt=5", "unknown key 'budgt'"),
     ("experiment=cube problem.dimm=2", "unknown key 'problem.dimm'"),
-    ("strategy=herdin", "unknown strategy 'herdin': choose from badge, balanced_herding"),
+    ("strategy=herdin", "unknown strategy 'herdin': choose from active_surrogate, active_testing"),
     ("experiment=nope", "unknown experiment 'nope'"),
     ("strategy=random,herding", "add -m"),
     ("experiment=benchmark problem.score=a,b", """type "problem.score='a,b'\""""),
