@@ -27,7 +27,7 @@ BOUNDS: dict[str, Any] = {
     "type": float,
     "nargs": 2,
     "metavar": ("LOW", "HIGH"),
-    "help": "the least and the greatest label, for the metric mean",
+    "help": "the least and the greatest label, where labels are numbers or counts",
 }
 
 POPULATION = "describe the population that the rows were drawn from, and not just these rows"
@@ -141,6 +141,7 @@ def _estimate(parser: Parser) -> None:
     add("--require", action="append", default=[], metavar="TEST",
         help="as 'accuracy>=0.9', 'error[language=de]<0.1' or 'change(accuracy)>=-0.01'; repeat for more. "
         "Exits 0 if all are proved, 1 if one is disproved, and otherwise 3")
+    add("--bounds", **BOUNDS)
     add("--predictions", metavar="FILE", help="score another model on the same rows, from the same labels")
     _columns(parser)
 

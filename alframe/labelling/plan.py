@@ -22,7 +22,7 @@ from alframe.labelling.parts import Parts
 from alframe.labelling.predictions import Models, first
 from alframe.labelling.preferences import LEFT, RIGHT
 from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
-from alframe.labelling.store import Store
+from alframe.labelling.store import FURTHER, Store
 from alframe.labelling.vectors import as_told, check_classes
 from alframe.metrics import Metric, get_metric
 from alframe.metrics.answers import Mean, OfAnswers
@@ -57,8 +57,13 @@ class Plan:
                 raise InputError(f"a study keeps its {name} by name, so give one, not {type(value).__name__}")
         shared = first(models)
         metric = get_metric(name := fixed.get("metric", shared.usual_metric), fixed.get("bounds"))
-        if "bounds" in fixed and not isinstance(metric, Mean):
-            raise InputError(f"bounds are for the metric mean, not for {name}")
+        if "bounds" in fixed and not metric.regression:
+            raise InputError(f"bounds are for labels that are numbers, not for {name}")
+        if "metric" not in fixed and name == "error" and 0.5 < fixed.get("threshold", 0) < 1:
+            raise InputError(
+                f"say what the threshold of {fixed['threshold']:g} is for: --metric accuracy for the share "
+                "of right answers, or --metric error for the share of wrong ones"
+            )
         space = metric.space(shared.pool)
         settings = Settings(
             name,
@@ -208,6 +213,7 @@ class Plan:
                 loop.restore(query)
             if rows := [row for row in query.require_rows().tolist() if row in labels]:
                 loop.tell([labels[row] for row in rows], rows)
+        loop.looks -= store.document(FURTHER, 0)
         return loop
 
     def _pool(self, model: Predictions) -> Pool:

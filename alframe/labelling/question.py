@@ -30,6 +30,7 @@ class Question:
     clusters: str | None
     require: Sequence[str]
     parts: Parts
+    bounds: tuple[float, float] | None
 
     def plan(self, folder: Path, store: Store) -> Plan:
         """The study's plan, with the model and the scope that are asked about."""
@@ -54,10 +55,12 @@ class Question:
 
     def gate(self, plan: Plan, loop: Evaluation | Comparison) -> Gate | None:
         if not self.require:
+            if self.bounds is not None:
+                raise InputError("--bounds here is for --require: a study's own are set by select")
             return None
         if isinstance(loop, Comparison):
             raise InputError(
                 "--require is for a study of one model: for a change, start the new model's with --from, "
                 "and say --require 'change(accuracy)>0'"
             )
-        return judge(loop.analysis, loop.task, self.require, plan.groups)
+        return judge(loop.analysis, loop.task, self.require, plan.groups, self.bounds)

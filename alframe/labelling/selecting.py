@@ -16,7 +16,7 @@ from alframe.labelling.predictions import understood
 from alframe.labelling.receipts import Selection
 from alframe.labelling.recording.team import Team
 from alframe.labelling.request import Request
-from alframe.labelling.store import NoStudyError, Store, open_store
+from alframe.labelling.store import FURTHER, NoStudyError, Store, open_store
 from alframe.tables.table import listed
 
 
@@ -50,6 +50,8 @@ def select(folder: Path, request: Request) -> Selection:
             drawn = _draw(loop, plan)
         for query, asked in drawn:
             store.add_query(query, asked)
+        if len(drawn) > 1:
+            store.put_document(FURTHER, store.document(FURTHER, 0) + len(drawn) - 1)
         pending, labels = store.pending(), len(store.labels())
         if pending:
             handout_for(folder, store, plan.shared).check_sheets()
@@ -100,7 +102,7 @@ def _tested(plan: Plan) -> tuple[str, ...]:
     if (threshold := plan.settings.threshold) is None:
         return ()
     subject = plan.metric.name if len(plan.models) == 1 else f"each difference in {plan.metric.name}"
-    other = ", the share of wrong answers; for right ones, start with --metric accuracy"
+    other = ", the share of wrong answers"
     return (f"The threshold of {threshold:.12g} is tested against {subject}{other * (subject == 'error')}.",)
 
 

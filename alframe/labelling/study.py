@@ -151,6 +151,7 @@ class Study:
         population: bool = False,
         clusters: str | None = None,
         require: str | Sequence[str] = (),
+        bounds: tuple[float, float] | None = None,
         strategy: Any = None,
         estimator: Any = None,
         **columns: Any,
@@ -163,6 +164,7 @@ class Study:
             predictions: another model's on the same rows, to be scored in place of the study's own.
             population, clusters: describe the population that the rows, or a column's clusters, come from.
             require: requirements such as "accuracy>=0.9". The rulings are the findings' `gate`.
+            bounds: the least and the greatest label, without which no requirement on numbers is proved.
             strategy, estimator: your own, as the study was started with them. Only the estimator is needed.
             columns: how to read `predictions`, as in `select`.
         """
@@ -172,7 +174,9 @@ class Study:
 
         required = [require] if isinstance(require, str) else require
         reading, parts = Columns(**columns), Parts(strategy, estimator)
-        question = Question(metric, level, by, predictions, reading, population, clusters, required, parts)
+        question = Question(
+            metric, level, by, predictions, reading, population, clusters, required, parts, bounds
+        )
         return Findings.of(self.folder, question)
 
     @property

@@ -32,7 +32,7 @@ def check_classes(classes: Sequence[str]) -> None:
             )
 
 
-def read_counts(cell: str, names: Sequence[str]) -> str:
+def read_counts(cell: str, names: Sequence[str], bounds: Sequence[float] | None = None) -> str:
     """
     >>> read_counts("3/10", "ab"), read_counts("[3.0,10]", "ab"), read_counts("3, 0, 1", "abc")
     ('3 of 10', '3 of 10', '3 0 1')
@@ -43,6 +43,8 @@ def read_counts(cell: str, names: Sequence[str]) -> str:
             f"the label {quoted(cell)} is not {asked_counts(names)}: "
             "write it in that form, which a spreadsheet does not take for a date"
         )
+    if bounds and not all(bounds[0] <= float(count) <= bounds[1] for count in counts.groups()):
+        raise InputError(f"the label {quoted(cell)} is outside the bounds, {bounds[0]:g} to {bounds[1]:g}")
     return (" of " if len(names) == 2 else " ").join(f"{float(count):.15g}" for count in counts.groups())
 
 

@@ -89,7 +89,7 @@ def test_a_study_draws_and_estimates_as_evaluate_does(alframe, metric):
     alframe(f"select p.csv --study s --budget 20 --metric {metric}")
     answer(truth.astype(int))
     found = alframe.json("estimate s")
-    expected = evaluate(Pool(probs=chance), lambda rows: truth[rows], 20, metric)
+    expected = evaluate(Pool(probs=chance), lambda rows: truth[rows], 20, metric, seed=0)
     assert [found[key] for key in ("value", "low", "high")] == pytest.approx(
         [expected.value, expected.low, expected.high]
     )
@@ -236,7 +236,6 @@ def test_a_bounded_mean_can_stop_early(alframe):
     [
         ("p.csv q.csv --metric ratio", "start a study of each"),
         ("p.csv --metric mean --multilabel", "leave out --multilabel"),
-        ("p.csv --metric mae --bounds 1 5", "bounds are for metric 'mean'"),
         ("p.csv --bounds 5 1", "bounds must be"),
         ("p.csv --bounds 0 inf", "must be finite"),
         ("p.csv --metric ratio --add-class x", "no classes to add to"),
@@ -247,3 +246,25 @@ def test_settings_that_do_not_fit_are_refused_before_there_is_a_study(alframe, l
         save(name, prediction=np.linspace(1, 5, ROWS))
     assert message in alframe.refuses(f"select {line} --study s")
     assert not Path("s").exists()
+
+
+@pytest.mark.parametrize("when", ["select", "estimate"])
+def test_a_gate_on_quantities_is_proved_only_with_bounds_on_the_labels(alframe, when):
+    values = np.linspace(1, 9, 2000)
+    pd.DataFrame({"prediction": values}).to_csv("p.csv")
+    bounds = {when: "--bounds 0 10"}
+    alframe(f"select p.csv --study s --metric mae {bounds.get('select', '')}")
+    answer(values + 0.1 * np.cos(99 * values))
+    assert Study("s").estimate(require="mae<2").gate.status == ("proved" if when == "select" else "undecided")
+    assert "Proved" in alframe(f"estimate s --require mae<2 {bounds.get('estimate', '')}")
+
+
+def test_counts_past_a_studys_bounds_are_refused(alframe):
+    save()
+    alframe("select p.csv --study s --budget 3 --metric ratio --bounds 0 20")
+    with pytest.raises(InputError, match="outside the bounds, 0 to 20"):
+        Study("s").record({Study("s").pending[0]: "3 of 21"})
+
+
+def test_a_high_threshold_must_say_which_share_it_is_for(alframe, pets):
+    assert "--metric accuracy" in alframe.refuses("select pets.csv --study s --threshold 0.9")

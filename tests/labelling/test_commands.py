@@ -42,7 +42,9 @@ def test_the_estimate_is_that_of_evaluate(alframe, pets, options):
     pets.answer(slice(None, 30), "early.csv")
     alframe("record study late.csv early.csv")
     found = alframe.json("estimate study")
-    assert_same(found, evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], 60, **options))
+    assert_same(
+        found, evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], 60, **{"seed": 0} | options)
+    )
     assert found["pending"] == 0
 
 
@@ -57,7 +59,7 @@ def test_a_moved_study_tops_up_without_its_predictions(alframe, pets, sheet):
     assert len(sheet("elsewhere")) == 60
     assert not set(first) & set(pets.answer(study="elsewhere"))
     alframe("record elsewhere labels.csv")
-    expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], 90)
+    expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], 90, seed=0)
     assert_same(alframe.json("estimate elsewhere"), expected)
 
 
@@ -152,7 +154,9 @@ def test_a_study_hands_out_batches_until_it_stops(alframe, pets, options, reason
         assert more == ("Selected 25" in said)
     assert words in said
     found = alframe.json("estimate study")
-    expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], 150, batch_size=25, **options)
+    expected = evaluate(
+        Pool(probs=pets.probs), lambda rows: pets.labels[rows], 150, batch_size=25, **{"seed": 0} | options
+    )
     assert_same(found, expected)
     assert found["stopped"] == expected.stopped == reason
 
@@ -177,7 +181,7 @@ def test_models_are_compared_by_id_whatever_the_order_of_rows_and_columns(alfram
     pets.answer()
     alframe("record study labels.csv")
     pools = {"pets": Pool(probs=pets.probs), "second": Pool(probs=rivals[0]), "third": Pool(probs=rivals[1])}
-    expected = compare(pools, lambda rows: pets.labels[rows], 50)
+    expected = compare(pools, lambda rows: pets.labels[rows], 50, seed=0)
     found = alframe.json("estimate study")
     assert list(found["pairs"]) == ["pets - second", "pets - third", "second - third"]
     for pair, result in zip(found["pairs"].values(), expected.values(), strict=True):
@@ -197,7 +201,7 @@ def test_spreading_gives_a_small_group_enough_labels(alframe, pets):
     pets.answer()
     alframe("record study labels.csv")
     sites = pets.frame["site"].to_numpy()
-    expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], 60, spread=sites)
+    expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], 60, spread=sites, seed=0)
     groups = alframe.json("estimate study")["groups"]
     assert groups["farm"]["labels"] >= 12  # in proportion, it would get 2
     for name, result in expected.by_group(sites).items():
@@ -246,7 +250,7 @@ def test_forecast_prints_the_widths_and_draws_them(alframe, pets):
         ("select pets.csv --study new --metric mae", "scores quantities"),
         ("select pets.csv --study new --metric cross_entropy --precision 0.1", "bound"),
         ("select pets.csv --study new --show prob_cat", "choose from 'text', 'site'"),
-        ("select pets.csv --study new --metric error --bounds 0 1", "bounds are for the metric mean"),
+        ("select pets.csv --study new --metric error --bounds 0 1", "bounds are for labels that are numbers"),
         ("select . --study new --metric f1", "it is a directory with no samples_"),
         ("select pets.csv --study new --spread city", "no column 'city'"),
         ("select pets.csv --study new --images nowhere", "must be a folder"),

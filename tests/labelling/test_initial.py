@@ -226,7 +226,7 @@ def test_clusters_widen_the_interval_as_in_python(alframe, pets):
 
 
 def test_select_says_what_a_threshold_tests(alframe, pets):
-    assert "0.9 is tested against error" in alframe("select pets.csv --study study --threshold 0.9")
+    assert "0.1 is tested against error" in alframe("select pets.csv --study study --threshold 0.1")
 
 
 def test_rivals_that_each_know_another_class_are_compared_once_all_are_listed(alframe):

@@ -99,3 +99,9 @@ def test_a_comparison_takes_both_parts():
     assert study.select(budget=3, **parts).pending == list("012")
     answer(study)
     assert study.estimate(**parts).result["a", "b"].value == 0.777
+
+
+def test_rows_drawn_one_at_a_time_in_one_select_are_one_look_for_a_gate():
+    Study("study").select(POOL, 20, strategy=Lowest())
+    answer(Study("study"))
+    assert Study("study").estimate(require="error<0.9").gate[0].result.level == 0.95

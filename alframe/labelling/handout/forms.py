@@ -35,7 +35,8 @@ class Form:
             )
         if settings.counts:
             return cls("counts")
-        points = _points(settings.bounds, settings.step) if settings.bounds else []
+        rated = settings.metric == "mean" or settings.step
+        points = _points(settings.bounds, settings.step) if settings.bounds and rated else []
         return cls("scale", points) if points else cls("number")
 
     def keys(self) -> dict[str, list[str]]:

@@ -40,7 +40,9 @@ def read_labels(
     elif settings.multilabel:
         labels = _each(cells, vectors.SetReader(settings.classes or ()), faults)
     elif settings.counts:
-        labels = _each(cells, partial(vectors.read_counts, names=settings.counts), faults)
+        labels = _each(
+            cells, partial(vectors.read_counts, names=settings.counts, bounds=settings.bounds), faults
+        )
     elif settings.classes is None:
         labels = _quantities(table, cells, settings.bounds, faults)
     else:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from alframe.core import Query
 
 INITIAL = "inherited"  # the document of labelling/initial.py
+FURTHER = "further queries"  # how many were not the first of their `select`, and so allowed no look
 
 
 @contextmanager

@@ -64,7 +64,7 @@ def assert_ends_as_an_unbroken_run(alframe, pets, budget):
     pets.answer()
     alframe("record study labels.csv")
     found = Study("study").estimate().result
-    expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], budget)
+    expected = evaluate(Pool(probs=pets.probs), lambda rows: pets.labels[rows], budget, seed=0)
     assert (found.indices.tolist(), found.value) == (expected.indices.tolist(), pytest.approx(expected.value))
 
 
@@ -269,7 +269,7 @@ def test_the_draws_are_stored_and_not_replayed_from_the_seed(alframe, pets):
     alframe("record study labels.csv")
     before = Study("study").estimate().to_dict()
     sql("UPDATE documents SET json = json_set(json, '$.seed', 99) WHERE name = 'settings'")
-    assert Study("study").estimate().to_dict() == before
+    assert Study("study").estimate().to_dict() == before | {"seed": 99}
     assert_ends_as_an_unbroken_run(alframe, pets, 80)
 
 
