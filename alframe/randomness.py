@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -37,8 +37,8 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         np.random.seed(seed)
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
-            state = torch.Generator(gpu).manual_seed(seed).get_state()
-            torch.get_device_module(gpu).set_rng_state(state, gpu)
+            with torch.cuda.device(gpu) if gpu.type == "cuda" else nullcontext():
+                torch.get_device_module(gpu).manual_seed(seed)  # of the current device
         try:
             yield
         finally:

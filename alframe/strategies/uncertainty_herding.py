@@ -13,7 +13,7 @@ from alframe.learners.base import learnable_inputs, refit
 from alframe.strategies.refitting import Refitting
 from alframe.strategies.rounds import round_size
 
-TRUSTED_LABELS = 50  # with so many, a row weighs 1 - margin; scripts/bench_learning.py measures the result
+TRUSTED_LABELS = 50  # with so many, a row weighs 1 - margin; scripts/bench_learning.py measures it
 WIDEST_INPUT = 4096  # a row's numbers; wider inputs would fill the memory
 
 

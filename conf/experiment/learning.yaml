@@ -1,7 +1,7 @@
 # @package _global_
 # Training any model on the labels that a strategy picks from any Dataset.
 defaults:
-  - override /strategy: uncertainty
+  - override /strategy: uncertainty_herding
 
 budget: 100
 replicates: 3

@@ -1,7 +1,7 @@
 # @package _global_
 # Training a classifier of MNIST on the labels that a strategy picks.
 defaults:
-  - override /strategy: uncertainty
+  - override /strategy: uncertainty_herding
 
 budget: 500
 replicates: 10

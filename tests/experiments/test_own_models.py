@@ -119,7 +119,8 @@ def test_an_adaptive_run_goes_once_through_its_checkpoints_and_no_batch_is_cut(r
 
 def test_each_setting_changes_what_is_learnt_and_naming_the_labels_does_not(run):
     def errors(keys):
-        return run(f"{QUICK} {keys}").results().query("labels == 30").estimate.tolist()
+        strategy = "strategy=uncertainty" * ("strategy" not in keys)
+        return run(f"{QUICK} {strategy} {keys}").results().query("labels == 30").estimate.tolist()
 
     plain = errors("")
     assert errors("+train.names=[a,b,c] +test.names=[a,b,c]") == plain

@@ -5,7 +5,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from alframe.learners import Classifier, LogisticLearner
-from alframe.randomness import make_generator
+from alframe.randomness import make_generator, seeded
 from alframe.strategies import Badge, KCenter, UncertaintyHerding
 
 EVERY = pytest.mark.parametrize("strategy", [Badge, KCenter, UncertaintyHerding])
@@ -60,3 +60,13 @@ def test_autocast_changes_no_pick(strategy):
 @EVERY
 def test_copies_of_one_row_are_each_picked_once(strategy):
     assert sorted(pick(strategy, torch.zeros(30, 2), 20).tolist()) == list(range(20))
+
+
+def test_an_mps_generator_is_seeded_and_put_back(monkeypatch):
+    states = ["the caller's"]
+    monkeypatch.setattr(torch.mps, "get_rng_state", lambda device: states[-1])
+    monkeypatch.setattr(torch.mps, "set_rng_state", lambda state, device: states.append(state))
+    monkeypatch.setattr(torch.mps, "manual_seed", states.append)
+    with seeded(7, torch.device("mps")):
+        assert states[-1] == 7
+    assert states[-1] == "the caller's"
