@@ -75,4 +75,4 @@ class HeldOut(RiskEstimator):
                 labels = by_name(labels, self._inputs, pool.classes)
             elif pool.inputs is not None:  # its classes are the numbers that its own data gives them
                 labels = renumbered(labels, self._inputs, pool.inputs.data)
-        return task.space.checked(self._labels, len(self._labels), "the test set")
+        return task.space.checked(labels, len(labels), "the test set")
