@@ -66,7 +66,7 @@ def test_the_spheres_exact_error_agrees_with_a_large_test_set():
         (lambda: HeldOut(LogisticRegression(), np.eye(2), [0, 1]), "wrap the LogisticRegression"),
         (lambda: HeldOut(LogisticLearner(), np.eye(2), [0, 1, 1]), "3 labels for inputs of shape"),
         (lambda: HeldOut(LogisticLearner(), np.eye(3), [0, 1, 1]), "3 features a row, not 2"),
-        (lambda: HeldOut(LogisticLearner(), np.eye(2), [0, 7]), "row 1 is not one of the classes"),
+        (lambda: HeldOut(LogisticLearner(), np.eye(2), [0, 7]), "row 1 .* not one of the classes"),
         (lambda: HeldOut(LogisticLearner(), [[0, 1], [math.nan, 1]], [0, 1]), "row 1 is NaN"),
         (lambda: SphereError([1.0, 0.0, 0.0]), r"shape \(2,\)"),
         (lambda: SphereError([1.0, 0.0]), "lie on a sphere"),
