@@ -245,9 +245,8 @@ class Loop:
         self._close(codes.to(space.dtype))
 
     def _tell_rows(self, labels: Any, rows: list[int]) -> None:
-        labels, _ = self.task.pool.align(labels, "the labels", rows)
         space, faults = self.task.space, []
-        for row, code in zip(rows, space.codes(labels, len(rows)), strict=True):
+        for row, code in zip(rows, self.task.codes(labels, rows), strict=True):
             if row not in self._told:
                 faults.append(f"row {row} was not asked for")
             elif isinstance(code, InputError):

@@ -1,16 +1,19 @@
 """What a strategy and an estimator are allowed to know."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from torch import Tensor
 
 from alframe.core.history import History
-from alframe.data import Classes, LabelSpace, Pool, Sample, Sphere
-from alframe.errors import InputError
+from alframe.data import Classes, Kind, LabelSpace, Pool, Sample, Sphere
+from alframe.data.sample import Labels
+from alframe.errors import InputError, RowError
 from alframe.inference.phantom import extremes
 from alframe.metrics import Loss, Metric, get_metric
 from alframe.models.inputs import Inputs
@@ -76,6 +79,32 @@ class Task:
     def by_class(self) -> bool:
         """Whether each row is predicted to be of one class, as its label will be."""
         return self.pool.predicts and isinstance(self.space, Classes)
+
+    def codes(self, labels: Any, rows: Sequence[int]) -> list[Any]:
+        """The code of each row's label, or in its place the `InputError` that says what is wrong with it."""
+        space, pool = self.space, self.pool
+        if not isinstance(space, Kind):
+            return space.codes(pool.align(labels, "the labels", rows)[0], len(rows))
+        found = space.codes(labels, 1) if len(rows) == 1 and isinstance(labels, Mapping) else None
+        if found is None or isinstance(found[0], InputError):  # a dict is of rows, unless it is a lone label
+            found = space.codes(pool.align(labels, "the labels", rows)[0], len(rows))
+        for model, (place, row) in product(self.metric.models or [pool], enumerate(rows)):
+            try:
+                if row in range(len(pool)) and not isinstance(found[place], InputError):
+                    space.check(found[place], model.predictions[int(row)])
+            except InputError as error:
+                found[place] = error
+        return found
+
+    def checked(self, labels: Any, name: str) -> Labels:
+        """The block of codes for every row's label, or a `RowError` for the first bad one."""
+        codes = self.space.checked(labels, len(self.pool), name)
+        for row, code in enumerate(
+            self.codes(codes, range(len(codes))) if isinstance(self.space, Kind) else ()
+        ):
+            if isinstance(code, InputError):
+                raise RowError(name, row, f"has a bad label: {code}")
+        return codes
 
     def losses(self, history: History) -> Tensor:
         """(..., n) float64 loss of each labelled row."""

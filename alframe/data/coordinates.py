@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor
 
+from alframe.data.kind import Kind
 from alframe.data.pool import Pool
 
 
 def coordinates(pool: Pool, regression: bool) -> Tensor:
     """(N, d) floats, in which near rows should have like losses."""
-    if pool.features is not None or not pool.predicts:
+    if pool.features is not None or not pool.predicts or isinstance(pool.space, Kind):
         return pool.require_features()
     if pool.probs is not None:
         return pool.probs

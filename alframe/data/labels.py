@@ -28,9 +28,11 @@ class LabelSpace(ABC):
 
     Attributes:
         bounded: whether no label can be worse or better than its `extremes`, so that a gate may rest on them.
+        assumes: in words, what the extremes take for granted, if anything.
     """
 
     bounded = True
+    assumes = ""
 
     @abstractmethod
     def code(self, label: Any) -> Any:
@@ -48,6 +50,11 @@ class LabelSpace(ABC):
     def shape(self) -> tuple[int, ...]:
         """The shape of one code, if it is a vector."""
         return ()
+
+    @property
+    def finite(self) -> bool:
+        """Whether there is a worst label, for a gate and for pending rows, even if it is not `bounded`."""
+        return self.bounded
 
     def codes(self, labels: Any, count: int) -> list[Any]:
         """The code of each of an oracle's `count` labels, or in its place the `InputError` that it raises."""
@@ -85,7 +92,7 @@ class LabelSpace(ABC):
         """What a class is called."""
         return code
 
-    def positive(self, name: str | None, predictions: Tensor) -> int | None:
+    def positive(self, name: str | None, predictions: Labels) -> int | None:
         """The code of the class called `name`, or by default of the positive one of two; None if none is."""
         return None
 

@@ -14,9 +14,11 @@ from alframe.data import columns
 from alframe.data.alignment import By, RowKeys, check_order
 from alframe.data.extras import Extras
 from alframe.data.fingerprint import fingerprint
+from alframe.data.kind import Kind, as_kind, digests
 from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
 from alframe.data.names import Names, as_classes, column_names, places
 from alframe.data.predictions import by_class, read_sets, read_values
+from alframe.data.sample import Labels, take
 from alframe.errors import InputError
 from alframe.models import pool_arguments
 from alframe.models.inputs import Inputs
@@ -47,6 +49,7 @@ class Pool:
             to them by name, and by default are the names.
         multilabel: whether a row may have any number of classes. `predictions` are then (N, C) zeros and
             ones, by default those probabilities that reach a half.
+        kind: of structured `predictions` and labels: "boxes", "masks", "text", "tags", "ranking" or a `Kind`.
 
     The pool keeps copies. Features stay on their device, and all else is on the CPU, where draws are made.
 
@@ -72,6 +75,7 @@ class Pool:
         extras: Any = None,
         classes: Any = None,
         multilabel: bool = False,
+        kind: str | Kind | None = None,
     ) -> None:
         self.inputs = _optional(Inputs.of, inputs)
         enough = {"probs": probs, "logits": logits, "predictions": predictions, "features": features}
@@ -86,6 +90,10 @@ class Pool:
             raise InputError("give probs or logits, not both")
         if all(given is None for given in enough.values()):
             raise InputError("a pool needs probs, logits, predictions, features, proxies or ids")
+        if kind is not None and (
+            predictions is None or multilabel or probs is not None or logits is not None
+        ):
+            raise InputError("kind is for predictions=, and takes no probs, logits or multilabel")
         self._derived: dict[Any, Any] = {}
         self.confidence = _optional(
             columns.column, confidence, "confidence", 1, "is not a probability between 0 and 1"
@@ -101,7 +109,7 @@ class Pool:
         self.probs = _optional(columns.probabilities, probs, "probs", multilabel)
         self.logits = _optional(columns.logits, logits, multilabel)
         self.helper_probs = _optional(columns.probabilities, helper_probs, "helper_probs", multilabel)
-        names: Names | None = _optional(as_classes, classes)
+        names: Names | None = _optional(as_classes, classes) if kind is None else None
         if own is not None or multilabel:
             names = names or column_names(predictions if own is None else own)
         if self.logits is not None:
@@ -112,8 +120,10 @@ class Pool:
         if self.helper_probs is not None:
             self.helper_probs, names = by_class(self.helper_probs, helper_probs, names, "helper_probs")
         self.space: LabelSpace
-        self._predictions: Tensor | None
-        if multilabel and predictions is None:
+        self._predictions: Labels | None
+        if kind is not None:
+            self.space, self._predictions = as_kind(kind, classes).read(predictions)
+        elif multilabel and predictions is None:
             chances = self.require_probs("a multi-label pool without predictions")
             self.space, self._predictions = ClassSets(names or ()), (chances >= 0.5).long()
         elif multilabel:
@@ -189,7 +199,7 @@ class Pool:
         return self._predictions is not None
 
     @property
-    def predictions(self) -> Tensor:
+    def predictions(self) -> Labels:
         """(N, ...) what the model says, as codes of the pool's `space`."""
         if self._predictions is None:
             raise InputError("the pool has no predictions to score: pass probs=, logits= or predictions=")
@@ -260,12 +270,13 @@ class Pool:
     def subset(self, rows: Tensor) -> Self:
         """The same outputs, on some rows only."""
         part = copy.copy(self)
-        vars(part).update(_of_rows(vars(self), rows))
+        vars(part).update(_of_rows(vars(self) | {"_predictions": None}, rows))
         part._derived, part._size, part.extras = (
             _of_rows(self._derived, rows),
             len(rows),
             self.extras.subset(rows),
         )
+        part._predictions = _optional(take, self._predictions, rows)
         part.ids, part._index = (
             None if keys is None else keys[rows.numpy()] for keys in (self.ids, self._index)
         )
@@ -297,6 +308,24 @@ def mass_elsewhere(probs: Tensor, classes: Tensor) -> Tensor:
     return torch.cat([part.scatter(1, kept, 0.0).sum(1) for part, kept in blocks]).double().clamp_(max=1)
 
 
+def kind_sizes(pool: Pool) -> Tensor:
+    """(N,) the sizes that a pool's `Kind` gives its rows, and more where the model is unsure."""
+    assert isinstance(pool.space, Kind)
+    sizes = torch.as_tensor(pool.space.sizes(pool.predictions), dtype=torch.float64)
+    unsure = pool.uncertainty if pool.confidence is None else 1 - pool.confidence
+    sizes = sizes if unsure is None else sizes * (unsure + unsure.mean()).sqrt()
+    return sizes if sizes.any() else sizes + 1
+
+
+def unequal_predictions(first: Pool, second: Pool) -> Tensor:
+    """(N,) marks the rows on which two pools of one `Kind` differ."""
+    return first.derived(_comparable) != second.derived(_comparable)
+
+
+def _comparable(pool: Pool) -> Any:
+    return digests(pool.predictions) if isinstance(pool.space, Kind) else pool._predictions
+
+
 def _log_odds(logits: Tensor) -> Tensor:
     top, best = logits.max(1, keepdim=True)
     gaps = logits - top
@@ -319,7 +348,7 @@ def _fingerprint(pool: Pool) -> int:
     # Features may be larger than memory, so a few columns from their middle stand for them.
     middle = None if pool.features is None else pool.features[:, pool.features.shape[1] // 2 :][:, :8]
     scores = pool.probs if pool.logits is None else pool.logits  # a softmax may differ between processors
-    held = [scores, pool._predictions, pool.confidence, pool.uncertainty, pool.helper_probs, pool.proxies]
+    held = [scores, _comparable(pool), pool.confidence, pool.uncertainty, pool.helper_probs, pool.proxies]
     held += [middle, pool.clusters, torch.tensor([len(pool)])]
     return fingerprint(one for one in (*held, pool.ids, *pool.extras.given.values()) if one is not None)
 

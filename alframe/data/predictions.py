@@ -1,7 +1,9 @@
 """From a model's outputs to what a label is, and the predictions as its codes."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -11,6 +13,8 @@ from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
 from alframe.data.names import Names, column_order
 from alframe.errors import InputError
 from alframe.tensors import as_array, as_floats, check_rows
+
+STRUCTURED = "for boxes, masks, tags or a ranking, say which with kind="
 
 
 def by_class(table: Tensor, given: Any, names: Names | None, what: str) -> tuple[Tensor, Names]:
@@ -31,10 +35,14 @@ def read_values(
     given: Any, names: Names | None, confidence: Any, uncertainty: Any
 ) -> tuple[LabelSpace, Tensor]:
     """Classes or quantities. Of plain numbers, a `confidence` or an `uncertainty` says which."""
-    values = as_array(given)
-    if values.size != len(values):
+    try:
+        values = as_array(given)
+    except ValueError:
+        raise InputError(f"the rows of predictions differ in size; {STRUCTURED}") from None
+    if values.size != len(values) or isinstance(values.flat[0], Mapping | list | np.ndarray):
+        what = f"shape {values.shape}" if values.ndim > 1 else f"a {type(values.flat[0]).__name__}"
         raise InputError(
-            f"predictions must hold one value a row, not shape {values.shape}; see multilabel=True"
+            f"predictions must hold one value a row, not {what}; see multilabel=True, or {STRUCTURED}"
         )
     values = (
         pd.Series(values.ravel()).infer_objects().to_numpy() if values.dtype == object else values.ravel()

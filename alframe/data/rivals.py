@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from alframe.data.alignment import By
+from alframe.data.kind import Kind
 from alframe.data.labels import Classes
 from alframe.data.names import check_spellings, places
 from alframe.data.pool import Pool
@@ -34,6 +35,8 @@ def with_same_classes(pools: Mapping[Hashable, Pool]) -> dict[Hashable, Pool]:
     for name, pool in others:
         if pool.multilabel != first.multilabel:
             raise InputError(f"models {leader!r} and {name!r} must both have multilabel=True, or neither")
+        if (isinstance(first.space, Kind) or isinstance(pool.space, Kind)) and pool.space != first.space:
+            raise InputError(f"models {leader!r} and {name!r} must have the same kind= and classes=")
         guessed = all(isinstance(one.space, Classes) and not one.space.declared for one in (first, pool))
         if guessed and pool.classes != first.classes and len(pool) == len(first):
             said = (one.space.decode(one.predictions) for one in (first, pool))

@@ -148,7 +148,7 @@ class Analysis:
         )
         if same and level in (None, own.level) and bounds is None:
             return own
-        other = own.metric if same or metric is None else get_metric(metric)
+        other = own.metric if same or metric is None else get_metric(metric, pool=own.pool)
         if bounds is None and other.regression and other.label_bounds == UNBOUNDED != own.metric.label_bounds:
             bounds = own.metric.label_bounds
         task = replace(own, metric=get_metric(other, bounds), level=own.level if level is None else level)

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 
 from alframe.core import Draw, History, Pool, QueryStrategy, RiskEstimator, Task
+from alframe.data import Kind
+from alframe.data.pool import kind_sizes
 from alframe.data.rivals import with_same_classes
 from alframe.errors import InputError
 from alframe.metrics import Metric
@@ -114,9 +116,10 @@ def known_notes(task: Task, history: History, known: int) -> tuple[tuple[str, ..
 
 def resemble(old: Pool, new: Pool, shared: Tensor) -> bool:
     """Whether two models' predictions go together at all, on the rows of a mask."""
-    if not isinstance(new.predictions, Tensor):
-        return True
-    ours, theirs = (pool.predictions[shared].flatten() for pool in (old, new))
+    said = (
+        pool.derived(kind_sizes) if isinstance(pool.space, Kind) else pool.predictions for pool in (old, new)
+    )
+    ours, theirs = (column[shared].flatten() for column in said)
     if any(column.min() == column.max() for column in (ours, theirs)):
         return True
     if old.classifies and new.classifies:

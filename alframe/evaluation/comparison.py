@@ -111,7 +111,7 @@ class Comparison(Loop):
         self.pools, by = aligned(pools)
         models, stopping = list(self.pools.values()), Stopping(precision, threshold)
         self._given, self._budget = usual_metric(models[0]) if metric is None else metric, math.inf
-        self._metric = get_metric(self._given)
+        self._metric = get_metric(self._given, pool=models[0])
         task = Task(_with_clusters(models), gap(self._metric, models), level, population)
         self.seed = sum(pool.fingerprint for pool in models) % 2**32 if seed is None else seed
         super().__init__(
@@ -157,7 +157,12 @@ class Comparison(Loop):
     def _metric_for(self, metric: MetricLike | None) -> Metric:
         # Only text is matched by name: two functions may share one, as partials and lambdas do.
         named = isinstance(metric, str) and metric in (self._given, self._metric.name)
-        if metric is None or metric is self._given or named or (other := get_metric(metric)) is self._metric:
+        if (
+            metric is None
+            or metric is self._given
+            or named
+            or (other := get_metric(metric, pool=self.task.pool)) is self._metric
+        ):
             return self._metric
         unreached = self.history.inclusion().eq(0) if self.history else ~self.task.surrogate.matters
         for task in _pairs(self.task, self.pools, other).values():

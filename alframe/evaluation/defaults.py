@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from alframe.core import Draw, Pool, QueryStrategy, RiskEstimator, Stopping, Task
-from alframe.data import Classes
+from alframe.data import Classes, Kind
 from alframe.errors import InputError, choose
 from alframe.estimators import (
     ActiveSurrogate,
@@ -56,6 +56,8 @@ def usual_metric(pool: Pool, threshold: float | None = None) -> str:
     """The metric where none is named. It is refused where that would be a guess at the question."""
     if not isinstance(pool, Pool) or not pool.predicts:
         return "error"
+    if isinstance(pool.space, Kind) and pool.space.metrics:
+        return pool.space.metrics[0].name
     unnamed = isinstance(pool.space, Classes) and pool.classes is None and pool.confidence is None
     if unnamed and (count := len(pool.predictions.unique())) > MOST_UNNAMED:
         raise InputError(

@@ -12,6 +12,7 @@ from scipy import optimize
 from torch import Tensor
 
 from alframe.core import Pool, Task
+from alframe.data import Kind
 from alframe.errors import InputError, check_whole
 from alframe.evaluation.defaults import usual_metric
 from alframe.evaluation.one_model import Evaluation
@@ -92,7 +93,7 @@ def forecast(
             confidence is the guide, and a model that is confidently wrong gets too narrow a forecast.
         correlation: for metric "mean", that of the answers with the best proxy. By default, 0.6.
     """
-    task = Task(pool, get_metric(usual_metric(pool) if metric is None else metric, bounds), level)
+    task = Task(pool, get_metric(usual_metric(pool) if metric is None else metric, bounds, pool), level)
     task.metric.check(pool)
     steps = _checked_budgets(budgets, len(pool))
     generator = make_generator(seed)
@@ -107,7 +108,7 @@ def forecast(
         imagine = _imagined_classes(pool, generator)
     elif isinstance(task.metric, OfAnswers):
         imagine = _imagined_extremes(pool, task.metric, generator)
-    elif task.space.shape or not pool.predicts:
+    elif task.space.shape or not pool.predicts or isinstance(task.space, Kind):
         raise InputError(f"the pool says nothing of how the answers for {task.metric.name} will vary")
     elif expected is None and pool.uncertainty is None:
         raise InputError(

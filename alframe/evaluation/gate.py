@@ -158,8 +158,9 @@ def _ruling(analysis: Analysis, task: Task, requirement: Requirement, members: T
         if holds and not all(
             map(requirement.holds, _worst_case(analysis, task, members, requirement.change))
         ):
-            return Ruling(requirement, UNDECIDED, found, None, MORE if task.space.bounded else UNBOUNDED)
-        return Ruling(requirement, PROVED if holds else DISPROVED, found)
+            return Ruling(requirement, UNDECIDED, found, None, MORE if task.space.finite else UNBOUNDED)
+        reason = task.space.assumes if holds and found.low < found.high else ""
+        return Ruling(requirement, PROVED if holds else DISPROVED, found, reason=reason)
     if analysis.stands_for:
         return Ruling(requirement, UNDECIDED, found, None, "A larger test set may tell.")
 

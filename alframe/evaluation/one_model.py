@@ -48,7 +48,7 @@ class Evaluation(Loop):
     ) -> None:
         metric = usual_metric(pool, threshold) if metric is None else metric
         task, stopping = (
-            Task(pool, get_metric(metric, bounds), level, population),
+            Task(pool, get_metric(metric, bounds, pool), level, population),
             Stopping(precision, threshold),
         )
         self.seed, self._budget = task.pool.fingerprint if seed is None else seed, math.inf

@@ -88,7 +88,7 @@ def phantom(
 
 def worst_case_labels(metric: Metric, pool: Pool, sample: Sample, rows: Tensor) -> list[Labels]:
     """Labels for pending `rows` that make the metric least and greatest; none if nothing bounds them."""
-    if not (space := metric.space(pool)).bounded:
+    if not (space := metric.space(pool)).finite:
         return []
     space = space.limited(pool.predictions if metric.scores_model else None, sample.rows, sample.labels, 1)
     options = extremes(metric, pool, rows, space)

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+from alframe.data.kind import Kind, built_in_kinds
 from alframe.errors import InputError, check_bounds
 from alframe.metrics.adapters import ScikitLearnMetric, is_scikit_learn, refuse_torchmetrics
 from alframe.metrics.answers import CountRatio, EntityF1, Mean
@@ -37,10 +38,11 @@ _NAMED: dict[str, Metric] = {
 }
 
 
-def get_metric(metric: MetricLike, bounds: tuple[float, float] | None = None) -> Metric:
+def get_metric(metric: MetricLike, bounds: tuple[float, float] | None = None, pool: Any = None) -> Metric:
     """A metric from its name, a per-row loss function, or a scikit-learn metric.
 
     `bounds` are those of the losses for a function, and otherwise of labels that are numbers or counts.
+    The `Kind` of a `pool` has the first say on what a name means.
 
     >>> [get_metric(name).name for name in ("top_5", "f1:spam", "sklearn:cohen_kappa_score")]
     ['top_5', 'f1:spam', 'cohen_kappa_score']
@@ -50,7 +52,7 @@ def get_metric(metric: MetricLike, bounds: tuple[float, float] | None = None) ->
     if callable(metric) and not isinstance(metric, Metric):
         found = ScikitLearnMetric(metric) if is_scikit_learn(metric) else LossFunction(metric)
     else:
-        found = metric if isinstance(metric, Metric) else _by_name(str(metric))
+        found = metric if isinstance(metric, Metric) else _by_name(str(metric), getattr(pool, "space", None))
     if bounds is None or (check_bounds(bounds) == found.bounds and not found.regression):
         return found
     if isinstance(found, LossFunction):
@@ -64,7 +66,9 @@ def get_metric(metric: MetricLike, bounds: tuple[float, float] | None = None) ->
     return found
 
 
-def _by_name(name: str) -> Metric:
+def _by_name(name: str, space: Any) -> Metric:
+    if isinstance(space, Kind) and (own := space.metric(name)) is not None:
+        return own
     kind, _, which = name.partition(":")
     if name in _NAMED:
         return _NAMED[name]
@@ -77,6 +81,12 @@ def _by_name(name: str) -> Metric:
 
         if callable(function := getattr(metrics, which, None)):
             return ScikitLearnMetric(function)
+    for make in built_in_kinds().values():
+        if (own := make().metric(name)) is not None:
+            return own
+    if isinstance(space, Kind):
+        names = ", ".join(metric.name for metric in space.metrics)
+        raise InputError(f"unknown metric {name!r} for {space.kind}: choose one like {names}")
     raise InputError(
         f"unknown metric {name!r}: choose from {', '.join(_NAMED)}, or one like top_5, f1:CLASS or "
         "sklearn:cohen_kappa_score"

@@ -8,7 +8,8 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from alframe.data import LabelSpace, Pool, Quantities
+from alframe.data import Kind, LabelSpace, Pool, Quantities
+from alframe.data.pool import unequal_predictions
 from alframe.data.sample import Labels, take
 from alframe.errors import InputError
 from alframe.progress import progress
@@ -26,6 +27,7 @@ class Metric(ABC):
         bounds: the least and the greatest that it can be.
         regression: whether its labels are quantities, whatever the pool predicts.
         label_bounds: the least and the greatest of those.
+        label_kind: the name of the `Kind` of structured label that it scores, if any.
         multilabel: whether it can score a multi-label pool.
         greater_is_better: None if that is unknown.
         smooth: whether it is torch throughout, with a gradient in the weights, and takes labels and weights
@@ -41,6 +43,7 @@ class Metric(ABC):
     bounds: tuple[float, float] = UNBOUNDED
     regression: bool = False
     label_bounds: tuple[float, float] = UNBOUNDED
+    label_kind: str | None = None
     multilabel: bool = False
     greater_is_better: bool | None = None
     smooth: bool = False
@@ -90,7 +93,15 @@ class Metric(ABC):
 
     def check(self, pool: Pool) -> None:
         """Raise `InputError` if this pool cannot be scored this way."""
-        if pool.predictions.is_floating_point() and not self.regression:
+        if isinstance(space := pool.space, Kind):
+            if self.label_kind != space.kind:
+                names = "".join(f"{metric.name!r}, " for metric in space.metrics)
+                raise InputError(
+                    f"{self.name} cannot score {space.kind}: use {names}or a Metric with that label_kind"
+                )
+        elif self.label_kind is not None:
+            raise InputError(f"{self.name} needs a pool that was given kind={self.label_kind!r}")
+        elif pool.predictions.is_floating_point() and not self.regression:
             raise InputError(
                 f"{self.name} scores classes, but the predictions are quantities: "
                 "use metric 'mae' or 'mse'; for a classifier's logits, pass logits= or outputs='logits'"
@@ -150,6 +161,8 @@ class Loss(OfMeans):
 
     def distance(self, first: Pool, second: Pool) -> Tensor:
         """(N,) about how far apart two models' losses can be. Zero only where they must be equal."""
+        if isinstance(first.space, Kind):
+            return unequal_predictions(first, second).double()
         if not first.classifies or self.regression:
             return (first.predictions.double() - second.predictions).abs()
         if first.probs is None and second.probs is None:

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from alframe.data import Classes, Pool
+from alframe.data import Classes, Kind, Pool
 from alframe.data.names import as_number, listed
+from alframe.data.sample import take
 from alframe.errors import InputError, check_bounds, choose
 from alframe.metrics.adapters import refuse_logit_loss
 from alframe.metrics.base import UNBOUNDED, Loss
@@ -46,7 +47,8 @@ class LossFunction(Loss):
         if self._by_value and _values(pool) is None:
             raise InputError("classes='value' needs a pool whose classes are numbers")
         rows = torch.arange(min(3, len(pool)))
-        self.statistics(pool, rows, pool.predictions[rows])
+        said = take(pool.predictions, rows)
+        self.statistics(pool, rows, pool.space.extremes(said)[0] if isinstance(pool.space, Kind) else said)
         if self.classes is None and self._depends_on_reading(pool):
             raise InputError(
                 f"the classes are {listed(pool.classes or ())}, and {self.name} could want these or their "
@@ -81,10 +83,14 @@ class LossFunction(Loss):
             return False
 
     def _call(self, pool: Pool, rows: Tensor, labels: Tensor, by_value: bool) -> Tensor:
-        outputs = (pool.predictions if pool.probs is None else pool.probs)[rows]
+        outputs = take(pool.predictions if pool.probs is None else pool.probs, rows)
         if by_value and (values := _values(pool)) is not None:
             outputs, labels = values[outputs] if pool.probs is None else outputs, values[labels]
-        losses = as_tensor(self.function(outputs, labels.clone()), self.name).cpu().double()
+        losses = (
+            as_tensor(self.function(outputs, take(labels, torch.arange(len(labels)))), self.name)
+            .cpu()
+            .double()
+        )
         if losses.shape != rows.shape:
             raise InputError(f"{self.name} must return one loss a row, not shape {tuple(losses.shape)}")
         return losses

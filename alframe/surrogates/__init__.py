@@ -1,18 +1,21 @@
 """Guesses at each row's label or loss, which size the draw and steady the estimate."""
 
-from alframe.data import Pool
+from alframe.data import Kind, Pool
 from alframe.metrics import Metric
 from alframe.metrics.gap import Gap
 from alframe.surrogates.base import Surrogate
 from alframe.surrogates.classifier import ClassifierSurrogate
 from alframe.surrogates.proxies import ProxySurrogate
 from alframe.surrogates.rivals import RivalSurrogate
+from alframe.surrogates.structured import KindSurrogate
 
 __all__ = ["Surrogate", "surrogate_for"]
 
 
 def surrogate_for(pool: Pool, metric: Metric) -> Surrogate:
     """The guess that makes the most of what the pool holds."""
+    if isinstance(metric.space(pool), Kind):
+        return KindSurrogate(pool, metric)
     if isinstance(metric, Gap):
         return RivalSurrogate(pool, metric)
     if not metric.scores_model and pool.proxies is not None:

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from alframe.data import Pool
+from alframe.data import Kind, Pool
+from alframe.data.pool import kind_sizes
 from alframe.errors import InputError
 from alframe.randomness import uniform
 from alframe.stats.item_response import are_results, ease_and_std
@@ -108,6 +109,10 @@ def _typical(pool: Pool) -> Tensor:
 
 def _model_columns(pool: Pool) -> list[np.ndarray]:
     columns = [pool.confidence, pool.uncertainty]
-    if pool.predicts and not pool.multilabel and (not pool.classifies or len(pool.predictions.unique()) == 2):
+    if isinstance(pool.space, Kind):
+        columns.append(pool.derived(kind_sizes))
+    elif (
+        pool.predicts and not pool.multilabel and (not pool.classifies or len(pool.predictions.unique()) == 2)
+    ):
         columns.append(pool.predictions)
     return [column.double().numpy() for column in columns if column is not None]

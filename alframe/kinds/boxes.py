@@ -1,0 +1,219 @@
+"""Object detection. Average precision is COCO's, over all areas and 100 detections a class in an image."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from pycocotools.mask import iou
+from scipy import sparse
+from torch import Tensor
+
+from alframe.data import Pool
+from alframe.data.kind import Kind
+from alframe.data.sample import Labels, take
+from alframe.errors import InputError
+from alframe.metrics.base import Metric
+from alframe.tensors import as_array
+
+OVERLAPS, RECALLS, MOST_DETECTIONS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101), 100
+AT = {"": slice(None), "_50": slice(0, 1), "_75": slice(5, 6)}  # the overlaps that a name's ending means
+FALSE, HIT, IGNORED = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """An image's (k, 4) corners and (k,) classes. Detections are in order of score; true ones score 1."""
+
+    boxes: np.ndarray
+    labels: np.ndarray
+    scores: np.ndarray
+    iscrowd: np.ndarray
+    matched: dict["Objects", np.ndarray] = field(default_factory=dict, compare=False, repr=False)
+
+    def where(self, index: Any) -> "Objects":
+        return Objects(self.boxes[index], self.labels[index], self.scores[index], self.iscrowd[index])
+
+    @cached_property
+    def likely(self) -> "Objects":
+        """Those with at least half the top score, by class."""
+        kept = np.flatnonzero(self.scores >= self.scores.max(initial=0) / 2)
+        return self.where(kept[self.labels[kept].argsort(kind="stable")])
+
+    def match(self, said: "Objects") -> np.ndarray:
+        """(overlaps, k) the outcome of each detection. Each in turn takes the free box that it fits best."""
+        if said in self.matched:
+            return self.matched[said]
+        outcomes = self.matched[said] = np.full((len(OVERLAPS), len(said.labels)), FALSE, np.int8)
+        if not (len(said.labels) and len(self.labels)):
+            return outcomes
+        sides = (np.hstack([one.boxes[:, :2], one.boxes[:, 2:] - one.boxes[:, :2]]) for one in (said, self))
+        overlap = iou(*sides, self.iscrowd.tolist()) * (said.labels[:, None] == self.labels)
+        detection, box = np.nonzero(overlap >= OVERLAPS[0])
+        pairs = np.rec.fromarrays([detection, self.iscrowd[box], -overlap[detection, box], -box])
+        ranked = sorted(pairs.tolist())
+        for outcome, least in zip(outcomes, OVERLAPS.tolist(), strict=True):
+            found, taken = {}, set()
+            for detection, crowd, negated, box in ranked:
+                if -negated >= least and detection not in found and (crowd or box not in taken):
+                    found[detection] = IGNORED if crowd else HIT
+                    taken.add(box)
+            outcome[list(found)] = list(found.values())
+        return outcomes
+
+
+class AveragePrecision(Metric):
+    """The mean over the classes that have a true box, or that of the class called `only`."""
+
+    label_kind, bounds, greater_is_better, is_share = "boxes", (0.0, 1.0), True, False
+
+    def __init__(self, name: str, overlaps: slice, only: str | None = None) -> None:
+        self.name, self.overlaps, self.only = name, overlaps, only
+
+    def check(self, pool: Pool) -> None:
+        super().check(pool)
+        self.positive(pool)
+
+    def positive(self, pool: Pool) -> int | None:
+        return None if self.only is None else pool.space.positive(self.only, pool.predictions)
+
+    def statistics(self, pool: Pool, rows: Tensor, labels: Labels) -> list[tuple[Any, np.ndarray]]:
+        """For each class, each row's detections along the precision-recall curve, and its true boxes."""
+        said, only = take(pool.predictions, rows), self.positive(pool)
+        outcomes = np.hstack([*map(Objects.match, labels, said)])[self.overlaps]
+        scores, classes = np.hstack([one.scores for one in said]), np.hstack([one.labels for one in said])
+        owner = np.repeat(np.arange(len(rows)), [len(one.labels) for one in said])
+        true = [one.labels[~one.iscrowd] for one in labels]
+        holder, true_classes = np.repeat(np.arange(len(rows)), [*map(len, true)]), np.hstack(true)
+        order, found = np.lexsort([rows.numpy()[owner], -scores]), []
+        for number in np.unique(true_classes) if only is None else [only]:
+            kept = order[classes[order] == number]
+            boxes = np.bincount(holder[true_classes == number], minlength=len(rows))
+            found.append((_runs(outcomes[:, kept], owner[kept], len(rows)), boxes))
+        return found
+
+    def reduce(self, statistics: list[tuple[Any, np.ndarray]], weights: Tensor) -> Tensor:
+        table = np.ascontiguousarray(weights.reshape(-1, weights.shape[-1]).numpy().T)
+        total, classes = np.zeros((2, table.shape[1]))
+        for runs, boxes in statistics:
+            sums = (runs @ table).reshape(2, len(OVERLAPS[self.overlaps]), -1, table.shape[1])
+            (false, hits), true = sums.cumsum(2), boxes @ table
+            precision = hits / np.maximum(hits + false, 1e-300)
+            envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+            # Rounding keeps a recall of 1 from falling short by the error of a weighted sum.
+            reached = RECALLS.searchsorted((hits / np.maximum(true, 1e-300)).round(12), side="right")
+            total += (envelope * np.diff(reached, axis=1, prepend=0)).sum(1).mean(0) / len(RECALLS)
+            classes += true > 0
+        return (torch.from_numpy(total) / torch.from_numpy(classes)).reshape(weights.shape[:-1])
+
+
+def _runs(outcomes: np.ndarray, owner: np.ndarray, rows: int) -> sparse.csr_array:
+    """(2 * overlaps * runs, rows) false detections, then hits. Precision peaks where a run of hits ends."""
+    hit = outcomes == HIT
+    run = (~hit & np.roll(hit, 1, axis=1)).cumsum(1)
+    runs = run.max(initial=0) + 1
+    overlap, place = np.nonzero(outcomes != IGNORED)
+    cell = (hit[overlap, place] * len(hit) + overlap) * runs + run[overlap, place]
+    return sparse.csr_array((np.ones(len(cell)), (cell, owner[place])), (2 * len(hit) * runs, rows))
+
+
+class Boxes(Kind):
+    """A dict a row, as torchvision has it: `boxes` as (left, top, right, bottom), and their `labels`.
+
+    A prediction also has `scores`, and a label may have `iscrowd`. An image is seldom all wrong, so an
+    interval lets any share of one be so, each as likely. A gate takes the whole.
+    """
+
+    kind, bounded = "boxes", False
+    wrong, crowd = 1.0, np.zeros(0, np.int64)  # see `limited`
+    metrics = tuple(AveragePrecision(f"map{ending}", overlaps) for ending, overlaps in AT.items())
+
+    def code(self, label: Any) -> Objects:
+        if isinstance(label, Objects):
+            return label
+        boxes, labels = self._objects(label)
+        crowd = _column(label, "iscrowd", len(boxes)) if "iscrowd" in label else np.zeros(len(boxes))
+        return Objects(boxes, labels, np.ones(len(boxes)), crowd != 0)
+
+    def prediction(self, output: Any) -> Objects:
+        if isinstance(output, Objects):
+            return output
+        boxes, labels = self._objects(output)
+        order = np.argsort(-(scores := _column(output, "scores", len(boxes))), kind="stable")
+        if len(order) > MOST_DETECTIONS:
+            order = order[pd.Series(order).groupby(labels[order]).cumcount() < MOST_DETECTIONS]
+        return Objects(boxes, labels, scores, np.zeros(len(boxes), bool)).where(order)
+
+    def decode(self, codes: Labels) -> np.ndarray:
+        return self.stack(
+            [{key: vars(one)[key].copy() for key in ("boxes", "labels", "iscrowd")} for one in codes]
+        )
+
+    def metric(self, name: str) -> AveragePrecision | None:
+        stem, _, only = name.partition(":")
+        ending = stem.removeprefix("m").removeprefix("ap")
+        if only and ending != stem and ending in AT:
+            return AveragePrecision(name, AT[ending], only)
+        return super().metric(name)
+
+    def amount(self, code: Objects) -> int:
+        return len(code.likely.labels)
+
+    def limited(self, predictions: Labels | None, rows: Tensor, labels: Labels, quantile: float) -> Self:
+        """That share of an image is `wrong`, and of a `crowd` of the usual classes is missed."""
+        other = super().limited(predictions, rows, labels, quantile)
+        seen = np.sort(np.hstack([other.largest.likely.labels, *(one.labels for one in labels)]))
+        count = round(quantile * self.amount(other.largest))
+        other.wrong, other.crowd = quantile, seen[(2 * np.arange(count) + 1) * len(seen) // (2 * count or 1)]
+        return other
+
+    def examples(self, prediction: Objects) -> list[Objects]:
+        """All its detections, or the likely ones, are true; or some are false, and others are missed."""
+        likely = prediction.likely
+        wrong = np.diff(np.floor(np.arange(len(likely.labels) + 1) * self.wrong + 0.5)) > 0  # at even steps
+        right = likely.where(~wrong)
+        found = [(one.boxes, one.labels) for one in (prediction, likely)]
+        for missed in (likely.labels[wrong], self.crowd):
+            found.append((np.r_[right.boxes, np.zeros((len(missed), 4))], np.r_[right.labels, missed]))
+        return [Objects(*pair, np.ones(len(pair[1])), np.zeros(len(pair[1]), bool)) for pair in found]
+
+    def sizes(self, predictions: Labels) -> np.ndarray:
+        """A detection is a hit with the chance of its score, and its fit varies. Rare classes weigh more."""
+        scores = np.hstack([one.scores for one in predictions]).clip(0, 1)
+        classes = np.unique(np.hstack([one.labels for one in predictions]), return_inverse=True)[1]
+        variance = (0.3 * scores + scores * (1 - scores)) / np.bincount(classes, scores).clip(1)[classes] ** 2
+        owner = np.repeat(np.arange(len(predictions)), [len(one.labels) for one in predictions])
+        return np.sqrt(np.bincount(owner, variance, len(predictions)))
+
+    def _objects(self, given: Any) -> tuple[np.ndarray, np.ndarray]:
+        if not isinstance(given, Mapping):
+            raise InputError(f"is a {type(given).__name__}, not a dict with 'boxes' and 'labels'")
+        boxes = _column(given, "boxes")
+        if boxes.size and boxes.shape[1:] != (4,):
+            raise InputError(f"has boxes of shape {boxes.shape}, not (k, 4)")
+        form = getattr(getattr(given["boxes"], "format", None), "name", "XYXY")  # of torchvision's v2 tensors
+        boxes = boxes.reshape(-1, 4)
+        if form != "XYXY" or (boxes[:, 2:] < boxes[:, :2]).any():
+            fault = "a box with a negative side" if form == "XYXY" else f"{form} boxes"
+            raise InputError(f"has {fault}: give corners, as (left, top, right, bottom)")
+        if ((labels := _column(given, "labels", len(boxes))) % 1).any():
+            raise InputError("has 'labels' that are not whole numbers")
+        self.check_classes(labels := labels.astype(np.int64))
+        return boxes, labels
+
+
+def _column(given: Mapping[str, Any], key: str, count: int | None = None) -> np.ndarray:
+    if key not in given:
+        raise InputError(f"has no {key!r}")
+    try:
+        column = as_array(given[key]).astype(np.float64)
+    except (TypeError, ValueError):
+        column = np.array(np.nan)
+    if not np.isfinite(column).all():
+        raise InputError(f"has {key!r} that are not all finite numbers")
+    if count is not None and column.shape != (count,):
+        raise InputError(f"has {key!r} of shape {column.shape} for {count} boxes")
+    return column
