@@ -17,7 +17,7 @@ if TYPE_CHECKING:
         Task,
     )
     from alframe.errors import InputError, OracleError
-    from alframe.evaluation import Evaluation, HerdedSet, Result, compare, evaluate, forecast, herd
+    from alframe.evaluation import Evaluation, HerdedSet, Result, choose, compare, evaluate, forecast, herd
     from alframe.experiments.problems import Problem
     from alframe.kernels import mmd
     from alframe.labelling import Study
@@ -46,6 +46,7 @@ __all__ = [
     "RiskEstimator",
     "Study",
     "Task",
+    "choose",
     "compare",
     "evaluate",
     "forecast",
@@ -58,9 +59,9 @@ def __getattr__(name: str) -> Any:
     # Exports load on first use, so that `alframe --help` does not wait for torch.
     if name in __all__:
         for layer in (
-            "errors",
             "core",
             "evaluation",
+            "errors",
             "kernels",
             "metrics",
             "learners",

@@ -120,7 +120,7 @@ class History:
             return torch.full((size,), len(self) / size, dtype=torch.float64)
         if (known := self.queries[-1].probabilities) is not None and self.draw is Draw.INCLUSION:
             return known
-        steps, sample = self.steps(size=size), self.sample(size)
+        steps, sample = self._steps(self._size(size)), self.sample(size)
         sizes = steps.stages[0].table if steps.stages else None
         sizes = steps.matters.double() if sizes is None else sizes
         # Rosen's (1972) approximation, for the rows that were not drawn.
@@ -139,7 +139,7 @@ class History:
             return Sample.weighted(
                 self.rows, self.labels, 1 / self.inclusion(size)[self.rows], torch.cat(strata)
             )
-        steps = self.steps(size=size)
+        steps = self._steps(self._size(size))
         weights, fixed = (ones.index_put((steps.kept,), part) for part in steps.weights())
         return Sample(self.rows, self.labels, weights, fixed, 0 * self.rows)
 
@@ -223,6 +223,14 @@ class History:
             return found
         last = replace(found.queries[-1], probabilities=calibrated(found.inclusion(), found.rows))
         return replace(found, queries=(*found.queries[:-1], last))
+
+    def _steps(self, size: int) -> Steps:
+        return self._own_steps if size == self.size else self.steps(size=size)
+
+    @cached_property
+    def _own_steps(self) -> Steps:
+        """Kept, since each pair of a comparison reads them."""
+        return self.steps()
 
     def _with_inclusion(self) -> Iterator[Query]:
         """The queries, with each run of single draws as one query that states inclusion probabilities."""

@@ -14,7 +14,7 @@ from alframe.data.pool import Pool
 from alframe.errors import InputError
 
 Pools = Mapping[Any, Pool] | Sequence[Pool]
-MOST_MODELS = 20
+MOST_MODELS = 1000
 
 
 def aligned(pools: Pools, most: int = MOST_MODELS) -> tuple[dict[Hashable, Pool], By]:

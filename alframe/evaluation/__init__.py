@@ -1,11 +1,12 @@
 """Defaults wired onto the loop: evaluate a model, compare several, or forecast a budget."""
 
-from alframe.evaluation.comparison import Comparison, Differences, compare
+from alframe.evaluation.comparison import Comparison, choose, compare
 from alframe.evaluation.defaults import default_estimator
 from alframe.evaluation.forecasting import Forecast, forecast
 from alframe.evaluation.herded_set import HerdedSet
 from alframe.evaluation.herding import herd
 from alframe.evaluation.one_model import Evaluation, ModelResult, evaluate
+from alframe.evaluation.ranking import Differences
 from alframe.evaluation.result import Groups, Result
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "HerdedSet",
     "ModelResult",
     "Result",
+    "choose",
     "compare",
     "default_estimator",
     "evaluate",

@@ -20,8 +20,10 @@ from alframe.metrics import Metric
 from alframe.strategies import (
     ActiveTesting,
     BalancedHerding,
+    Contenders,
     Herding,
     Importance,
+    ModelPicker,
     ProxyHerding,
     Random,
     Stratified,
@@ -37,6 +39,8 @@ STRATEGIES: dict[str, Callable[[], QueryStrategy]] = {
     "random": Random,
     "herding": Herding,
     "uncertainty": Uncertainty,
+    "contenders": Contenders,
+    "model_picker": ModelPicker,
 }
 ESTIMATORS: dict[str, Callable[[], RiskEstimator]] = {
     "horvitz_thompson": HorvitzThompson,

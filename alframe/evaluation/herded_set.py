@@ -17,15 +17,14 @@ from alframe.data.alignment import RowKeys, is_default
 from alframe.data.rivals import aligned
 from alframe.errors import InputError, RowError
 from alframe.evaluation.analysis import Analysis
-from alframe.evaluation.comparison import Differences
 from alframe.evaluation.defaults import usual_metric
 from alframe.evaluation.herded_file import NOTES, read_set, write_set
 from alframe.evaluation.herded_rows import check_places, input_checksums, own_label_checksums
 from alframe.evaluation.herded_scores import OwnRows, SetResult, own_groups
 from alframe.evaluation.one_model import Evaluation
+from alframe.evaluation.ranking import Differences, rivalry
 from alframe.evaluation.sample_result import SampleResult
 from alframe.metrics import Metric, MetricLike, get_metric
-from alframe.metrics.gap import gap
 from alframe.models.rows import as_dataset, count_numbered, labels_in, take_rows
 from alframe.tensors import as_array, on_cpu
 
@@ -181,13 +180,13 @@ class HerdedSet:
     def compare(
         self, models: Mapping[Any, Any], metric: MetricLike | None = None, level: float = 0.95, **options: Any
     ) -> Differences:
-        """The difference between each pair of `models`, by name. The rest is as for `score`."""
+        """A ranking of `models`, by name, as from `compare`. The rest is as for `score`."""
         named = models if isinstance(models, Mapping) else dict(enumerate(models))
         pools, _ = aligned({name: self._own(self._outputs(model, options)) for name, model in named.items()})
         first = next(iter(pools.values()))
         found = self._metric(metric, first)
-        analysis = self._analysis(Task(first, gap(found, list(pools.values())), level))
-        return Differences.of(
+        analysis = self._analysis(Task(first, rivalry(found, list(pools.values())), level))
+        return Differences(
             analysis, pools, found, self.indices, lambda groups: own_groups(groups, self.indices, self._size)
         )
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from alframe.report import sentences
 from alframe.report.glossary import measured, term
-from alframe.report.verdict import progress_of, remark
+from alframe.report.verdict import progress_of, remark, standing
 from alframe.wording import counted, percent, plain
 
 if TYPE_CHECKING:
@@ -88,7 +88,12 @@ def environment(*packages: str) -> "jinja2.Environment":
     )
     found.tests["finite"] = math.isfinite
     found.globals.update(
-        Axis=Axis, data_uri=data_uri, embedded=embedded, progress_of=progress_of, remark=remark
+        Axis=Axis,
+        data_uri=data_uri,
+        embedded=embedded,
+        progress_of=progress_of,
+        remark=remark,
+        standing=standing,
     )
     return found
 

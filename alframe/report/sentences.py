@@ -1,7 +1,7 @@
 """Results in words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from alframe.wording import counted, plain
@@ -87,9 +87,12 @@ def lines(results: Mapping[str, Any]) -> str:
     return "\n".join(f"{title:{width}}  {line(result)}" for title, result in results.items())
 
 
+def notes(results: Collection[Any]) -> list[str]:
+    """What several results assume and warn of, each thing once."""
+    found = [result for result in results if result.labels] or results
+    warnings = [f"Warning: {warning}" for result in found for warning in result.warnings]
+    return list(dict.fromkeys([result.assumes for result in found] + warnings))
+
+
 def paragraphs(results: Mapping[str, Any]) -> str:
-    """Several results, with each thing that they assume said once."""
-    found = [result for result in results.values() if result.labels] or list(results.values())
-    notes = [result.assumes for result in found]
-    notes += [f"Warning: {warning}" for result in found for warning in result.warnings]
-    return "\n".join([lines(results), *dict.fromkeys(notes)])
+    return "\n".join([lines(results), *notes(results.values())])

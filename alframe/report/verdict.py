@@ -7,11 +7,12 @@ from typing import Any
 
 from alframe.inference.power import labels_needed
 from alframe.report.glossary import measured
-from alframe.report.sentences import number
+from alframe.report.sentences import number, scope, span
 from alframe.wording import counted, joined, percent
 
 Result = Any
-Pairs = Mapping[tuple[Hashable, Hashable], Result]
+Ranking = Mapping[Hashable, Result]  # each model minus the first
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,12 @@ class Verdict:
     labels_needed: int | None = 0
 
     @staticmethod
-    def of(pairs: Pairs, rows: int) -> "Verdict":
-        """From each pair's difference, and the number of `rows` that can tell some models apart."""
-        leads = {pair: _lead(one) for pair, one in pairs.items()}
-        return _overall(leads | {(pair[1], pair[0]): _negated(one) for pair, one in leads.items()}, rows)
+    def of(names: list[Hashable], ranking: Ranking, rows: int, regret: float) -> "Verdict":
+        """From the number of `rows` that can tell some models apart. With a `regret`, it makes a pick."""
+        leader, *others = ranking
+        return _overall(
+            names, leader, {name: negated(lead_of(ranking[name])) for name in others}, rows, regret
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {"best": self.best, "labels_needed": self.labels_needed, "text": str(self)}
@@ -46,15 +49,41 @@ class Verdict:
 
 def remark(pair: tuple[Hashable, Hashable], difference: Result) -> str:
     """In a few words, what is proved of one pair."""
-    lead = _lead(difference)
+    lead = lead_of(difference)
     if lead.low > 0 or lead.high < 0:
         return f"“{pair[lead.high < 0]}” is {_words(lead.greater_is_better)[0]}"
     return "equal" if lead.low == lead.high else "the labels cannot tell"
 
 
+def standing(ranking: Ranking, name: Hashable) -> str:
+    """In a word or two, what is proved of one model of a ranking."""
+    lead = lead_of(ranking[name])
+    if name == next(iter(ranking)):
+        return _words(lead.greater_is_better)[1] if lead.labels else ""
+    return "ruled out" if lead.high < 0 else "equal" if lead.low == lead.high else "contender"
+
+
+def standings(ranking: Ranking) -> str:
+    """A table with one row a model."""
+    first = next(iter(ranking.values()))
+    table = [("model", f"{measured(first).title} minus the first's", f"{percent(first.level)} interval", "")]
+    for name, one in ranking.items():
+        value = "unknown" if math.isnan(one.value) else number(one, one.value)
+        ends = (
+            span(one, one.low, one.high) if one.low < one.high else "exact" if one.low == one.high else "none"
+        )
+        table.append((str(name), value, ends, standing(ranking, name)))
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+    pending = f", with {first.pending:,} pending" * bool(first.pending)
+    return "\n".join(
+        [*lines, f"From {counted(first.labels, 'label')}{pending}, {scope(first)}".rstrip(", ") + "."]
+    )
+
+
 def progress_of(change: Result) -> str:
     """In a sentence, what is proved of a model against the earlier one, from its `change`."""
-    lead, metric = _lead(change), measured(change).title
+    lead, metric = lead_of(change), measured(change).title
     better, worse = ("higher", "lower") if lead.greater_is_better is None else ("better", "worse")
     if lead.low > 0 or lead.high < 0:
         return (
@@ -65,19 +94,16 @@ def progress_of(change: Result) -> str:
     return f"The labels cannot tell whether it is {better} or {worse} than the earlier model in {metric}."
 
 
-def _overall(leads: Pairs, rows: int) -> Verdict:
-    names = list(dict.fromkeys(name for pair in leads for name in pair))
-    first = next(iter(leads.values()))
+def _overall(names: list[Hashable], leader: Hashable, over: Ranking, rows: int, regret: float) -> Verdict:
+    first = next(iter(over.values()))
     metric, greater_is_better = measured(first).title, first.greater_is_better
     if not rows and not first.population:
         same = "They agree on every row, so there is no need for labels."
-        return Verdict(f"{joined(names)} have exactly the same {metric}", same)
-    for one in (lead for lead in leads.values() if math.isnan(lead.value)):
+        return Verdict(f"{_listed(names)} have exactly the same {metric}", same)
+    for one in (lead for lead in over.values() if math.isnan(lead.value)):
         why = one.assumes if one.labels else "No row has a label yet."
-        return Verdict(f"Nothing can be said yet of the {metric} of {joined(names)}", why, None, None)
+        return Verdict(f"Nothing can be said yet of the {metric} of {_listed(names)}", why, None, None)
 
-    leader = max(names, key=lambda name: min(lead.value for pair, lead in leads.items() if pair[0] == name))
-    over = {other: leads[leader, other] for other in names if other != leader}
     rivals = {other: lead for other, lead in over.items() if not lead.low > 0}
     better, best = _words(greater_is_better)
     nearest = min(rivals or over, key=lambda other: over[other].value)
@@ -92,29 +118,49 @@ def _overall(leads: Pairs, rows: int) -> Verdict:
         return Verdict(claim, _range(lead, leader, nearest, metric, side), leader)
     close = [name for name in names if name == leader or name in rivals]
     if all(lead.low == lead.high for lead in rivals.values()):
-        tied = f"{joined(close)} have exactly the same {metric}"
+        tied = f"{_listed(close)} have exactly the same {metric}"
         return Verdict(tied, "" if close == names else f"They are {among}.")
     needs = [labels_needed(lead, 0, rows) for lead in rivals.values()]
     needed = None if None in needs else max(need or 0 for need in needs)
     remedy = _remedy(needed, lead, rows)
     needed = None if lead.population else needed
+    if math.isfinite(regret) and greater_is_better is not None:
+        behind = f"at most {_amount(lead, regret)} behind any other" if regret else "behind no other"
+        claim = f"Pick “{leader}”: with {percent(lead.level)} confidence, its {metric} is {behind}"
+        left = f"Of the {len(names):,} models, {_listed([leader, *rivals])} may still be the best."
+        return Verdict(claim, f"{left} {remedy}", None, needed)
     which = f"{better} in {metric}" if len(names) == 2 else among
     detail = f"{remedy} {_range(lead, leader, nearest, metric, side)}".strip()
-    return Verdict(f"The labels cannot tell which of {joined(close)} is {which}", detail, None, needed)
+    return Verdict(f"The labels cannot tell which of {_listed(close)} is {which}", detail, None, needed)
+
+
+def _listed(names: list[Hashable]) -> str:
+    if len(names) <= MOST_NAMED:
+        return joined(names)
+    *shown, _ = names[: MOST_NAMED - 1]
+    return f"{', '.join(joined([name]) for name in shown)} and {len(names) - len(shown):,} others"
 
 
 def _words(greater_is_better: bool | None) -> tuple[str, str]:
     return ("higher", "highest") if greater_is_better is None else ("better", "best")
 
 
-def _lead(difference: Result) -> Result:
+def lead_of(difference: Result) -> Result:
     """The difference, signed so that it is positive where the first model is the better."""
-    return _negated(difference) if difference.greater_is_better is False else difference
+    return negated(difference) if difference.greater_is_better is False else difference
 
 
-def _negated(result: Result) -> Result:
-    provisional = result.provisional and (-result.provisional[1], -result.provisional[0])
-    return replace(result, value=-result.value, low=-result.high, high=-result.low, provisional=provisional)
+def negated(result: Result) -> Result:
+    """The second model's metric minus the first's."""
+    return replace(
+        result,
+        value=0 - result.value,
+        low=0 - result.high,
+        high=0 - result.low,
+        provisional=result.provisional and (-result.provisional[1], -result.provisional[0]),
+        threshold=result.threshold and -result.threshold,
+        stopped={"above": "below", "below": "above"}.get(result.stopped, result.stopped),
+    )
 
 
 def _gap(lead: Result) -> str:

@@ -6,10 +6,12 @@ from alframe.strategies.balanced_herding import BalancedHerding
 from alframe.strategies.bald import Bald
 from alframe.strategies.boundary_refit import BoundaryRefit
 from alframe.strategies.boundary_sgd import BoundarySGD
+from alframe.strategies.contenders import Contenders
 from alframe.strategies.herding import Herding
 from alframe.strategies.importance import Importance
 from alframe.strategies.k_center import KCenter
 from alframe.strategies.max_herding import MaxHerding
+from alframe.strategies.model_picker import ModelPicker
 from alframe.strategies.proxy_herding import ProxyHerding
 from alframe.strategies.random import Random
 from alframe.strategies.refitting import Refitting
@@ -24,10 +26,12 @@ __all__ = [
     "Bald",
     "BoundaryRefit",
     "BoundarySGD",
+    "Contenders",
     "Herding",
     "Importance",
     "KCenter",
     "MaxHerding",
+    "ModelPicker",
     "ProxyHerding",
     "Random",
     "Refitting",

@@ -39,7 +39,7 @@ class Importance(QueryStrategy):
                 torch.from_numpy(floored(task.surrogate.std[matters].numpy(), FLOOR)) ** self.power
             )
             probs = sizes / sizes.sum()
-            order = _race(probs, generator)
+            order = race(probs, generator)
             state = {"order": torch.cat([history.rows, order[history.unasked(len(order))[order]]])}
         rows = state["order"][len(history) : len(history) + count]
         if probs is not None and not probs[rows].all():
@@ -51,7 +51,8 @@ class Importance(QueryStrategy):
         return Query(rows, probabilities=probs, state=state)
 
 
-def _race(probs: Tensor, generator: torch.Generator) -> Tensor:
+def race(probs: Tensor, generator: torch.Generator, count: int | None = None) -> Tensor:
     """Exponential clocks with these rates ring in the order of draws without replacement."""
     times = uniform(generator, len(probs)).neg_().log1p_().neg_()
-    return torch.where(probs > 0, -probs / times, times).argsort()
+    keys = torch.where(probs > 0, -probs / times, times)
+    return keys.argsort() if count is None else keys.topk(count, largest=False).indices

@@ -1,7 +1,6 @@
 """The surrogate of a difference between models."""
 
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, reduce
 
 import torch
 from torch import Tensor
@@ -33,16 +32,21 @@ class RivalSurrogate(Surrogate):
     @cached_property
     def std(self) -> Tensor:
         first, *others = models = self.metric.models
-        if isinstance(self.metric, Loss):
-            return sum(self.metric.distance(*pair).square() for pair in combinations(models, 2)).sqrt()  # type: ignore[union-attr]
-        return torch.stack([self._distance(first, other) for other in others]).norm(dim=0)
+        if not isinstance(self.metric, Loss):
+            return sum(self._distance(first, other).square() for other in others).sqrt()  # type: ignore[union-attr]
+        # Each model against three others stands for all pairs, and of up to seven models is all pairs.
+        count = len(models)
+        steps = {1, count // 3, count // 2} - {0}
+        pairs = sorted({tuple(sorted((one, (one + step) % count))) for one in range(count) for step in steps})
+        return sum(self.metric.distance(models[a], models[b]).square() for a, b in pairs).sqrt()  # type: ignore[union-attr]
 
     @cached_property
     def matters(self) -> Tensor:
         """In a difference of ratios, rows on which the models agree still set the denominators."""
-        if self.metric.linear:
-            return self.std > 0
-        return torch.full((len(self.pool),), any(map(self._differs, self.metric.models[1:])))
+        first, *others = self.metric.models
+        if not isinstance(self.metric, Loss):
+            return torch.full((len(self.pool),), any(map(self._differs, others)))
+        return reduce(Tensor.add_, (self.metric.distance(first, other) for other in others)) > 0
 
     def _distance(self, first: Pool, second: Pool) -> Tensor:
         if not first.classifies or self.metric.regression:

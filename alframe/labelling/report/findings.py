@@ -9,8 +9,8 @@ from typing import Any, Self
 
 from alframe.atomic import write_whole
 from alframe.evaluation import Differences, Groups, ModelResult, Result
-from alframe.evaluation.comparison import Pair
 from alframe.evaluation.gate import Gate
+from alframe.evaluation.ranking import Pair
 from alframe.labelling import preferences
 from alframe.labelling.judges import Judge, judges_of
 from alframe.labelling.question import Question
@@ -78,7 +78,9 @@ class Findings:
         found, groups = self.result.to_dict(), self._titled_groups()
         if isinstance(self.result, Differences):
             pairs = {title: one | self._by_group(groups.get(title)) for title, one in found.items()}
-            found = next(iter(pairs.values())) | {"pairs": pairs, "verdict": self.result.verdict.to_dict()}
+            first: Any = self.groups and self.groups[next(iter(self.result))]
+            found = next(iter(pairs.values())) | self._by_group(first)
+            found |= {"pairs": pairs, "verdict": self.result.verdict.to_dict(), **self.result.decision()}
         found |= {"judges": {judge.name: judge.to_dict() for judge in self.judges}} if self.judges else {}
         found |= {"gate": self.gate.to_dict()} if self.gate else {}
         return found | self.progress.to_dict() | self._by_group(groups.get(""))
@@ -93,7 +95,7 @@ class Findings:
         """The groups of each pair of models by its title, or those of one model by the empty one."""
         if isinstance(self.groups, Groups):
             return {"": self.groups}
-        return dict(zip(self.result.to_dict(), self.groups.values(), strict=True)) if self.groups else {}
+        return {Differences.title(pair): found for pair, found in (self.groups or {}).items()}
 
     def _by_group(self, groups: Groups | None) -> dict[str, Any]:
         return {} if groups is None else {"by": self.by, "groups": groups.to_dict()}

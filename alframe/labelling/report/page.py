@@ -111,7 +111,7 @@ class Page:
         return pairs
 
     def _rendered(self, template: str, parts: tuple[str, ...], result: Any, findings: dict[str, Any]) -> str:
-        results = list(result.values()) if self.compares else [result]
+        results = list(result.ranking.values())[1:] if self.compares else [result]
         shared = {
             "page": self,
             "parts": parts,
