@@ -1,11 +1,14 @@
 """The commands in the guides run on the files that the guides show."""
 
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
 from sklearn.metrics import recall_score
+
+from alframe.testing import check_strategy
 
 DOCS = Path(__file__).parents[2] / "docs"
 TEXT = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("extending.md", "learning.md"))
@@ -20,7 +23,7 @@ def files(tmp_path):
         (tmp_path / f"{name}.py").write_text(text)
 
 
-@pytest.mark.parametrize("module", ["nets", "votes", "centroids", "drift"])
+@pytest.mark.parametrize("module", ["nets", "votes", "centroids", "drift", "unsure"])
 def test_a_guides_command_sets_a_strategy_beside_random(run, module):
     (command,) = (line for line in COMMANDS if f"={module}." in line)
     job = run(
@@ -47,3 +50,7 @@ def test_a_users_metric_has_its_truth_an_interval_and_an_efficiency_measured_on_
 def test_a_key_that_a_users_problem_would_ignore_is_refused(run):
     job = run("problem._target_=drift.Overconfident device=cpu")
     assert (job.status, "device is set" in job.err) == (2, True)
+
+
+def test_the_guides_randomised_strategy_draws_as_it_says(tmp_path):
+    check_strategy(runpy.run_path(str(tmp_path / "unsure.py"))["Unsure"]())
