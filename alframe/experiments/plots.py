@@ -21,9 +21,9 @@ BASELINE_COLOUR = "0.45"
 COLOURS = [f"C{place}" for place in range(10) if place != 7]  # C7 is grey too
 CROWDED = 5  # more lines than this leave no room for a legend among them
 STRIPS = {  # a column of each pool, the column that sums it up, and the axis's label
-    "efficiency": ("efficiency", "efficiency: random labels that one is worth\n(bar: geometric mean)"),
+    "efficiency": ("efficiency", "random labels that one is worth\n(bar: geometric mean)"),
     "interval_worth": ("interval_worth", "the same, by the interval's width\n(bar: geometric mean)"),
-    "coverage": ("worst_coverage", "coverage of the interval (bar: worst)"),
+    "coverage": ("worst_coverage", "coverage of the interval\n(bar: worst)"),
 }
 
 
@@ -61,16 +61,18 @@ def plot_suite(summary: pd.DataFrame, by_pool: pd.DataFrame, keys: Sequence[str]
     """For each setting: the two worths and the coverage at the full budget, and efficiency against labels."""
     summary, by_pool = (rows.assign(panel=_panels(rows, keys)) for rows in (summary, by_pool))
     colours = dict(zip(summary.method[~summary.baseline].unique(), cycle(COLOURS)))
-    count, methods = summary.panel.nunique(), summary.method.nunique()
-    figure = Figure(figsize=(9.5, count * max(5.5, 3 + 0.55 * methods)), layout="constrained")
+    count, heights = summary.panel.nunique(), [1.4 + 0.35 * summary.method.nunique()]
+    heights += [3] * (summary.labels.nunique() > 1)
+    figure = Figure(figsize=(10, count * sum(heights)), layout="constrained")
     parts = figure.subfigures(count, squeeze=False).flat
     for part, (title, rows) in zip(parts, summary.groupby("panel", sort=False), strict=True):
         last = rows.query("labels == labels.max()").sort_values("efficiency").reset_index()
         pools = by_pool[(by_pool.panel == title) & (by_pool.labels == last.labels[0])]
         heading = f"{last.pools[0]} pools, {last.labels[0]} labels. Each dot is a pool."
         part.suptitle(f"{title}: {heading}" if title else heading, fontsize="medium")
-        *strips, curves = part.subplots(2, 2).flat
-        for axes, (name, (mark, label)) in zip(strips, STRIPS.items(), strict=True):
+        grid = part.add_gridspec(len(heights), len(STRIPS), height_ratios=heights)
+        for column, (name, (mark, label)) in enumerate(STRIPS.items()):
+            axes = part.add_subplot(grid[0, column])
             for place, row in last.iterrows():
                 values, colour = (
                     pools[name][pools.method == row.method],
@@ -78,19 +80,18 @@ def plot_suite(summary: pd.DataFrame, by_pool: pd.DataFrame, keys: Sequence[str]
                 )
                 axes.plot(values, [place] * len(values), "o", color=colour, alpha=0.35, ms=5)
                 axes.plot(row[mark], place, "|", color=colour, ms=16, mew=3)
-            axes.set_yticks(last.index, _plain(last.method))
+            axes.set_yticks(last.index, [] if column else _plain(last.method))
             axes.set(xlabel=label, ylim=(-0.6, len(last) - 0.4))
             if name != "coverage":
                 axes.axvline(1, color="black", linewidth=0.8)
                 axes.set_xscale("log")
                 _plain_ticks(axes.xaxis)
-        for method, curve in rows.groupby("method", sort=False):
-            colour = colours.get(method, BASELINE_COLOUR)
-            curves.errorbar(
-                curve.labels, curve.efficiency, curve.efficiency_bar, fmt="o-", ms=4, color=colour
-            )
-        curves.set(xlabel="labels", ylabel="efficiency")
-        _tick_at(curves, rows.labels)
+        if len(heights) > 1:
+            axes = part.add_subplot(grid[1, :], xlabel="labels", ylabel="efficiency")
+            for method, curve in rows.groupby("method", sort=False):
+                colour = colours.get(method, BASELINE_COLOUR)
+                axes.errorbar(curve.labels, curve.efficiency, curve.efficiency_bar, fmt="o-", color=colour)
+            _tick_at(axes, rows.labels)
     return figure
 
 
