@@ -19,10 +19,6 @@ class Case:
     """A pool with all its labels, from an npz of `labels` and any arguments of `Pool`."""
 
     path: Path
-    features: bool = False
-    helper_probs: Any = None
-    counts: Sequence[str] = ()
-    proxies: Sequence[str] = ()
 
     @cached_property
     def arrays(self) -> dict[str, np.ndarray]:
@@ -30,17 +26,14 @@ class Case:
 
     @cached_property
     def pool(self) -> alframe.Pool:
-        if self.proxies:
-            return alframe.Pool(proxies=self._stacked(self.proxies))
-        names = ["probs", "predictions", "confidence", "uncertainty"] + ["features"] * self.features
-        outputs = {name: self.arrays.get(name) for name in names}
-        return alframe.Pool(
-            **outputs, helper_probs=self.helper_probs, multilabel=self.arrays["labels"].ndim > 1
-        )
+        outputs = {
+            name: self.arrays.get(name) for name in ("probs", "predictions", "confidence", "uncertainty")
+        }
+        return alframe.Pool(**outputs, multilabel=self.arrays["labels"].ndim > 1)
 
     @cached_property
     def labels(self) -> torch.Tensor:
-        labels = torch.from_numpy(self._stacked(self.counts) if self.counts else self.arrays["labels"])
+        labels = torch.from_numpy(self.arrays["labels"])
         return labels.long() if self.pool.classifies else labels.double()
 
     @cached_property
@@ -57,9 +50,6 @@ class Case:
         loss = get_metric(metric)
         rows = torch.arange(len(self.pool))
         return loss.losses(self.pool, rows, self.labels).numpy() if isinstance(loss, Loss) else None
-
-    def _stacked(self, names: Sequence[str]) -> np.ndarray:
-        return np.column_stack([self.arrays[name] for name in names])
 
 
 @dataclass
