@@ -33,5 +33,5 @@ class SampleMean(RiskEstimator):
         half = math.inf
         if losses.min() < losses.max():
             half = t_score(task.level, count - 1) * math.sqrt(float(losses.var()) * (1 / count - 1 / size))
-        assumes = "The t interval is approximate: it assumes that the mean of the losses is nearly normal."
+        assumes = "The t interval is approximate: it assumes that a mean over so many rows is nearly normal."
         return Estimate(value, max(value - half, least), min(value + half, most), assumes, (), count, count)

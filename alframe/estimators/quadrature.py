@@ -45,4 +45,4 @@ class KernelQuadrature(RiskEstimator):
         total = integrate(features, history.rows, losses, self.kernel, self.ridge)
         # Weights can be negative, and so carry the sum past what the metric allows.
         value = float(total.clamp(*task.metric.bounds))
-        return Estimate(value, assumes="There is no interval: the weights assume a loss that is smooth.")
+        return Estimate(value, assumes="There is no interval: the weights assume that like rows score alike.")

@@ -23,10 +23,8 @@ from alframe.wording import counted
 
 PROVED, DISPROVED, UNDECIDED = "proved", "disproved", "undecided"
 MORE = "More labels are needed, and there is no telling how many."
-UNBOUNDED = (
-    "One unlabelled row could break it, since nothing limits a label: say what one can be, with "
-    "bounds=(least, greatest) or --bounds."
-)
+UNBOUNDED = "One unlabelled row could break it, since nothing limits a label."
+SAY_BOUNDS = " Say what one can be, with bounds=(least, greatest) or --bounds."
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +54,11 @@ class Ruling:
         }
 
     def __str__(self) -> str:
-        return f"{self.status.capitalize()}: {self.requirement} ({self.result!r}). {self.reason}".rstrip()
+        found, advice = (
+            replace(self.result, threshold=self.requirement.bound),
+            SAY_BOUNDS * (self.reason == UNBOUNDED),
+        )
+        return f"{self.status.capitalize()}: {self.requirement} ({found!r}). {self.reason}{advice}".rstrip()
 
 
 class Gate(tuple[Ruling, ...]):
@@ -150,6 +152,9 @@ def _parts(
 
 def _ruling(analysis: Analysis, task: Task, requirement: Requirement, members: Tensor | None) -> Ruling:
     found = analysis.measure(task, members, requirement.change)
+    waits = f"It waits for {counted(found.pending, 'pending row')}."
+    if found.provisional and math.isnan(found.low):
+        return Ruling(requirement, UNDECIDED, found, None, waits)
     if math.isnan(found.value) or math.isnan(found.low):
         return Ruling(
             requirement, UNDECIDED, found, None, found.assumes if found.labels else "It has no label."
@@ -161,6 +166,8 @@ def _ruling(analysis: Analysis, task: Task, requirement: Requirement, members: T
             return Ruling(requirement, UNDECIDED, found, None, MORE if task.space.finite else UNBOUNDED)
         reason = task.space.assumes if holds and found.low < found.high else ""
         return Ruling(requirement, PROVED if holds else DISPROVED, found, reason=reason)
+    if found.provisional and len({*map(requirement.holds, found.provisional)}) == 1:
+        return Ruling(requirement, UNDECIDED, found, found.pending, waits)
     if analysis.stands_for:
         return Ruling(requirement, UNDECIDED, found, None, "A larger test set may tell.")
 

@@ -22,6 +22,7 @@ class Requirement:
     Attributes:
         sign: ">=", ">", "<=" or "<".
         column, group: the rows that it is about, or None for all. The group `EVERY` stands for each in turn.
+        percent: whether the bound was typed as a percentage.
     """
 
     metric: str
@@ -30,24 +31,28 @@ class Requirement:
     change: bool = False
     column: str | None = None
     group: str | None = None
+    percent: bool = False
 
     @classmethod
     def parse(cls, text: str) -> Self:
         """The requirement that `text` states.
 
         >>> print(Requirement.parse("change(accuracy[language=de]) >= -2%"))
-        change(accuracy[language=de]) >= -0.02
+        change(accuracy[language=de]) >= -2%
         """
         if not isinstance(text, str) or not (found := _COMPARISON.fullmatch(text.strip())):
             raise InputError(f"cannot read the requirement {text!r}: write one such as {_FORMS}, in quotes")
-        subject, bound = found["subject"], float(found["bound"]) / (100 if found["percent"] else 1)
+        subject, percent = found["subject"], bool(found["percent"])
+        bound = float(found["bound"]) / (100 if percent else 1)
         if change := _CHANGE.fullmatch(subject):
             subject = change["subject"] + (change["group"] or "")
         if group := _GROUP.fullmatch(subject):
-            return cls(group["metric"], found["sign"], bound, bool(change), group["column"], group["group"])
+            return cls(
+                group["metric"], found["sign"], bound, bool(change), group["column"], group["group"], percent
+            )
         if re.search(r"[][()<>=]", subject.partition(":")[0]):
             raise InputError(f"cannot read the requirement {text!r}: write one such as {_FORMS}")
-        return cls(subject, found["sign"], bound, bool(change))
+        return cls(subject, found["sign"], bound, bool(change), percent=percent)
 
     def holds(self, value: float) -> bool:
         """Whether `value` meets it. An exact 0.9 is at least 0.9, however its sum was rounded."""
@@ -57,4 +62,5 @@ class Requirement:
 
     def __str__(self) -> str:
         subject = self.metric if self.column is None else f"{self.metric}[{self.column}={self.group}]"
-        return f"{f'change({subject})' if self.change else subject} {self.sign} {self.bound:.12g}"
+        bound = f"{100 * self.bound:.12g}%" if self.percent else f"{self.bound:.12g}"
+        return f"{f'change({subject})' if self.change else subject} {self.sign} {bound}"

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -16,7 +17,7 @@ from alframe.labelling.handout.images import find_root
 from alframe.labelling.handout.items import image_columns
 from alframe.labelling.initial import InitialLabels
 from alframe.labelling.plan import Plan
-from alframe.labelling.predictions import Models, first
+from alframe.labelling.predictions import UNNAMED, Models, first, named
 from alframe.labelling.recording.origin import study_name
 from alframe.labelling.settings import FIXED, Settings
 from alframe.labelling.store import Store, open_store
@@ -26,6 +27,17 @@ from alframe.tables.table import as_text, quoted
 from alframe.wording import command
 
 KEPT = ("batch_size", "step", "instructions", "descriptions", "labellers", "overlap", "own_draw")
+
+
+def named_after(predictions: Any, store: Store) -> dict[str, Any]:
+    """The next model by its name, which has its folder's if the study's model has the same file name."""
+    taken = {Path(name).name for name in store.document("pool")["models"]}
+    return {
+        Path(Path(source).parent.name, name).as_posix()
+        if name in taken and isinstance(source, PathLike)
+        else name: source
+        for name, source in named(predictions).items()
+    }
 
 
 def next_study(source: Path, models: Models, fixed: Mapping[str, Any], folder: Path) -> Plan:
@@ -80,6 +92,7 @@ def _carried(source: Path, store: Store, old: Plan, models: Models, fixed: Mappi
         study_name(source, old.settings),
         old.settings.key,
         dict(itertools.compress(labels.items(), stays)),
+        name=None if UNNAMED in old.models else next(iter(old.models)),
     )
     settings = _settings(source, old, name, new, fixed)
     budget = max(initial.spent, min(old.settings.budget, len(places) - initial.known))

@@ -23,6 +23,7 @@ class InitialLabels:
             its own, or -1.
         source: the name of the file or study that they came from.
         origin: identifies that, so that the command which started the study can be run again.
+        name: of the earlier model, if it has one.
         labels, images: until they are stored.
     """
 
@@ -33,6 +34,12 @@ class InitialLabels:
     origin: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     images: tuple[Copy, ...] = ()
+    name: str | None = None
+
+    @property
+    def model(self) -> str:
+        """The earlier model, as a sentence names it."""
+        return f"“{self.name}” from “{self.source}”" if self.name else f"the model of “{self.source}”"
 
     @property
     def spent(self) -> int:
@@ -49,7 +56,9 @@ class InitialLabels:
             places = outputs.pop("places")
             earlier = Predictions(ids, outputs, classes, multilabel=store.settings().multilabel), places
         history = History.asking(store.queries()[: kept["queries"]], len(ids))
-        return cls(history, kept["known"], earlier, kept["source"], kept["origin"])
+        return cls(
+            history, kept["known"], earlier, kept["source"], kept["origin"], name=model and model.get("model")
+        )
 
     def put(self, store: Store, ids: pa.Array) -> None:
         """Store them as the study's first draws and answers."""
@@ -60,6 +69,7 @@ class InitialLabels:
         for copy in self.images:
             store.add_image(copy)
         earlier = self.earlier and {
+            "model": self.name,
             "classes": self.earlier[0].classes,
             "arrays": store.put_arrays({**self.earlier[0].outputs, "places": self.earlier[1]}),
         }

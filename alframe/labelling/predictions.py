@@ -21,6 +21,7 @@ from alframe.tables.table import listed, quoted
 from alframe.wording import command, counted
 
 MAX_MODELS = 20
+UNNAMED = "model 1"
 
 Models = Mapping[str, Predictions]
 

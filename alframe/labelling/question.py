@@ -8,11 +8,11 @@ from typing import Any
 from alframe.errors import InputError
 from alframe.evaluation import Comparison, Evaluation
 from alframe.evaluation.gate import Gate, judge
-from alframe.labelling.carried import rescored
+from alframe.labelling.carried import named_after, rescored
 from alframe.labelling.judges import with_declared
 from alframe.labelling.parts import Parts
 from alframe.labelling.plan import Plan
-from alframe.labelling.predictions import named, read_models
+from alframe.labelling.predictions import read_models
 from alframe.labelling.store import Store
 from alframe.tables import Columns
 
@@ -40,7 +40,7 @@ class Question:
             raise InputError(f"this study stops by its level of {plan.settings.level}, so it has no other")
         if self.predictions is not None:
             columns = replace(self.columns, multilabel=self.columns.multilabel or plan.settings.multilabel)
-            models = read_models(named(self.predictions), plan.settings.metric, columns)
+            models = read_models(named_after(self.predictions, store), plan.settings.metric, columns)
             plan = rescored(folder, store, plan, models)
         elif replace(self.columns, proxy_scales=(), proxy_failures=()) != Columns():
             raise InputError("the column flags say how to read --predictions, so give that too")

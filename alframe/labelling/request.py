@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from alframe.errors import InputError, check_bounds
-from alframe.labelling.carried import next_study
+from alframe.labelling.carried import named_after, next_study
 from alframe.labelling.handout.brief import Brief
 from alframe.labelling.handout.images import check_cells
 from alframe.labelling.handout.items import image_columns
@@ -87,7 +87,7 @@ class Request:
                 replace(columns, multilabel=columns.multilabel or old.multilabel),
             )
         if self.predictions is not None:
-            return read_models(named(self.predictions), metric, columns), columns
+            return read_models(self._named(), metric, columns), columns
         if columns.proxies or columns.scores:
             raise InputError("a study's proxies and scores are set at the start: leave them out to top it up")
         if columns.proxy_scales or columns.proxy_failures:
@@ -148,6 +148,12 @@ class Request:
             return None
         with open_store(self.from_study) as store:
             return store.settings()
+
+    def _named(self) -> dict[str, Any]:
+        if self.from_study is None:
+            return named(self.predictions)
+        with open_store(self.from_study) as store:
+            return named_after(self.predictions, store)
 
     def _known(self, plan: Plan, columns: Columns) -> InitialLabels | None:
         if self.known is None:

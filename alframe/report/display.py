@@ -3,15 +3,17 @@
 import base64
 import io
 import math
+import re
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
-from alframe.report import sentences
+from alframe.report import figures, sentences
 from alframe.report.glossary import measured, term
-from alframe.report.verdict import progress_of, remark, standing
+from alframe.report.verdict import negated, progress_of, remark, standing
 from alframe.wording import counted, percent, plain
 
 if TYPE_CHECKING:
@@ -68,6 +70,13 @@ def embedded(draw: Callable[[], "Figure"]) -> str:
     return data_uri("image/svg+xml", file.getvalue())
 
 
+def direction(text: str) -> str:
+    """That of most of its words. A browser goes by the first letter, which may be a mention's or a link's."""
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<!\S)(@\w+|https?:\S+)", "", text))
+    reversed_words = sum(unicodedata.bidirectional(word[0]) in ("R", "AL") for word in words)
+    return "rtl" if reversed_words and 2 * reversed_words >= len(words) else "ltr"
+
+
 @cache
 def environment(*packages: str) -> "jinja2.Environment":
     """The templates of `packages` and of this one. Every value that they are given stays text."""
@@ -84,8 +93,9 @@ def environment(*packages: str) -> "jinja2.Environment":
         counted=counted, percent=percent, plain=plain, term=term, measured=measured, sentence=_sentence
     )
     found.filters.update(
-        number=sentences.number, span=sentences.span, worth=sentences.worth, scope=sentences.scope
+        number=figures.number, span=figures.span, worth=sentences.worth, scope=sentences.scope
     )
+    found.globals.update(figures=figures, direction=direction, negated=negated)
     found.tests["finite"] = math.isfinite
     found.globals.update(
         Axis=Axis,

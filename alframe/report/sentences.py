@@ -15,13 +15,23 @@ STOPS = {
 
 
 def number(result: Any, value: float) -> str:
-    """A value in the units of `result`, to as many places as its interval's width makes meaningful."""
+    """A value in the units of `result`, to as many places as its interval's width makes meaningful.
+
+    It has more where rounding would put an end of the interval on the threshold, or on a difference of zero.
+    """
     scale, unit = (100, "%") if result.is_share else (1, "")
     width = scale * (result.high - result.low)
     if not 0 < width < math.inf:
         return plain(scale * value) + unit
-    places = max(result.is_share, 1 - math.floor(math.log10(width)))
+    places = max(result.is_share and width < 20, 1 - math.floor(math.log10(width)))
+    mark = result.threshold if result.threshold is not None else 0 if is_difference(result) else math.nan
+    gaps = [gap for end in (result.low, result.high) if (gap := scale * abs(end - mark)) > 1e-9 * width]
+    places = max([places, *(-math.floor(math.log10(2 * gap)) for gap in gaps)])
     return f"{scale * value:z,.{places:d}f}{unit}"
+
+
+def is_difference(result: Any) -> bool:
+    return bool(result.metric.endswith(" difference"))
 
 
 def span(result: Any, low: float, high: float) -> str:

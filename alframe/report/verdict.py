@@ -81,17 +81,15 @@ def standings(ranking: Ranking) -> str:
     )
 
 
-def progress_of(change: Result) -> str:
-    """In a sentence, what is proved of a model against the earlier one, from its `change`."""
+def progress_of(change: Result, earlier: str = "the earlier model") -> str:
+    """In a sentence, what is proved of a model against the `earlier` one, from its `change`."""
     lead, metric = lead_of(change), measured(change).title
     better, worse = ("higher", "lower") if lead.greater_is_better is None else ("better", "worse")
     if lead.low > 0 or lead.high < 0:
-        return (
-            f"It is {better if lead.low > 0 else worse} than the earlier model by {_gap(lead)} in {metric}."
-        )
+        return f"It is {better if lead.low > 0 else worse} than {earlier} in {metric}."
     if lead.low == lead.high:
-        return f"It has exactly the same {metric} as the earlier model."
-    return f"The labels cannot tell whether it is {better} or {worse} than the earlier model in {metric}."
+        return f"It has exactly the same {metric} as {earlier}."
+    return f"The labels cannot tell whether it is {better} or {worse} than {earlier} in {metric}."
 
 
 def _overall(names: list[Hashable], leader: Hashable, over: Ranking, rows: int, regret: float) -> Verdict:
@@ -184,6 +182,8 @@ def _range(lead: Result, leader: Hashable, other: Hashable, metric: str, side: s
 
 
 def _remedy(needed: int | None, lead: Result, rows: int) -> str:
+    if needed is None and lead.pending:
+        return f"It waits for {counted(lead.pending, 'pending row')}."
     if needed is None:
         return "There is no interval to go by."
     if lead.population:  # no label shrinks the pool's own sampling error

@@ -108,8 +108,8 @@ def test_a_plot_keeps_long_names_whole_and_its_numbers_plain():
 @pytest.mark.parametrize(
     ("wrong", "said"),
     [
-        (range(100), "It is better than the earlier model by exactly 20 percentage points in error rate."),
-        (range(400), "It is worse than the earlier model by exactly 10 percentage points in error rate."),
+        (range(100), "It is better than the earlier model in error rate."),
+        (range(400), "It is worse than the earlier model in error rate."),
         (range(300), "It has exactly the same error rate as the earlier model."),
     ],
 )
@@ -121,7 +121,7 @@ def test_the_next_model_shows_its_change(wrong, said):
 def test_a_gate_shows_each_ruling():
     gate = evaluate(models(range(300))["a"], zeros, 100).require("error<0.6", "accuracy>=0.2")
     assert gate._repr_html_().count(">Proved<") == 2
-    assert "error &lt; 0.6" in gate._repr_html_()
+    assert "The error rate is below 0.6" in gate._repr_html_()
 
 
 @pytest.mark.parametrize("wrong", [range(30), range(3, 32)])

@@ -41,6 +41,13 @@ class Progress:
             [one for one in responses if one.note and not one.mark],
         )
 
+    def reasons(self, pending: list[str]) -> dict[str, int]:
+        """How many rows are pending for each reason."""
+        skipped = len({response.id for response in self.skipped} - self.disagreements.keys())
+        counts = {"disputed": len(self.disagreements), "skipped": skipped}
+        counts["still to be answered"] = len(pending) - sum(counts.values())
+        return {why: count for why, count in counts.items() if count}
+
     def to_dict(self) -> dict[str, Any]:
         """Only what there is."""
         found = {

@@ -1,8 +1,9 @@
 """What a study's labels prove, as text, as JSON and as a report."""
 
 import itertools
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -36,6 +37,7 @@ class Findings:
         judges: in a study of a mean, how each proxy stands beside the ratings, the most telling first.
         gate: the ruling on each requirement, if any was given.
         change: this model's metric minus that of the earlier one, whose labels it has taken over.
+        earlier_result: what the same labels say of that model.
     """
 
     result: Result | Differences
@@ -50,6 +52,7 @@ class Findings:
     judges: tuple[Judge, ...] = ()
     gate: Gate | None = None
     change: Result | None = None
+    earlier_result: Result | None = None
     _file: str = REPORT
 
     @classmethod
@@ -67,10 +70,24 @@ class Findings:
         groups = leaderboard.in_order(groups) if isinstance(groups, Groups) else groups
         gate = question.gate(plan, loop)
         change, file = result.change if isinstance(result, ModelResult) else None, REPORT
+        earlier = _of_earlier(loop, metric) if change and math.isfinite(change.value) else None
         if question.predictions is not None:  # the study's own report and next batch are not this model's
             more, file = False, re.sub(r"[^-\w.]+", "_", f"report-{next(iter(plan.models))}.html")
         return cls(
-            result, by, groups, labels, pending, more, progress, folder, page, judges, gate, change, file
+            result,
+            by,
+            groups,
+            labels,
+            pending,
+            more,
+            progress,
+            folder,
+            page,
+            judges,
+            gate,
+            change,
+            earlier,
+            file,
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -119,6 +136,11 @@ class Findings:
         result = f"{self.result}\n{preferences.in_words(pair)}" if pair else str(self.result)
         result = "\n".join([result, *dict.fromkeys(self._page.plan.shared.remarks)])  # on --predictions
         return printable("\n\n".join(filter(None, (result, judges, *groups, str(self.progress), gate))))
+
+
+def _of_earlier(loop: Any, metric: str | None) -> Result:
+    analysis, task = loop.analysis, loop.analysis.task_for(metric)
+    return analysis.measure(replace(task, domain=analysis.earlier.with_columns(clusters=task.pool.clusters)))
 
 
 def _free(path: Path) -> Path:

@@ -5,8 +5,8 @@ import math
 from alframe.evaluation import Result
 from alframe.evaluation.gate import DISPROVED, PROVED, Gate
 from alframe.labelling.settings import Settings
+from alframe.report.figures import number, range_alone, requirement
 from alframe.report.glossary import measured
-from alframe.report.sentences import number
 from alframe.wording import joined, percent, plain
 
 _PLAINLY = {
@@ -29,20 +29,22 @@ def claim(result: Result, name: str | None, threshold: float | None, settings: S
         measure = f"the {title} in “{name}”" if name else f"the {title}"
     if math.isnan(result.value):
         return f"{measure} is undefined" if result.undefined else f"nothing can be said yet of {measure}"
-    value = number(result, result.value)
-    if result.low == result.high:
-        value = f"exactly {value}"
-    else:
-        value = f"about {value}" if result.low < result.high else f"perhaps {value}"
+    value = hedged(result, settings.bounds if result.metric == "mean" else None)
     if threshold is None:
         said = usual.format(model=model, measure=measure, value=value)
         return f"provisionally, {said}" if result.pending else said
     bound = percent(threshold, 8) if result.is_share else plain(threshold, 8)
     if result.low > threshold or result.high < threshold:
-        return f"{measure} is {'above' if result.low > threshold else 'below'} {bound}, at {value}"
+        return f"{measure} is {'above' if result.low > threshold else 'below'} {bound}: it is {value}"
     if result.low == result.high:
         return f"{measure} is {value}, which is the threshold"
     return f"the labels cannot tell whether {measure} is above or below {bound}"
+
+
+def hedged(result: Result, bounds: list[float] | None = None) -> str:
+    """The value, in words that claim no more than the interval does."""
+    hedge = "exactly" if result.low == result.high else "about" if result.low < result.high else "perhaps"
+    return range_alone(result, bounds) or f"{hedge} {number(result, result.value)}"
 
 
 def ruling(gate: Gate, name: str | None) -> str:
@@ -51,7 +53,7 @@ def ruling(gate: Gate, name: str | None) -> str:
     if len(gate) == 1:
         said = {PROVED: f"{model} meets", DISPROVED: f"{model} fails"}
         opening = said.get(gate.status, f"the labels cannot tell whether {model} meets")
-        return f"{opening} the requirement {gate[0].requirement}"
+        return f"{opening} the requirement that {requirement(gate[0])}"
     if gate.status == PROVED:
         return f"{model} meets every requirement"
     if gate.status == DISPROVED:

@@ -10,27 +10,24 @@ from alframe.labelling.plan import Plan
 from alframe.labelling.report.marking import Column, Marks, quantity, signed
 from alframe.labelling.report.mistakes import Mistakes
 from alframe.labelling.store import Store
-from alframe.report.sentences import number, span
-from alframe.wording import percent, plain
+from alframe.report.sentences import number
+from alframe.wording import plain
 
 
 def bias(judge: Judge, result: Result) -> str:
-    """A judge's own mean beside the corrected one, in a sentence or two."""
+    """A judge's own mean beside the corrected one, in a sentence. The table has the bias."""
     if judge.mean is None or judge.bias is None or judge.bias_low is None or judge.bias_high is None:
         return f"“{judge.name}” is not known to be on the ratings' scale, so its own mean says nothing."
     rows = "On its own" if judge.scored is None else f"On the {judge.scored:,} rows that it scored"
-    own, gap = f"{rows}, “{judge.name}” gives {number(result, judge.mean)}", number(result, abs(judge.bias))
-    side = "high" if judge.bias > 0 else "low"
-    if judge.bias_low == judge.bias_high:
-        right = math.isclose(judge.mean, judge.mean - judge.bias)
-        return f"{own}, which is {'right' if right else f'{gap} too {side}'}."
-    if not (judge.bias_low > 0 or judge.bias_high < 0):
-        return f"{own}, which the ratings cannot tell from the true mean."
-    least, most = sorted(map(abs, (judge.bias_low, judge.bias_high)))
-    return (
-        f"{own}, which is about {gap} too {side}: {span(result, least, most)}, "
-        f"with {percent(result.level)} confidence."
+    own, side = (
+        f"{rows}, “{judge.name}” gives {number(result, judge.mean)}",
+        "high" if judge.bias > 0 else "low",
     )
+    if judge.bias_low == judge.bias_high and math.isclose(judge.mean, judge.mean - judge.bias):
+        return f"{own}, which is right."
+    if judge.bias_low > 0 or judge.bias_high < 0:
+        return f"{own}, which is too {side}."
+    return f"{own}, which the ratings cannot tell from the true mean."
 
 
 def misses(store: Store, plan: Plan, judge: Judge) -> Mistakes | None:

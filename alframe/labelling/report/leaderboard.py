@@ -36,7 +36,8 @@ def lead(groups: Groups) -> str:
     rivals = joined(close) if len(close) <= MOST_NAMED else f"{len(close):,} others"
     if all(groups[name].low == groups[name].high == top.low == top.high for name in close):
         return f"“{leader}” ties for highest with {rivals}."
-    return f"“{leader}” looks highest, but the labels do not set it clear of {rivals}."
+    which = joined([leader, *close]) if len(close) <= MOST_NAMED else f"{len(close) + 1:,} groups"
+    return f"The labels cannot tell which of {which} is highest."
 
 
 def _ranked(groups: Groups) -> Groups:

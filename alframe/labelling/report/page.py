@@ -13,10 +13,11 @@ from alframe.evaluation import Differences, ModelResult, Result
 from alframe.evaluation.gate import Gate
 from alframe.labelling.judges import Judge
 from alframe.labelling.plan import Plan
+from alframe.labelling.predictions import UNNAMED
 from alframe.labelling.recording.origin import study_name
 from alframe.labelling.report import judging, leaderboard
 from alframe.labelling.report.classes import Classes
-from alframe.labelling.report.headline import claim, ruling
+from alframe.labelling.report.headline import claim, hedged, ruling
 from alframe.labelling.report.marking import mark
 from alframe.labelling.report.mistakes import Mistakes
 from alframe.labelling.settings import Settings
@@ -27,7 +28,12 @@ from alframe.report.display import environment
 
 SUMMARY = ("answer", "change", "judges", "groups")
 PARTS = (*SUMMARY, "classes", "errors", "misses", "pending", "labellers", "corrections", "method")
-UNNAMED = "model 1"
+LINKS = {
+    "errors": "Mistakes",
+    "misses": "The judge's misses",
+    "labellers": "From the labellers",
+    "method": "Method",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +94,20 @@ class Page:
     def claim(self, result: Result) -> str:
         return claim(result, self.model, self.threshold, self.settings)
 
+    def value(self, result: Result) -> str:
+        return hedged(result)
+
+    def in_gate(self, gate: Gate | None, change: bool = False, by: str | None = None) -> set[str | None]:
+        """The groups of `by`, or None for the pool, for which a gate gives the page's metric or its `change`.
+
+        A gate has its own level and unit, so the page does not give those a second time.
+        """
+        same = {"error", "accuracy"} if self.metric in ("error", "accuracy") else {self.metric}
+        required = (ruling.requirement for ruling in gate or ())
+        return {
+            one.group for one in required if one.metric in same and (one.change, one.column) == (change, by)
+        }
+
     def ruling(self, gate: Gate) -> str:
         return ruling(gate, self.model)
 
@@ -116,6 +136,7 @@ class Page:
             "page": self,
             "parts": parts,
             "day": _day,
+            "links": LINKS,
             "judging": judging,
             "leaderboard": leaderboard,
             "version": __version__,

@@ -94,7 +94,7 @@ def test_pending_rows_corrections_and_images_are_shown(read):
     study.record({"000": "cat", "001": "cat", "002": "cat", "003": "dog", "004": ""})
     page = read()
     assert page.inner_text("h1").startswith("Provisionally,")
-    assert "20.0% to 40.0%" in page.inner_text("#answer")  # one error in five rows, or two
+    assert "20% to 40%" in page.inner_text("#answer")  # one error in five rows, or two
     assert "1 of the 5 rows asked for has no label" in page.inner_text("#answer")
     assert "004" in page.inner_text("#pending")
 
@@ -239,7 +239,7 @@ def test_mean_scores_by_group_are_a_leaderboard(read):
     page = read(by="system")
     *ahead, last = (row[0] for row in table(page, "#groups"))
     assert (sorted(ahead), last) == (["new place 1 to 2", "twin place 1 to 2"], "old place 3")
-    assert "looks highest, but the labels do not set it clear of" in page.inner_text("#groups")
+    assert "The labels cannot tell which of" in page.inner_text("#groups")
     assert [row[0].split()[0] for row in table(read(by="year"), "#groups")] == ["9", "10", "11"]
 
 
@@ -248,8 +248,8 @@ def test_a_comparison_has_a_verdict_for_each_group(read):
     models = {"a": frame.assign(prediction=[0, 1, 1, 0]), "b": frame.assign(prediction=[1, 0, 0, 0])}
     labelled(models, [0, 1, 0, 0])
     assert [row[:2] for row in table(read(by="site"), "#groups")] == [
-        ["east “a” is better", "-100%"],
-        ["west “b” is better", "50%"],
+        ["east “a” is better", "100 points"],
+        ["west “b” is better", "-50 points"],
     ]
 
 
@@ -270,7 +270,7 @@ def test_what_labellers_skip_doubt_and_dispute_is_shown(read):
     study.record(answers.assign(note=["blurred", "", "no image"]), labeller="one")
     study.record({"0": "cat", "1": "cat"}, labeller="two")
     page = read()
-    assert "2 of the 3 rows asked for have no label, and labellers skipped 1" in page.inner_text("#answer")
+    assert "2 of the 3 rows asked for have no label: 1 disputed, 1 skipped." in page.inner_text("#answer")
     assert table(page, "#labellers") == [
         ["1", "one dog two cat"],
         ["0", "one", "cat", "blurred"],
@@ -283,7 +283,7 @@ def test_a_judge_is_set_beside_the_ratings_with_its_worst_misses(read):
     frame = pd.DataFrame({"id": range(6), "response": list("abcdef"), "kind": scores})
     labelled(frame, ratings, metric="mean", bounds=(1, 5), proxies=["kind"])
     page = read()
-    assert "On its own, “kind” gives 3.5, which is 0.5 too high." in page.inner_text("#judges")
+    assert "On its own, “kind” gives 3.5, which is too high." in page.inner_text("#judges")
     correlation = f"{np.corrcoef(ratings, scores)[0, 1]:.2f}"
     assert table(page, "#judges") == [["kind", correlation, "1.2", "3.5", "+0.5", "exact"]]
     assert table(page, "#misses")[:2] == [["0", "a", "1", "4", "+3"], ["4", "e", "5", "3", "-2"]]
@@ -291,7 +291,8 @@ def test_a_judge_is_set_beside_the_ratings_with_its_worst_misses(read):
 
 
 @pytest.mark.parametrize(
-    ("shift", "said"), [(1, "too high: "), (0, "cannot tell from the true mean"), (-50, "says nothing")]
+    ("shift", "said"),
+    [(1, "which is too high"), (0, "cannot tell from the true mean"), (-50, "says nothing")],
 )
 def test_a_judges_bias_is_claimed_only_where_the_ratings_prove_it(shift, said):
     ratings = 1 + np.arange(400) % 4
@@ -303,7 +304,7 @@ def test_a_judges_bias_is_claimed_only_where_the_ratings_prove_it(shift, said):
 @pytest.mark.parametrize(
     ("required", "said"),
     [
-        (["accuracy>=0.5"], "The model “m” meets the requirement accuracy >= 0.5"),
+        (["accuracy>=0.5"], "The model “m” meets the requirement that the accuracy is at least 0.5"),
         (["accuracy>=0.5", "error<0.5"], "The model “m” meets every requirement"),
         (["accuracy>=0.5", "error<0.01", "mcc>0.99"], "The model “m” fails 2 of its 3 requirements"),
         (["accuracy>=0.5", "error<0.2"], "The labels leave undecided 1 of the 2 requirements"),
@@ -320,10 +321,14 @@ def test_the_next_models_report_has_its_change_its_source_and_its_population(vis
     labelled({"old": Pool(predictions=1 * (rows < 80))}, labels)
     study = Study("next")
     study.select({"new": Pool(predictions=1 * (rows < 20))}, from_study="study", population=True)
-    page = visit(study.estimate(require=["change(error)<0"]).report())
+    page = visit(study.estimate(require=["change(error)<0%"]).report())
     assert "for the population behind a pool of 200 rows" in page.inner_text("h1")
-    assert table(page, "#answer")[0][:3] == ["change(error) < 0", "Proved", "-30.0%"]
-    assert "better than the earlier model by about 30.0 percentage points" in page.inner_text("#change")
+    assert table(page, "#answer")[0][:3] == [
+        "The change in error rate is below 0 points",
+        "Proved",
+        "-30.0 points",
+    ]
+    assert "better than “old” from “study” in error rate" in page.inner_text("#change")
     assert "this pool alone, not its population" in page.inner_text("#confusion")
     assert re.search(r"Carried from\s+study", page.inner_text("#method"))
 
@@ -359,3 +364,84 @@ def test_a_preference_is_reported_as_a_win_rate():
     frame = pd.DataFrame({"id": range(4), "ours": "Yes.", "theirs": "No."})
     labelled(frame, ["ours", "ours", "theirs", "tie"], pair=["ours", "theirs"])
     assert opening() == "The win rate of “ours” over “theirs” is exactly 62.5%"
+
+
+def wrong_on(count, rows=400):
+    return pd.DataFrame({"id": range(rows), "prediction": 1 * (np.arange(rows) < count)})
+
+
+def test_files_of_one_name_are_told_apart_and_the_earlier_model_has_its_value(visit):
+    for folder, count in (("v1", 100), ("v2", 40), ("v3", 60)):
+        Path(folder).mkdir()
+        wrong_on(count).to_csv(f"{folder}/predictions.csv", index=False)
+    study = labelled("v1/predictions.csv", np.zeros(400, int))
+    second, third = (
+        study.estimate(predictions=f"{folder}/predictions.csv").report() for folder in ("v2", "v3")
+    )
+    assert second != third
+    page = visit(second)
+    assert page.inner_text("h1").startswith("The model “v2/predictions” is wrong exactly 10% of the time")
+    assert "of “predictions” from “study” is exactly 25%" in page.inner_text("#change")
+    assert re.findall(r"\S*15\S* ?\w*", page.inner_text("#change")) == ["-15 points"]
+
+
+def test_a_quantity_that_a_gate_rules_on_is_given_once_in_the_unit_that_was_typed(read):
+    study = labelled(wrong_on(100), np.zeros(400, int), budget=60)
+    labelled(None, np.zeros(400, int), budget=120)
+    options = {"predictions": wrong_on(40), "require": ["accuracy>=0.6", "change(accuracy)>-5%"]}
+    page, gate = read(**options), study.estimate(**options).gate
+    shown = page.inner_text("#answer") + page.inner_text("#change")
+    spans = re.findall(r"(-?[\d.]+)%? to (-?[\d.]+)", shown)
+    ends = [
+        [scale * one.result.low, scale * one.result.high] for scale, one in zip((1, 100), gate, strict=True)
+    ]
+    assert np.array(spans, dtype=float) == pytest.approx(np.array(ends), rel=0.1)
+    assert "The accuracy is at least 0.6" in shown and "The change in accuracy is above -5 points" in shown
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_comparisons_table_has_the_sign_and_the_unit_of_its_verdict(read, order):
+    labelled(dict([("a", wrong_on(40)), ("b", wrong_on(100))][::order]), np.zeros(400, int), budget=60)
+    page = read()
+    assert "by exactly 15 percentage points" in page.inner_text("h1")
+    assert table(page, "#answer")[0][:2] == ["“b” minus “a” “a” is better", "15 points"]
+
+
+@pytest.mark.parametrize(("answered", "said"), [(60, r"at most \d\.\d%"), (1, r"(at most|between) \d+%.*")])
+def test_the_first_sentence_has_no_value_that_the_labels_do_not_support(read, answered, said):
+    study = Study("study")
+    study.select(wrong_on(0), 60, add_classes=["1"])
+    study.record(dict.fromkeys(study.pending[:answered], 0))
+    assert re.search(f"is wrong {said} of the time", opening())
+    assert not read().locator("#answer .value").count()
+
+
+def test_a_gate_that_waits_for_pending_rows_says_so(read):
+    study = Study("study")
+    study.select(wrong_on(0), 100, add_classes=["1"])
+    study.record(dict.fromkeys(study.pending[:70], 0))
+    assert "It waits for 30 pending rows." in read(require="error<20%").inner_text("#answer")
+
+
+def test_rounding_does_not_put_an_undecided_interval_on_its_bound(read):
+    high = labelled(wrong_on(100), np.zeros(400, int), budget=60).estimate().result.high
+    bound = np.floor(1e5 * high) / 1e3
+    ruling, _, interval = table(read(require=f"error<{bound}%"), "#answer")[0][1:4]
+    assert ruling == "Undecided" and float(interval.split()[-1].rstrip("%")) > bound
+
+
+def test_a_phone_has_each_cells_heading_and_links_down_the_page(read):
+    text = "@user " + "\N{ARABIC LETTER BEH}\N{ARABIC LETTER TEH} " * 3
+    labelled(wrong_on(100).assign(site=["a", "b"] * 200, text=text), np.zeros(400, int), budget=60)
+    page = read(by="site")
+    page.set_viewport_size({"width": 360, "height": 640})
+    headings = page.locator("#groups tbody tr:first-child td[data-name]").evaluate_all(
+        "all => all.map(one => getComputedStyle(one, '::before').content)"
+    )
+    assert [heading.strip('" ') for heading in headings] == ["Estimate", "95% interval", "Labels"]
+    assert page.is_visible("#groups thead th >> nth=0")
+    assert page.get_attribute("#errors .text > div", "dir") == "rtl"
+    assert page.locator("nav a").all_inner_texts() == ["Mistakes", "Method"]
+    page.click("nav a >> nth=0")
+    assert abs(page.locator("#errors").bounding_box()["y"]) < 2
+    assert not re.search(r"--[a-z]|=True|losses", page.inner_text("body"))
