@@ -206,7 +206,7 @@ def test_the_exit_status_is_the_ruling(alframe, old, newer):
     assert "more labels would tell" in alframe.capsys.readouterr().out
     assert status("--predictions", "new.csv", "--require", "change(error)<0.1") == 0
     alframe.capsys.readouterr()
-    assert "needs an earlier model" in alframe.refuses("estimate old --require change(error)<0")
+    assert "earlier model" in alframe.refuses("estimate old --require change(error)<0")
 
 
 def test_clusters_widen_the_interval_as_in_python(alframe, pets):
