@@ -30,12 +30,14 @@ class Kind(LabelSpace):
         kind: its name.
         metrics: those that it knows by name. The first is the default.
         largest: the code with the greatest `amount`, among the predictions and the labels so far.
+        quantile: how bad the worst example is to be, from 0 to 1. It is 1 if the kind is `bounded`.
     """
 
     kind: ClassVar[str]
     metrics: ClassVar[Sequence[Any]] = ()
     classes: dict[int, Any] | None = None
     largest: Any = None
+    quantile = 1.0
     finite = True
     assumes = "No unlabelled row is taken to be worse than all wrong, with as much missed as any row holds."
 
@@ -90,7 +92,7 @@ class Kind(LabelSpace):
         return [self.stack(codes) for codes in zip(*map(self.examples, predictions), strict=True)]
 
     def limited(self, predictions: Labels | None, rows: Tensor, labels: Labels, quantile: float) -> Self:
-        other = copy.copy(self)
+        (other := copy.copy(self)).quantile = quantile
         other.largest = max([*labels, *(() if predictions is None else predictions)], key=self.amount)
         return other
 

@@ -1,9 +1,9 @@
 """Object detection. Average precision is COCO's, over all areas and 100 detections a class in an image."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -128,7 +128,6 @@ class Boxes(Kind):
     """
 
     kind, bounded = "boxes", False
-    wrong, crowd = 1.0, np.zeros(0, np.int64)  # see `limited`
     metrics = tuple(AveragePrecision(f"map{ending}", overlaps) for ending, overlaps in AT.items())
 
     def code(self, label: Any) -> Objects:
@@ -162,23 +161,14 @@ class Boxes(Kind):
     def amount(self, code: Objects) -> int:
         return len(code.likely.labels)
 
-    def limited(self, predictions: Labels | None, rows: Tensor, labels: Labels, quantile: float) -> Self:
-        """That share of an image is `wrong`, and of a `crowd` of the usual classes is missed."""
-        other = super().limited(predictions, rows, labels, quantile)
-        seen = np.sort(np.hstack([other.largest.likely.labels, *(one.labels for one in labels)]))
-        count = round(quantile * self.amount(other.largest))
-        other.wrong, other.crowd = quantile, seen[(2 * np.arange(count) + 1) * len(seen) // (2 * count or 1)]
-        return other
-
     def examples(self, prediction: Objects) -> list[Objects]:
-        """All its detections, or the likely ones, are true; or some are false, and others are missed."""
+        """Its likely detections are true; or a share is false, and as many are missed, or at worst a crowd."""
         likely = prediction.likely
-        wrong = np.diff(np.floor(np.arange(len(likely.labels) + 1) * self.wrong + 0.5)) > 0  # at even steps
-        right = likely.where(~wrong)
-        found = [(one.boxes, one.labels) for one in (prediction, likely)]
-        for missed in (likely.labels[wrong], self.crowd):
-            found.append((np.r_[right.boxes, np.zeros((len(missed), 4))], np.r_[right.labels, missed]))
-        return [Objects(*pair, np.ones(len(pair[1])), np.zeros(len(pair[1]), bool)) for pair in found]
+        wrong = np.diff(np.floor(np.arange(len(likely.labels) + 1) * self.quantile + 0.5)) > 0
+        found = [likely, replace(likely, boxes=likely.boxes * ~wrong[:, None])]  # none overlaps an empty box
+        if self.quantile == 1 and self.largest is not None:
+            found.append(replace(self.largest.likely, boxes=0 * self.largest.likely.boxes))
+        return [Objects(one.boxes, one.labels, np.ones(len(one.labels)), one.iscrowd) for one in found]
 
     def sizes(self, predictions: Labels) -> np.ndarray:
         """A detection is a hit with the chance of its score, and its fit varies. Rare classes weigh more."""
