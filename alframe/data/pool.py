@@ -17,10 +17,11 @@ from alframe.data.fingerprint import fingerprint
 from alframe.data.kind import Kind, as_kind, digests
 from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
 from alframe.data.names import Names, as_classes, column_names, places
-from alframe.data.predictions import by_class, read_sets, read_values
+from alframe.data.predictions import by_class, read_sets, read_values, run_kind
 from alframe.data.sample import Labels, take
 from alframe.errors import InputError
 from alframe.models import pool_arguments
+from alframe.models.batches import BATCH_ROWS
 from alframe.models.inputs import Inputs
 from alframe.models.names import numbering_conflict
 from alframe.tensors import on_cpu, row_blocks
@@ -144,9 +145,10 @@ class Pool:
         *,
         forward: Callable[[Any, Any], Any] | None = None,
         layer: str | torch.nn.Module | None = None,
-        batch_size: int = 256,
+        batch_size: int | None = None,
         device: str | torch.device | None = None,
         outputs: str | Mapping[str, Any] | None = None,
+        kind: str | Kind | None = None,
         **arguments: Any,
     ) -> "Pool":
         """Run a torch module or a scikit-learn model over `data`, and keep only its outputs.
@@ -156,14 +158,26 @@ class Pool:
                 loader shuffles. docs/models.md says how a batch is given to the model.
             forward: a function of the model and a batch, to call it in another way than that.
             layer: the submodule, or its name, whose output becomes the features.
+            batch_size: by default 256, or with a `kind` 1, since such rows are large and differ in size.
             device: where to run a module; by default, where its parameters are.
             outputs: "logits", "probs" or "predictions", where the outputs leave that unclear.
+            kind: as for `Pool`. The model, or `forward`, then gives one such prediction for each row.
             arguments: further arguments to `Pool`, such as `classes`.
         """
-        options: dict[str, Any] = {"layer": layer, "batch_size": batch_size, "device": device}
-        options |= {"forward": forward, "outputs": outputs, "classes": arguments.pop("classes", None)}
-        options |= {"multilabel": arguments.pop("multilabel", False)}
-        pool = cls(**pool_arguments(model, data, **options) | arguments)
+        options: dict[str, Any] = {"forward": forward, "layer": layer, "device": device}
+        options["batch_size"] = (BATCH_ROWS if kind is None else 1) if batch_size is None else batch_size
+        classes = arguments.pop("classes", None)
+        if kind is None:
+            options |= {
+                "outputs": outputs,
+                "classes": classes,
+                "multilabel": arguments.pop("multilabel", False),
+            }
+            pool = cls(**pool_arguments(model, data, **options) | arguments)
+        elif outputs is None:
+            pool = cls(**run_kind(as_kind(kind, classes), model, data, **options) | arguments)
+        else:
+            raise InputError("with kind=, pick a part of the model's output by forward=, not by outputs=")
         if isinstance(data, pd.DataFrame | pd.Series):
             check_order(data.index, pool._index, "the data and the pool's other columns")
             pool._index = data.index

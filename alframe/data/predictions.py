@@ -1,6 +1,7 @@
 """From a model's outputs to what a label is, and the predictions as its codes."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,13 @@ import torch
 from torch import Tensor
 
 from alframe.data import columns
+from alframe.data.kind import Kind
 from alframe.data.labels import Classes, ClassSets, LabelSpace, Quantities
 from alframe.data.names import Names, column_order
 from alframe.errors import InputError
+from alframe.models.batches import checked, count_rows, is_stream
+from alframe.models.rows import take_rows
+from alframe.models.structured import run_rows
 from alframe.tensors import as_array, as_floats, check_rows
 
 STRUCTURED = "for boxes, masks, tags or a ranking, say which with kind="
@@ -23,6 +28,21 @@ def by_class(table: Tensor, given: Any, names: Names | None, what: str) -> tuple
     if table.shape[1] != len(names):
         raise InputError(f"{what} has {table.shape[1]} columns for {len(names)} classes")
     return table[:, column_order(given, names, what)], names
+
+
+def run_kind(kind: Kind, model: Any, data: Any, **options: Any) -> dict[str, Any]:
+    """The arguments of a pool of structured predictions. Only the kind's summary outlives each batch."""
+    numbered = not is_stream(data := checked(data)) and count_rows(data) is not None
+
+    def again(row: int) -> Any:
+        rerun = run_rows(model, take_rows(data, [row]), kind.read_row, **options | {"layer": None})
+        return rerun["predictions"][0]
+
+    def keep(row: int, output: Any) -> Any:
+        code = kind.read_row(row, output)
+        return kind.summary(code, partial(again, row)) if numbered else code
+
+    return run_rows(model, data, keep, **options) | {"kind": kind}
 
 
 def read_sets(given: Any, names: Names | None) -> tuple[LabelSpace, Tensor]:

@@ -1,6 +1,7 @@
 """A test set to keep: some rows with their weights, which score any model."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from torch import Tensor
 from torch.utils.data import Subset
 
 from alframe.core import Draw, History, Pool, Query, QueryStrategy, RiskEstimator, Task
+from alframe.data import Kind
 from alframe.data.alignment import RowKeys, is_default
 from alframe.data.rivals import aligned
 from alframe.errors import InputError, RowError
@@ -25,7 +27,7 @@ from alframe.evaluation.one_model import Evaluation
 from alframe.evaluation.ranking import Differences, rivalry
 from alframe.evaluation.sample_result import SampleResult
 from alframe.metrics import Metric, MetricLike, get_metric
-from alframe.models.rows import as_dataset, count_numbered, labels_in, take_rows
+from alframe.models.rows import annotations_in, as_dataset, count_numbered, labels_in, take_rows
 from alframe.tensors import as_array, on_cpu
 
 NOT_TUNED = "If the model was trained, tuned or chosen on these rows, the interval is void."
@@ -39,11 +41,12 @@ class HerdedSet:
     `weighted`, use `score` or the `weights`.
 
     Attributes:
-        metric: what `score` measures by default: "error" or "mae", as suited the model that it was drawn for.
+        metric: what `score` measures by default: the usual one for the model that it was drawn for.
         ids: its rows' ids, as text, if the pool had any.
         labels: its rows' labels, once `with_labels` has given them.
         checksum, label_checksum: of its rows' inputs and labels in the data, to notice another order by.
         seed: that it was drawn with.
+        kind: of its labels, if they are structured. A user's own is saved by name alone.
         data: the whole data or its own rows, if it came from `herd` or `with_data`. It is not saved.
     """
 
@@ -54,6 +57,7 @@ class HerdedSet:
     checksum: list[int] | int | None = None
     label_checksum: list[int] | None = None
     seed: int | None = None
+    kind: Kind | str | None = None
     data: Any = None
 
     @classmethod
@@ -69,7 +73,8 @@ class HerdedSet:
         rows = history.rows if k < len(pool) else torch.arange(k)
         draw = Draw.INCLUSION if history.draw is Draw.STEPWISE else history.draw
         query = Query(rows, None, history.inclusion(), draw=draw, strata=sample.strata)
-        return cls(query, metric, _ids(pool, rows), seed=steps.seed)
+        kind = pool.space if isinstance(pool.space, Kind) else None
+        return cls(query, metric, _ids(pool, rows), seed=steps.seed, kind=kind)
 
     @classmethod
     def load(cls, path: str | PathLike[str], data: Any = None) -> Self:
@@ -117,14 +122,17 @@ class HerdedSet:
     def with_data(self, data: Any) -> Self:
         """The same test set on `data`: all the rows that it was drawn from, or its own, in their order."""
         rows = self._rows_in(data)
-        check_places(data, rows, self.checksum, self.label_checksum, self.labels)
+        plain = (
+            self.kind is None
+        )  # structured labels change with the preprocessing, so they vouch for nothing
+        check_places(data, rows, self.checksum, self.label_checksum, self.labels if plain else None)
         if self.checksum is not None or self.label_checksum is not None:
             return replace(self, data=data)
         return replace(
             self,
             data=data,
             checksum=input_checksums(data, rows),
-            label_checksum=own_label_checksums(data, rows),
+            label_checksum=own_label_checksums(data, rows) if plain else None,
         )
 
     def with_labels(self, labels: Any) -> Self:
@@ -140,7 +148,7 @@ class HerdedSet:
             keys = RowKeys(len(self), ids, pd.Index(self.indices.numpy()))
             by_key = isinstance(labels, Mapping) or len(labels) != self._size or not is_default(labels.index)
             labels = keys.align(labels, "the labels")[0] if by_key else labels
-        table = labels.copy() if isinstance(labels, pd.DataFrame) else np.atleast_1d(as_array(labels)).copy()
+        table = labels.copy() if isinstance(labels, pd.DataFrame) else _as_rows(labels, self.kind is not None)
         return replace(self, labels=take_rows(table, self._rows_among(len(table), "labels")))
 
     def score(
@@ -223,7 +231,9 @@ class HerdedSet:
     def _outputs(self, model: Any, options: dict[str, Any]) -> Pool:
         if not isinstance(model, Pool):
             data = self._data("running a model")
-            return Pool.from_model(model, take_rows(data, self._rows_in(data)), **options)
+            return Pool.from_model(
+                model, take_rows(data, self._rows_in(data)), **{"kind": self.kind} | options
+            )
         if options:
             raise InputError(f"{', '.join(options)}: a Pool already holds its model's outputs")
         rows = torch.tensor(self._rows_among(len(model), "rows of outputs"))
@@ -236,7 +246,7 @@ class HerdedSet:
     def _metric(self, metric: MetricLike | None, pool: Pool) -> Metric:
         if metric is None:
             metric = "mae" if (self.metric or _suited(pool)) == "mae" else usual_metric(pool)
-        return get_metric(metric)
+        return get_metric(metric, pool=pool)
 
     def _own(self, pool: Pool) -> Pool:
         return pool if len(pool) == len(self) else pool.subset(self.indices)
@@ -247,6 +257,8 @@ class HerdedSet:
                 self.labels.reset_index(drop=True) if isinstance(self.labels, pd.DataFrame) else self.labels
             )
         data = self._data("reading labels")
+        if isinstance(pool.space, Kind):
+            return list(annotations_in(data, self._rows_in(data)))
         return labels_in(data, self._rows_in(data), pool.classes)
 
     @on_cpu
@@ -254,7 +266,7 @@ class HerdedSet:
         """Of a task whose pool holds only the set's rows."""
         task.metric.check(task.pool)
         try:
-            codes = task.space.checked(self._labels(task.pool), len(self), "the test set")
+            codes = task.checked(self._labels(task.pool), "the test set")
         except RowError as error:
             raise RowError(error.name, int(self.indices[error.row]), error.fault) from None
         draw = Draw.DETERMINISTIC if self._query.draw is Draw.DETERMINISTIC else Draw.INCLUSION
@@ -265,7 +277,17 @@ class HerdedSet:
         )
 
 
+def _as_rows(labels: Any, structured: bool) -> np.ndarray:
+    """A table of numbers or text if the labels make one, and otherwise one object a row."""
+    with suppress(ValueError):  # they differ in size
+        if not structured and (table := np.atleast_1d(as_array(labels))).ndim <= 2:
+            return table.copy()
+    return np.fromiter([labels] if isinstance(labels, str) else labels, object)
+
+
 def _suited(pool: Pool) -> str:
+    if isinstance(pool.space, Kind):
+        return usual_metric(pool)
     return "mae" if pool.predictions.is_floating_point() else "error"
 
 

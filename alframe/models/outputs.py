@@ -38,7 +38,8 @@ def scores_key(output: Any, classes: int | None = None) -> Any:
     entries = entries_of(output)
     if not entries:
         raise InputError(
-            f"the model must return a tensor, or a dict or tuple of them, not {type(output).__name__}"
+            f"the model must return a tensor, or a dict or tuple of them, not {type(output).__name__}; "
+            "for boxes, text, tags or a ranking, give kind="
         )
     if name := next((name for name in SCORE_NAMES if name in entries), None):
         return name
@@ -74,7 +75,8 @@ def table_of(output: Any, key: Any, rows: int, flat: bool = False) -> Tensor:
     if not flat and math.prod(values.shape[1:]) != max(values.shape[1:], default=1):
         raise InputError(
             f"the model's output has shape {tuple(values.shape)}, but one row of scores is needed for each "
-            "item, not for each token or pixel. For an encoder's features alone, give layer= and outputs={}"
+            "item, not for each token or pixel, unless kind= says so. "
+            "For an encoder's features alone, give layer= and outputs={}"
         )
     squeezed = rows == 1 and values.ndim == 1
     return values.reshape(1 if squeezed else len(values), -1)

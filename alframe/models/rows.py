@@ -2,7 +2,7 @@
 
 import copy
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,12 +71,25 @@ def labels_in(data: Any, rows: Sequence[int] | None = None, classes: Any = None)
         labels = np.concatenate([label_of(batch) for batch, _ in in_batches(data, parts=parts)])
     else:
         items = as_dataset(data)
-        labels = np.stack([label_of(with_tensors(items[row]), axes=0) for row in rows])
+        found = [label_of(with_tensors(items[row]), axes=0) for row in rows]
+        if len({label.shape for label in found}) > 1:
+            raise InputError("the data's labels differ in size: for masks or tags, give kind=")
+        labels = np.stack(found)
     return by_name(labels[:, 0] if labels.shape[1:] == (1,) else labels, data, classes)
+
+
+def annotations_in(data: Any, rows: Sequence[int]) -> Iterator[Any]:
+    """The label of each of those items as it is, where labels are structured and cannot be stacked."""
+    items = as_dataset(data)
+    return (_label_part(with_tensors(items[row]), axes=0) for row in rows)
 
 
 def label_of(batch: Any, axes: int = 1) -> np.ndarray:
     """The labels of a batch, or with no `axes` the label of an item."""
+    return as_array(_label_part(batch, axes))
+
+
+def _label_part(batch: Any, axes: int) -> Any:
     found = []
     if isinstance(batch, Mapping):
         found = [part for key, part in batch.items() if is_label(key)]
@@ -89,7 +102,7 @@ def label_of(batch: Any, axes: int = 1) -> np.ndarray:
             + ": make its items (input, label), with several inputs in a tuple or a dict, "
             "or give the labels apart, as in test.with_labels(labels)"
         )
-    return as_array(found[0])
+    return found[0]
 
 
 def checksum(data: Any, rows: list[int]) -> int | None:

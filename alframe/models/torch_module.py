@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader
 
 from alframe.errors import InputError
 from alframe.models.batches import count_rows, in_batches
+from alframe.models.collation import Collate, collate
 from alframe.models.forward import Forward, call
 from alframe.models.layers import capture_layer
 from alframe.models.modules import eval_mode, single_process
@@ -30,6 +31,7 @@ def run_batches(
     layer: str | nn.Module | None,
     batch_size: int,
     device: str | torch.device | None,
+    collate_fn: Collate = collate,
 ) -> list[dict[str, Any]]:
     """What `reduce` keeps of each batch, with the `layer`'s "features". No output outlives its batch."""
     kept, features = [], None
@@ -39,7 +41,7 @@ def run_batches(
             stack.enter_context(eval_mode(model, device))
             features = None if layer is None else stack.enter_context(capture_layer(model, layer))
         bar = stack.enter_context(progress(total=count_rows(data), desc="predicting", unit="row"))
-        for batch, rows in in_batches(data, batch_size):
+        for batch, rows in in_batches(data, batch_size, collate_fn=collate_fn):
             columns = reduce(call(model, batch, forward), rows)
             kept.append(columns if features is None else columns | {"features": features(rows)})
             bar.update(rows)

@@ -16,6 +16,7 @@ problem:
   outputs: null  # logits, probs or predictions, where the model gives one number a row
   classes: null  # the names of the model's outputs, where labels are names
   multilabel: false
+  kind: null  # boxes, masks, text, tags or ranking, with a metric of theirs
   metric: ${metric}
   seed: ${seed}
   device: ${device}

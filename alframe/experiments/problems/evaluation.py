@@ -52,7 +52,7 @@ class EvaluationProblem(Problem):
             pool.features = pool.features.to(self.device)
         if isinstance(task.space, Numbers):
             labels = task.space.arranged(labels, (len(pool),))
-        codes = task.space.checked(labels, len(pool), "labels")
+        codes = task.checked(labels, "labels")
         variance = math.nan
         if isinstance(self.metric, Loss) and len(pool) > 1:
             variance = float(self.metric.losses(pool, torch.arange(len(pool)), codes).var())

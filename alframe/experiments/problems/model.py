@@ -9,10 +9,10 @@ from torch import nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from alframe.core import Pool
-from alframe.errors import InputError
+from alframe.errors import InputError, RowError
 from alframe.experiments.problems.base import Instance, check_device
 from alframe.experiments.problems.evaluation import EvaluationProblem
-from alframe.experiments.problems.targets import find_forward, make_data, make_model
+from alframe.experiments.problems.targets import find_forward, find_kind, make_data, make_model
 from alframe.experiments.problems.weights import load_weights
 from alframe.experiments.recipes import Recipe
 from alframe.metrics import get_metric
@@ -20,7 +20,7 @@ from alframe.models.batches import checked, in_batches
 from alframe.models.inputs import collate_images
 from alframe.models.names import by_name
 from alframe.models.parts import hide_label
-from alframe.models.rows import label_of
+from alframe.models.rows import annotations_in, count_numbered, label_of
 from alframe.randomness import derive_seed, seeded
 
 
@@ -30,6 +30,7 @@ class TrainedModel(EvaluationProblem):
     Args:
         weights: a file with a `state_dict` or a Lightning checkpoint to load into the model.
         forward, layer, outputs, classes, multilabel: as for `Pool.from_model`.
+        kind: of structured labels: a built-in's name, or that of a class, as mine.Spans.
     """
 
     def __init__(
@@ -45,25 +46,43 @@ class TrainedModel(EvaluationProblem):
         seed: int,
         device: str,
         forward: str | None = None,
+        kind: str | None = None,
     ) -> None:
-        get_metric(metric)  # refuses a misspelt one before the long work
-        module, data = make_model(model, seed), _Recorded(make_data(test, "test", seed))
+        space = None if kind is None else find_kind(kind, classes)
+        # A wrong metric is refused before the long work.
+        if space is not None and space.metric(metric) is None:
+            raise InputError(
+                f"metric={metric} cannot score {kind}: set one like metric={space.metrics[0].name}"
+            )
+        scored = get_metric(metric) if space is None else space.metric(metric)
+        if space is None and scored.label_kind is not None:
+            raise InputError(f"metric={metric} needs problem.kind={scored.label_kind}")
+        module, given = make_model(model, seed), make_data(test, "test", seed)
         if not isinstance(module, nn.Module):
             raise InputError("model._target_ must make a torch module: for another, use experiment=pool")
         if weights is not None:
             load_weights(module, str(weights))
+        options: dict[str, Any] = {"forward": find_forward(forward), "device": check_device(device)}
+        options |= {
+            "layer": None if layer is None else str(layer),
+            "outputs": outputs,
+            "multilabel": multilabel,
+        }
         with seeded(derive_seed(seed)):
-            pool = Pool.from_model(
-                module,
-                DataLoader(data, batch_size=None, collate_fn=lambda batch: batch),
-                forward=find_forward(forward),
-                layer=None if layer is None else str(layer),
-                device=check_device(device),
-                outputs=outputs,
-                classes=classes,
-                multilabel=multilabel,
-            )
-        super().__init__(len(pool), metric, device)
+            if space is None:
+                loader = DataLoader(data := _Recorded(given), batch_size=None, collate_fn=lambda batch: batch)
+                pool = Pool.from_model(module, loader, classes=classes, **options)
+            else:
+                rows = range(count_numbered(given))
+                pool = Pool.from_model(module, given, kind=space, **options)
+        super().__init__(len(pool), scored, device)
+        labels = self._stacked(data, pool) if space is None else _coded(annotations_in(given, rows), pool)
+        self._instance = self.labelled(pool, labels)
+
+    def instance(self, domain: type, generator: torch.Generator) -> Instance:
+        return self._instance
+
+    def _stacked(self, data: "_Recorded", pool: Pool) -> np.ndarray:
         labels = np.concatenate(data.labels)
         labels = by_name(labels[:, 0] if labels.shape[1:] == (1,) else labels, data.data, pool.classes)
         if not (pool.classifies or self.metric.regression):
@@ -75,10 +94,18 @@ class TrainedModel(EvaluationProblem):
             raise InputError(
                 "the labels are names: give them in the model's order, as problem.classes=[cat,dog]"
             )
-        self._instance = self.labelled(pool, labels)
+        return labels
 
-    def instance(self, domain: type, generator: torch.Generator) -> Instance:
-        return self._instance
+
+def _coded(labels: Iterator[Any], pool: Pool) -> np.ndarray:
+    """Each is coded as it is read, since a code may be far smaller."""
+    codes = []
+    for row, label in enumerate(labels):
+        try:
+            codes.append(pool.space.code(label))
+        except InputError as error:
+            raise RowError("labels", row, f"has a bad label: {error}") from None
+    return pool.space.stack(codes)
 
 
 class _Recorded(IterableDataset[Any]):

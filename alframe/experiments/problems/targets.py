@@ -5,6 +5,7 @@ from typing import Any
 
 from torch import nn
 
+from alframe.data.kind import Kind, as_kind
 from alframe.errors import InputError
 from alframe.experiments.recipes import Recipe, build
 from alframe.models.forward import Forward
@@ -37,6 +38,13 @@ def find_forward(name: str | None) -> Forward | None:
         return None if name is None else resolve_name(str(name))
     except (AttributeError, ImportError, ValueError) as error:
         raise InputError(f"problem.forward must name a function, as mine.forward does: {error}") from error
+
+
+def find_kind(name: str, classes: Any) -> Kind:
+    try:
+        return as_kind(resolve_name(name)() if "." in str(name) else name, classes)
+    except (AttributeError, ImportError) as error:
+        raise InputError(f"problem.kind must name a class, as mine.Spans does: {error}") from error
 
 
 def _made(recipe: Recipe | None, key: str, seed: int) -> Any:
