@@ -231,9 +231,8 @@ class HerdedSet:
     def _outputs(self, model: Any, options: dict[str, Any]) -> Pool:
         if not isinstance(model, Pool):
             data = self._data("running a model")
-            return Pool.from_model(
-                model, take_rows(data, self._rows_in(data)), **{"kind": self.kind} | options
-            )
+            options = {"kind": self.kind, **options}
+            return Pool.from_model(model, take_rows(data, self._rows_in(data)), **options)
         if options:
             raise InputError(f"{', '.join(options)}: a Pool already holds its model's outputs")
         rows = torch.tensor(self._rows_among(len(model), "rows of outputs"))

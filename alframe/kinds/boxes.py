@@ -162,7 +162,7 @@ class Boxes(Kind):
         return len(code.likely.labels)
 
     def examples(self, prediction: Objects) -> list[Objects]:
-        """Its likely detections are true; or a share is false, and as many are missed, or at worst a crowd."""
+        """Its likely detections are true; or a share is false, and as many are missed, or a crowd."""
         likely = prediction.likely
         wrong = np.diff(np.floor(np.arange(len(likely.labels) + 1) * self.quantile + 0.5)) > 0
         found = [likely, replace(likely, boxes=likely.boxes * ~wrong[:, None])]  # none overlaps an empty box

@@ -42,7 +42,7 @@ class Mask:
 
     @classmethod
     def of(cls, pixels: np.ndarray, channels: int = 0) -> Self:
-        pixels = np.ascontiguousarray(pixels, np.uint8)
+        pixels = pixels.astype(np.uint8, order="C")
         grid = pixels[:: -(-pixels.shape[0] // GRID), :: -(-pixels.shape[1] // GRID)].copy()
         packed = pa.compress(pixels.reshape(-1), "zstd").to_pybytes()
         return cls(pixels.shape, _areas(pixels), grid, zlib.crc32(pixels.data), packed, channels)

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from alframe.errors import InputError
 from alframe.tables.names import ClassNames
 from alframe.tables.roles import Roles
 from alframe.tables.table import Table, as_text, nested, quoted, typed
@@ -89,6 +90,10 @@ class Predictions:
 
     @classmethod
     def from_pool(cls, pool: "Pool", regression: bool | None = None) -> "Predictions":
+        if kind := getattr(pool.space, "kind", None):
+            raise InputError(
+                f"a study has no page for {kind}: label the rows of herd(pool, k) in your own tool"
+            )
         names = ["probs" if pool.logits is None else "logits", "helper_probs", "confidence", "uncertainty"]
         names += ["features", "proxies", "clusters"]
         names += ["predictions"] * pool.predicts
