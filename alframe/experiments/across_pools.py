@@ -66,7 +66,7 @@ def _relative(ours: Figures, baseline: Figures) -> Figures:
     random_mse = np.where(np.isnan(ours["random_mse"]), baseline["mse"], ours["random_mse"])
     width = ours["width"] / baseline["width"]
     return {
-        "efficiency": random_mse / ours["mse"],
+        "efficiency": (random_mse / ours["mse"]).astype(np.float32).astype(float),  # so that equals tie
         "width": width,
         "interval_worth": width**-2,  # a random sample's interval narrows as the root of its size
         "coverage": ours["coverage"],

@@ -145,3 +145,11 @@ def test_a_panel_is_titled_by_its_files_name():
         "path=cats",
         "path=dogs",
     ]
+
+
+def test_methods_that_differ_only_by_rounding_tie():
+    results = made_up({"a": [1] * 6}, 20, np.random.default_rng(0)).query("baseline")
+    twin = results.assign(strategy="twin", baseline=False, error=results.error * (1 + 1e-14))
+    summary = summarised(pd.concat([twin, results], ignore_index=True))
+    assert summary["rank"].tolist() == [1.5, 1.5]
+    assert summary.verdict["twin"] == "no clear difference"
