@@ -154,7 +154,7 @@ def test_a_classifier_learns_from_more_labels(run, small_mnist, classifier):
     sizes = "problem.size=300 problem.components=20 budget=100 replicates=1 strategy.batch_size=45"
     errors = run(f"experiment=mnist_learning {sizes} checkpoints=4 {classifier}").results()
     errors = errors.pivot(index="labels", columns="strategy", values="estimate")
-    assert list(errors) == ["random", "uncertainty"]
+    assert list(errors) == ["random", "uncertainty_herding"]
     assert (errors.loc[100] < errors.loc[10]).all()
 
 
