@@ -72,10 +72,15 @@ def interval(
     extra = phantom(metric, pool, sample, score, guesses, worst or bounded)
     weights = replicates(sample, extra, REPLICATES if metric.smooth and len(sample) <= 2000 else FEWER)
     rows, labels = torch.cat([sample.rows, sample.rows[extra.places]]), join([sample.labels, extra.labels])
-    values = metric.reduce(metric.statistics(pool, rows, labels), weights)
+    statistics = metric.statistics(pool, rows, labels)
+    values = metric.reduce(statistics, weights)
     values += mean - weights @ torch.cat([guesses, guesses[extra.places]]) / weights.sum(1)
     value += mean - float(sample.weights @ guesses / sample.weights.sum())
-    low, high = central(values, level)
+    # Rows are whole, and replicate weights are not. That matters near a census, so each end gets half a row.
+    points = len(extra.free) // 2
+    halves = torch.eye(2 * points, dtype=torch.float64)[points // 2 :: points] / 2
+    moved = metric.reduce(statistics, torch.cat([sample.weights.expand(2, -1), halves], dim=1))
+    low, high = np.array(central(values, level)) + [-1, 1] * moved.diff().abs().nan_to_num(0).numpy()
     found = Estimate(value, min(low, value), max(high, value), APPROXIMATE + TAIL * (not bounded))
     if (values - value).nan_to_num(0).abs().max() <= ROUNDING * max(1, abs(value)):
         found = Estimate(value, *metric.bounds, STUCK)
@@ -133,5 +138,5 @@ def _unbiased(
     if len(misses) < 2:
         return found
     value, low, high = (end - float(misses.mean()) for end in (value, low, high))
-    half_width = z_score(level) * float(misses.std())
-    return replace(found, value=value, low=min(low, value - half_width), high=max(high, value + half_width))
+    short = max(z_score(level) * float(misses.std()) - (high - low) / 2, 0)
+    return replace(found, value=value, low=low - short, high=high + short)

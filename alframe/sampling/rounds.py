@@ -30,6 +30,7 @@ def floored(sizes: np.ndarray, floor: np.ndarray | float, counts: np.ndarray | N
     """
     if not sizes.any():
         return np.ones_like(sizes * floor)
+    sizes = sizes / sizes.max()
     shares = np.full(len(sizes), 1 / len(sizes)) if counts is None else counts / counts.sum()
     scale = np.full(np.shape(floor), 1 / (shares @ sizes))
     for _ in range(6):  # Newton's method, on a convex and piecewise linear function

@@ -7,8 +7,13 @@ from torch import Tensor
 
 def shuffled_argsort(scores: Tensor, generator: torch.Generator) -> Tensor:
     """Indices that sort a vector upwards, with ties in random order."""
-    shuffle = torch.randperm(len(scores), generator=generator, dtype=torch.int32).long().to(scores.device)
-    return shuffle[scores[shuffle].argsort(stable=True)]
+    values = scores.cpu().numpy()
+    order = values.argsort()
+    steps = np.r_[True, values[order[1:]] != values[order[:-1]], True]
+    tied = np.flatnonzero(~(steps[:-1] & steps[1:]))
+    luck = torch.rand(len(values), generator=generator, dtype=torch.float64).numpy()
+    order[tied] = order[tied[(steps.cumsum()[tied] + luck[order[tied]]).argsort()]]
+    return torch.from_numpy(order).to(scores.device)
 
 
 def rank_span(values: Tensor) -> tuple[Tensor, Tensor]:

@@ -240,3 +240,17 @@ def test_a_constant_added_to_a_loss_adds_no_noise(case):
     assert (shifted.value, shifted.low, shifted.high) == pytest.approx(
         (plain.value + 9, plain.low + 9, plain.high + 9)
     )
+
+
+def test_the_default_seed_repeats_for_one_pool_and_not_for_a_changed_one():
+    probs = np.full(5000, 0.9)
+    first, again = (evaluate(Pool(probs=probs), lambda rows: rows % 2) for _ in range(2))
+    changed = evaluate(Pool(probs=np.r_[0.8, probs[1:]]), lambda rows: rows % 2)
+    assert first.indices.equal(again.indices) and f"seed was {first.seed}" in str(first)
+    assert first.indices.equal(evaluate(Pool(probs=probs), lambda rows: rows % 2, seed=first.seed).indices)
+    assert np.isin(first.indices, changed.indices).sum() < 12  # 2 by chance
+
+
+def test_top_1_is_accuracy_where_the_likeliest_classes_tie():
+    pool, truth = Pool(probs=[[0.45, 0.1, 0.45]] * 5), np.array([0, 0, 0, 2, 1])
+    assert evaluate(pool, lambda rows: truth[rows], 5, "top_1").value == pytest.approx(0.6)

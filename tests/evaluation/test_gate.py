@@ -91,3 +91,38 @@ def test_a_threshold_says_what_it_tests():
     assert "error is below the threshold of 0.9" in said
     with pytest.raises(InputError, match="metric='accuracy'"):
         evaluate(POOL, pytest.fail, 300, threshold=0.9)
+
+
+def test_only_declared_bounds_let_a_gate_rest_on_labels_that_are_numbers():
+    said = np.random.default_rng(0).normal(size=2000)
+    found = evaluate(Pool(predictions=said), lambda rows: said[rows] + rows.numpy() % 2, 200, "mae")
+    assert found.high < 2 and found.require("mae>0.2") and found.require("mae<2", bounds=(-6, 6))
+    with pytest.raises(AssertionError, match=r"Undecided.*bounds="):
+        found.require("mae<2")
+    with pytest.raises(InputError, match="is not a number from -1 to 1"):
+        found.require("mae<2", bounds=(-1, 1))
+
+
+@pytest.mark.parametrize("options", [{}, {"strategy": "random"}])
+def test_a_few_runaway_rows_cannot_slip_through_a_gate(options):
+    found = evaluate(Pool(ids=range(2000)), lambda rows: 1.0 + rows % 2, 100, "mean", **options)
+    with pytest.raises(AssertionError, match="Undecided"):
+        found.require("mean<2")
+    with pytest.raises(AssertionError, match="Undecided"):
+        found.require("mean<2", bounds=(0, 1000))
+
+
+def test_topping_up_until_a_gate_opens_proves_a_false_requirement_at_most_one_time_in_twenty():
+    wrong, runs, opened = np.arange(2000) % 10 < 3, 100, 0
+    pool = Pool(predictions=np.zeros(2000, int), classes=[0, 1])
+    for seed in range(runs):
+        found = evaluate(pool, lambda rows: wrong[rows], 20, strategy="stratified", seed=seed)
+        for budget in (40, 80, None):
+            try:
+                opened += len(found.require("error<0.299"))
+                break
+            except AssertionError as error:
+                level = error.gate[0].result.level
+            found = budget and found.top_up(lambda rows: wrong[rows], budget)
+    assert opened / runs <= 0.05 + 2 * (0.05 * 0.95 / runs) ** 0.5
+    assert level == pytest.approx(1 - 2 * 0.05 / (3 * 4))
