@@ -1,5 +1,6 @@
 """What the loop holds its parts to."""
 
+import math
 from dataclasses import replace
 
 import torch
@@ -55,7 +56,22 @@ def checked_query(query: Query, strategy: QueryStrategy, task: Task, history: Hi
     if query.strata is not None and (query.draw is not Draw.INCLUSION or query.strata.shape != rows.shape):
         raise InputError(f"{name} may give strata only for inclusion draws, and then one for each row drawn")
     strata = None if query.strata is None else query.strata.cpu().long()
-    return replace(query, rows=rows, probabilities=_probabilities(query, name, size), strata=strata)
+    query = replace(query, rows=rows, probabilities=_probabilities(query, name, size), strata=strata)
+    if query.draw is Draw.INCLUSION:
+        _check_total(query, history, name)
+    return query
+
+
+def _check_total(query: Query, history: History, name: str) -> None:
+    """Inclusion probabilities add up to the number of rows, but for chance where that number is random."""
+    assert query.probabilities is not None
+    total, count = float(query.probabilities.sum()), len(history) + len(query)
+    last = history.queries[-1].probabilities if history and history.draw is Draw.INCLUSION else None
+    if abs(total - count) > 4 * math.sqrt(min(total, count)) or (last is not None and last.equal(query.probabilities)):
+        raise InputError(
+            f"{name}'s probabilities add up to {total:.4g} for {count} rows: with Draw.INCLUSION, each is a "
+            "row's chance of being in this query or an earlier one. If it reads no labels, set adaptive = False"
+        )
 
 
 def _probabilities(query: Query, name: str, size: int) -> Tensor | None:

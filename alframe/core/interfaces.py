@@ -93,6 +93,10 @@ class RiskEstimator(ABC):
     def estimate(self, task: Task, history: History) -> Estimate:
         """Estimate the risk on the pool, from a history of at least one label."""
 
+    def within(self, rows: Tensor) -> Self:
+        """The same estimator for `task.within(rows)`. It differs only if it holds something for each row."""
+        return self
+
     def check(self, task: Task) -> None:  # noqa: B027 - an optional hook
         """Raise `InputError` if `task` is beyond this estimator. Called before a label is spent."""
 

@@ -48,20 +48,19 @@ def check_places(
         labels: those of the labels that the data then held.
         given: the labels that the set was given, which may correct some of the data's.
     """
-    differs = False
+    differs = same = False
     if isinstance(inputs, int):
         differs = checksum(data, rows[:8]) not in (None, inputs)
     elif inputs is not None and (found := input_checksums(data, rows)) is not None:
-        if not (lost := {old: row for row, old, new in zip(rows, inputs, found, strict=True) if old != new}):
-            return
-        differs, size = True, count_numbered(data)
+        lost = {old: row for row, old, new in zip(rows, inputs, found, strict=True) if old != new}
+        differs, same, size = bool(lost), not lost, count_numbered(data)
         for row in progress(
-            lattice(size, 0)[: SURE * size // len(lost)].tolist(), "checking the order", leave=False
+            lattice(size, 0)[: SURE * size // len(lost) if lost else 0].tolist(), "checking the order", leave=False
         ):
             if (was := lost.get(checksum(data, [row]) or 0)) is not None:
                 raise InputError(f"the data is in another order: its row {was} is now row {row}, so {REMEDY}")
     if (labels is not None or given is not None) and (now := own_label_checksums(data, rows)) is not None:
-        if _disagree(now, labels or label_checksums(given), exact=labels is not None):
+        if _disagree(now, labels or label_checksums(given), exact=labels is not None and not same):
             raise InputError(f"the data's labels are not those of the test set's rows: {REMEDY}")
         differs &= len(set(now)) == 1
     if differs:
@@ -73,7 +72,7 @@ def check_places(
 
 
 def _disagree(now: list[int], before: list[int], exact: bool) -> bool:
-    """Renamed classes agree, and so does one placeholder for all. Labels that were given may correct some."""
+    """Renamed classes agree, and so does one placeholder for all. Unless `exact`, some may be corrected."""
     pairs = pd.DataFrame({"now": now, "before": before})
     renamed = len(pairs.drop_duplicates()) == len(set(now)) == len(set(before)) <= len(now) / 2
     if now == before or renamed or len(set(now)) == 1:

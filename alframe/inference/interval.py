@@ -104,12 +104,12 @@ def replicates(sample: Sample, extra: Phantom, count: int) -> Tensor:
     quantiles = (turns // points + generator.random(points)[turns % points]) / -(-half // points)
     places = np.r_[turns % points, points + turns % points]
     free, fixed = extra.free.numpy()[places], sample.fixed[extra.places].numpy()[places]
-    # The phantom gets an exponential share of its weight, and near a census it seldom gets any. The variates
-    # are at even quantiles, since a few of the greatest set the interval's ends.
+    # The phantom's share is Dirichlet's beside so many rows, so nearly exponential, and near a census seldom
+    # any. Its variates are at even quantiles, since a few of the greatest set the interval's ends.
+    rows = float(sample.free.sum() ** 2 / sample.free.square().sum())
+    odds = np.maximum(free / (free + fixed) / (1 - np.tile(quantiles, 2)), 1)
     shares = np.zeros((2 * points, count))
-    shares[places, np.arange(count)] = (free + fixed) * np.log(
-        np.maximum(free / (free + fixed) / (1 - np.tile(quantiles, 2)), 1)
-    )
+    shares[places, np.arange(count)] = (free + fixed) * rows * (odds ** (1 / rows) - 1)
     return torch.cat([weights.repeat(1, 2), torch.from_numpy(shares)]).T
 
 
