@@ -67,10 +67,12 @@ def _check_total(query: Query, history: History, name: str) -> None:
     assert query.probabilities is not None
     total, count = float(query.probabilities.sum()), len(history) + len(query)
     last = history.queries[-1].probabilities if history and history.draw is Draw.INCLUSION else None
-    if abs(total - count) > 4 * math.sqrt(min(total, count)) or (last is not None and last.equal(query.probabilities)):
+    if abs(total - count) > 4 * math.sqrt(min(total, count)) or (
+        last is not None and last.equal(query.probabilities)
+    ):
         raise InputError(
             f"{name}'s probabilities add up to {total:.4g} for {count} rows: with Draw.INCLUSION, each is a "
-            "row's chance of being in this query or an earlier one. If it reads no labels, set adaptive = False"
+            "row's chance of being in this query or an earlier one"
         )
 
 

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from alframe.core.history import History
 from alframe.data import Classes, Kind, LabelSpace, Pool, Sample, Sphere
+from alframe.data.moving import moved
 from alframe.data.sample import Labels
 from alframe.errors import InputError, RowError
 from alframe.inference.phantom import extremes
@@ -132,4 +133,4 @@ class Task:
 
     def within(self, rows: Tensor) -> Self:
         """The same task on some rows of the pool."""
-        return replace(self, domain=self.pool.subset(rows), metric=self.metric.within(rows))
+        return replace(self, domain=self.pool.subset(rows), metric=moved(self.metric, rows, len(self.pool)))

@@ -37,10 +37,16 @@ def group_codes(groups: Any, pool: Pool) -> tuple[Tensor, list[Any]]:
     return codes, names
 
 
-def group_members(groups: Any, pool: Pool) -> dict[Any, Tensor]:
+class Members(dict[Any, Tensor]):
+    """Each group's sorted rows, by name. A group of a larger pool may have none."""
+
+
+def group_members(groups: Any, pool: Pool) -> Members:
     """Each group's sorted rows, by name. Names that spell numbers come first, by value."""
+    if isinstance(groups, Members):
+        return groups
     codes, names = group_codes(groups, pool)
     members = dict(zip(names, codes.argsort(stable=True).split(codes.bincount().tolist()), strict=True))
     if not isinstance(groups, str):
         names.sort(key=lambda name: math.inf if math.isnan(as_number(name)) else as_number(name))
-    return {name: members[name] for name in names}
+    return Members({name: members[name] for name in names})

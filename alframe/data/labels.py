@@ -236,11 +236,13 @@ class Quantities(Numbers):
     """One number a row.
 
     Attributes:
-        reach: how far below and above its prediction an extreme label lies, where `bounds` do not say.
+        usual: the range beyond which a prediction is taken to be wild, and so no guide to its label.
+        misses: how far below and above its prediction an extreme label lies, where `bounds` do not say.
     """
 
     bounds: tuple[float, float] = (-math.inf, math.inf)
-    reach: tuple[float, float] = (math.inf, math.inf)
+    usual: tuple[float, float] = (-math.inf, math.inf)
+    misses: tuple[float, float] = (math.inf, math.inf)
 
     @property
     def bounded(self) -> bool:  # type: ignore[override]
@@ -251,24 +253,23 @@ class Quantities(Numbers):
         return codes.where((codes >= self.bounds[0]) & (codes <= self.bounds[1]), math.nan)
 
     def extremes(self, predictions: Tensor) -> list[Tensor]:
-        return [
-            (predictions.double() + step).clamp(*self.bounds) for step in (0, -self.reach[0], self.reach[1])
-        ]
+        said, (below, above) = predictions.double(), self.misses
+        centres = said.clamp(*self.usual)
+        return [labels.clamp(*self.bounds) for labels in (said, centres - below, centres + above)]
 
     def limited(self, predictions: Tensor | None, rows: Tensor, labels: Tensor, quantile: float) -> Self:
         """A declared end stays. A prediction misses by no more than the span of predictions and labels."""
+        middle, (least, most) = float(labels.median()), self.bounds
+        least = least if math.isfinite(least) else middle - beyond(middle - labels, quantile)
+        most = most if math.isfinite(most) else middle + beyond(labels - middle, quantile)
         if predictions is None:
-            middle, (least, most) = float(labels.median()), self.bounds
-            least = least if math.isfinite(least) else middle - beyond(middle - labels, quantile)
-            most = most if math.isfinite(most) else middle + beyond(labels - middle, quantile)
             return replace(self, bounds=(least, most))
-        reach = beyond((labels - predictions[rows]).abs(), quantile)
+        miss = beyond((labels - predictions[rows]).abs(), quantile)
         if quantile < 1:
-            reach = min(
-                reach, float(max(predictions.max(), labels.max()) - min(predictions.min(), labels.min()))
-            )
-        below, above = (reach if math.isinf(end) else math.inf for end in self.bounds)
-        return replace(self, reach=(below, above))
+            met = torch.cat([torch.stack(predictions.aminmax()).double(), labels])
+            miss = min(miss, float(met.max() - met.min()))
+        below, above = (miss if math.isinf(end) else math.inf for end in self.bounds)
+        return replace(self, usual=(least, most), misses=(below, above))
 
     def __str__(self) -> str:
         least, most = self.bounds

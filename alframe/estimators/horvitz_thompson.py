@@ -5,9 +5,8 @@ from dataclasses import replace
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
 from alframe.data import Sample
 from alframe.inference import Control, interval
+from alframe.inference.estimate import ONLY_THEMSELVES
 from alframe.tensors import check_rows
-
-ONLY_THEMSELVES = "No label stands for the other rows that matter, so the interval allows them any label."
 
 
 class HorvitzThompson(RiskEstimator):

@@ -12,9 +12,11 @@ from alframe.core.checks import check_draw
 from alframe.core.interfaces import estimate_with
 from alframe.data import Classes, Quantities
 from alframe.data.groups import group_members
+from alframe.data.moving import moved
 from alframe.errors import InputError
 from alframe.evaluation.defaults import estimator_for
 from alframe.evaluation.result import Groups, Result
+from alframe.inference.estimate import ONLY_THEMSELVES
 from alframe.inference.phantom import worst_case_labels
 from alframe.metrics import MetricLike, get_metric
 from alframe.metrics.base import UNBOUNDED
@@ -66,23 +68,18 @@ class Analysis:
     @on_cpu
     def measure(self, task: Task, members: Tensor | None = None, change: bool = False) -> Result:
         """What the labels say of `task`: on a group's sorted rows, or as a change from the earlier model."""
+        if members is not None and not len(members):
+            return self._unlabelled(self.measure(task, None, change), task)
         task, history = self.about(task, members, change)
-        answered, estimator = history.answered(), self.estimator_for(task, history)
-        added = (
-            int(self.added[... if members is None else members].sum())
-            if change and self.added is not None
-            else 0
-        )
-        found, provisional = _estimate(
-            estimator, task, history, answered, ADDED.format(added) if added else ""
-        )
+        answered, estimator = history.answered(), self.estimator_for(task, history, members)
+        unknown = self._why_unknown(members, change)
+        found, provisional = _estimate(estimator, task, history, answered, unknown)
         sample, metric, positive = answered.sample(), task.metric, task.metric.positive(task.pool)
-        unknown = math.isnan(found.value) and len(sample) > 0
-        weights = (
-            sample
-            if self.stands_for or not task.surrogate.matters.all()
-            else sample.calibrated(len(task.pool))
-        ).weights
+        if self.stands_for and self.stands_for > len(self.history) and not sample.free.any():
+            found = Estimate(found.value, *metric.bounds, ONLY_THEMSELVES)
+        if not self.stands_for and task.surrogate.matters.all():
+            sample = sample.calibrated(len(task.pool))
+        plain = metric.value(task.pool, sample.rows, sample.labels, sample.weights) if len(sample) else 0.0
         return Result(
             metric=metric.name,
             positive=None if positive is None else task.space.name(positive),
@@ -92,7 +89,7 @@ class Analysis:
             high=float(found.high),
             indices=sample.rows if members is None else members[sample.rows],
             answers=task.space.decode(sample.labels),
-            weights=weights.numpy(),
+            weights=sample.weights.numpy(),
             pending=len(history) - len(answered),
             provisional=provisional,
             # A group's share of the labels was not chosen for it, so their worth says little.
@@ -105,8 +102,7 @@ class Analysis:
             population=bool(task.population),
             rows=(self.stands_for if members is None else None) if self.stands_for else len(task.pool),
             seed=self.seed,
-            undefined=unknown
-            and math.isnan(metric.value(task.pool, sample.rows, sample.labels, sample.weights)),
+            undefined=math.isnan(found.value) and math.isnan(plain),
         )
 
     def by_group(self, task: Task, groups: Any) -> Groups:
@@ -125,18 +121,20 @@ class Analysis:
             return task, self.history
         return task.within(members), (self.history.moved if self.stands_for else self.history.within)(members)
 
-    def estimator_for(self, task: Task, history: History) -> RiskEstimator:
+    def estimator_for(self, task: Task, history: History, members: Tensor | None = None) -> RiskEstimator:
+        """The estimator for a question, given its task and history, and its group's rows."""
+        estimator = self.estimator if members is None else moved(self.estimator, members, len(self.task.pool))
         try:
-            self.estimator.check(task)
-            if history.queries and not self.estimator.anytime:
-                check_draw(self.estimator, history.draw, "these labels")
+            estimator.check(task)
+            if history.queries and not estimator.anytime:
+                check_draw(estimator, history.draw, "these labels")
         except InputError as error:
             if self.own:
                 raise InputError(
                     f"{type(self.estimator).__name__} cannot estimate {task.metric.name}: {error}"
                 ) from error
             return estimator_for(history.draw if history.queries else None, task.metric, task.pool)
-        return self.estimator
+        return estimator
 
     def task_for(
         self, metric: MetricLike | None, level: float | None = None, bounds: tuple[float, float] | None = None
@@ -166,15 +164,28 @@ class Analysis:
             task.space.checked(own.space.decode(labels), len(labels), "the sample")
         return task
 
+    def _why_unknown(self, members: Tensor | None, change: bool) -> str:
+        if not change or self.added is None:
+            return ""
+        added = int((self.added if members is None else self.added[members]).sum())
+        return ADDED.format(added) if added else ""
+
+    @staticmethod
+    def _unlabelled(like: Result, task: Task) -> Result:
+        """The result of a group of which a test set has no row."""
+        none = {"indices": like.indices[:0], "answers": like.answers[:0], "weights": like.weights[:0]}
+        unknown = dict.fromkeys(("value", "worth", "interval_worth"), math.nan)
+        (low, high), blank = task.metric.bounds, {"rows": None, "undefined": False, "assumes": NO_LABELS}
+        return replace(like, low=low, high=high, **none | unknown | blank)  # type: ignore[arg-type]
+
 
 def _estimate(
     estimator: RiskEstimator, task: Task, history: History, answered: History, unknown: str
 ) -> tuple[Estimate, tuple[float, float] | None]:
     """The estimate, and with answers outstanding, the interval if those are missing at random."""
     if not (unknown or len(history) or task.surrogate.matters.any()):
-        return Estimate(0.0, 0.0, 0.0, AGREED) if not task.population else Estimate(
-            0.0, *task.metric.bounds, AGREED
-        ), None
+        low, high = task.metric.bounds if task.population else (0.0, 0.0)
+        return Estimate(0.0, low, high, AGREED), None
     if not (unknown or len(answered)):
         unknown = NO_LABELS
     elif not unknown and (unreached := int((answered.inclusion().eq(0) & task.surrogate.matters).sum())):

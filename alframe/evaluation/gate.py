@@ -160,10 +160,12 @@ def _ruling(analysis: Analysis, task: Task, requirement: Requirement, members: T
             requirement, UNDECIDED, found, None, found.assumes if found.labels else "It has no label."
         )
     if (holds := requirement.holds(found.low)) == requirement.holds(found.high):
+        if holds and found.low < found.high and not _is_limited(task, requirement):
+            return Ruling(requirement, UNDECIDED, found, None, UNBOUNDED)
         if holds and not all(
             map(requirement.holds, _worst_case(analysis, task, members, requirement.change))
         ):
-            return Ruling(requirement, UNDECIDED, found, None, MORE if task.space.finite else UNBOUNDED)
+            return Ruling(requirement, UNDECIDED, found, None, MORE)
         reason = task.space.assumes if holds and found.low < found.high else ""
         return Ruling(requirement, PROVED if holds else DISPROVED, found, reason=reason)
     if found.provisional and len({*map(requirement.holds, found.provisional)}) == 1:
@@ -193,15 +195,19 @@ def _ruling(analysis: Analysis, task: Task, requirement: Requirement, members: T
     return Ruling(requirement, UNDECIDED, found, needed, reason)
 
 
+def _is_limited(task: Task, requirement: Requirement) -> bool:
+    """Whether there is a limit to how far one row could move the metric against the requirement."""
+    least, most = task.metric.bounds
+    against = most - least if requirement.change else least if requirement.sign.startswith(">") else most
+    return task.space.finite or (task.metric.linear and math.isfinite(against))
+
+
 def _worst_case(analysis: Analysis, task: Task, members: Tensor | None, change: bool) -> tuple[float, ...]:
     """The interval's ends if the phantom row is as bad as can be, unless they allow for that already."""
     task, history = analysis.about(task, members, change)
-    estimator = analysis.estimator_for(task, history)
-    if (
-        estimator.anytime
-        or not len(history)
-        or (task.space.bounded and not isinstance(estimator, SampleMean))
-    ):
+    estimator = analysis.estimator_for(task, history, members)
+    allows = estimator.anytime or (task.space.bounded and not isinstance(estimator, SampleMean))
+    if allows or not len(history):
         return ()
     history = history.answered()
     sample = history.sample() if analysis.stands_for else task.sample(history)

@@ -55,7 +55,9 @@ def check_places(
         lost = {old: row for row, old, new in zip(rows, inputs, found, strict=True) if old != new}
         differs, same, size = bool(lost), not lost, count_numbered(data)
         for row in progress(
-            lattice(size, 0)[: SURE * size // len(lost) if lost else 0].tolist(), "checking the order", leave=False
+            lattice(size, 0)[: SURE * size // len(lost) if lost else 0].tolist(),
+            "checking the order",
+            leave=False,
         ):
             if (was := lost.get(checksum(data, [row]) or 0)) is not None:
                 raise InputError(f"the data is in another order: its row {was} is now row {row}, so {REMEDY}")

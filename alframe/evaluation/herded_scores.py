@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import pandas as pd
+import torch
 from torch import Tensor
 
-from alframe.core import Estimate, History, RiskEstimator, Task
+from alframe.core import Estimate, History, Pool, RiskEstimator, Task
 from alframe.data.alignment import RowKeys
+from alframe.data.groups import Members, group_members
 from alframe.errors import InputError
 from alframe.evaluation.result import Result
 from alframe.evaluation.sample_result import SampleResult
@@ -47,6 +48,9 @@ class SetResult(SampleResult):
     """The result of `HerdedSet.score`. Groups may be given for the set's own rows, or for the pool's."""
 
     def _by_row(self, groups: Any) -> Any:
+        if isinstance(groups, str):  # the model may predict other classes elsewhere
+            pool = self._task.pool
+            return Members(dict.fromkeys(pool.classes or (), self.indices[:0]) | group_members(groups, pool))
         return own_groups(groups, self.indices, self._analysis.stands_for or 0)
 
     def _numbered(self, result: Result) -> Result:
@@ -54,11 +58,10 @@ class SetResult(SampleResult):
 
 
 def own_groups(groups: Any, indices: Tensor, size: int) -> Any:
-    """The groups of a set's rows, from theirs or from those of all `size` rows."""
-    if isinstance(groups, str) or len(groups) != size:
-        return (
-            groups
-            if not isinstance(groups, pd.Series)
-            else RowKeys(size).align(groups, "the groups", indices)[0].to_numpy()
-        )
-    return as_array(RowKeys(size).align(groups, "the groups")[0])[indices.numpy()]
+    """The groups of a set's rows, from theirs or from those of all `size` rows, of which it may lack some."""
+    if isinstance(groups, str):
+        return groups
+    if len(groups) != size:
+        return as_array(RowKeys(size).align(groups, "the groups", indices)[0])
+    members = group_members(groups, Pool(ids=range(size)))
+    return Members({name: torch.isin(indices, rows).nonzero()[:, 0] for name, rows in members.items()})

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from alframe.core import History, Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.core.checks import check_draw
+from alframe.data.moving import moved
 from alframe.errors import InputError
 from alframe.evaluation import carrying
 from alframe.evaluation.analysis import Analysis
@@ -114,13 +115,14 @@ class Evaluation(Loop):
         places, by = pool.places_in(self.task.pool, "the new pool and the old one")
         earlier, pool = carrying.on_same_rows(self.task.pool, pool, places)
         strategy, estimator, spread = self._given
+        size = len(self.task.pool)
         other = Evaluation(
             pool,
-            metric=self.task.metric,
+            metric=moved(self.task.metric, places, size),
             level=self.task.level,
             seed=self.seed,
-            strategy=strategy.within(places) if isinstance(strategy, QueryStrategy) else strategy,
-            estimator=estimator,
+            strategy=moved(strategy, places, size) if isinstance(strategy, QueryStrategy) else strategy,
+            estimator=moved(estimator, places, size) if isinstance(estimator, RiskEstimator) else estimator,
             precision=self.stopping.precision,
             threshold=self.stopping.threshold,
             spread=spread if spread is None or isinstance(spread, str) else as_array(spread)[places],
@@ -181,7 +183,11 @@ class ModelResult(SampleResult, Diagnostics):
         Rows are matched by their ids if both pools have some, and otherwise by place. A model that was
         trained, tuned or chosen on these labels voids the interval.
         """
-        return self._evaluation.for_model(pool).result(self._task.metric, self.level)
+        other, metric = self._evaluation.for_model(pool), self._task.metric
+        if metric is self._analysis.task.metric:
+            return other.result(None, self.level)
+        places = pool.places_in(self._task.pool, "the new pool and the old one")[0]
+        return other.result(moved(metric, places, len(self._task.pool)), self.level)
 
     @cached_property
     def change(self) -> Result | None:

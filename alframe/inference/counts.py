@@ -18,7 +18,7 @@ def estimated_counts(kinds: np.ndarray, sample: Sample, size: int, level: float)
         return np.stack([seen + (np.nan if unseen else 0), seen, seen + unseen]).astype(float)
     sample = sample.calibrated(size)
     heaviest = sample.free.argmax().repeat(2)
-    weights = replicates(sample, Phantom(heaviest, None, sample.free[heaviest]), FEWER)
+    weights = replicates(sample, Phantom(sample.rows[heaviest], heaviest, None, sample.free[heaviest]), FEWER)
     # Most kinds have no row, and share one interval.
     distinct, places = np.unique(kinds, axis=1, return_inverse=True)
     flags = torch.from_numpy(

@@ -9,6 +9,7 @@ EXACT = "Every row that can matter is labelled, so the value is exact."
 GUARANTEED = (
     "The interval is guaranteed at every number of labels at once, so you may stop whenever you like."
 )
+ONLY_THEMSELVES = "No label stands for the other rows that matter, so the interval allows them any label."
 UNKNOWN_PROBABILITIES = (
     "No interval: the rows were not drawn with known chances, so the value may be far off."
 )

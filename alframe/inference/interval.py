@@ -71,7 +71,7 @@ def interval(
     )
     extra = phantom(metric, pool, sample, score, guesses, worst or bounded)
     weights = replicates(sample, extra, REPLICATES if metric.smooth and len(sample) <= 2000 else FEWER)
-    rows, labels = torch.cat([sample.rows, sample.rows[extra.places]]), join([sample.labels, extra.labels])
+    rows, labels = torch.cat([sample.rows, extra.rows]), join([sample.labels, extra.labels])
     statistics = metric.statistics(pool, rows, labels)
     values = metric.reduce(statistics, weights)
     values += mean - weights @ torch.cat([guesses, guesses[extra.places]]) / weights.sum(1)
@@ -85,6 +85,11 @@ def interval(
     if (values - value).nan_to_num(0).abs().max() <= ROUNDING * max(1, abs(value)):
         found = Estimate(value, *metric.bounds, STUCK)
     if not metric.linear:
+        # Noise biases the replicates over again, as it did the value. That must not carry an end inwards.
+        plain = weights[:128] * (torch.arange(len(rows)) < len(sample))
+        plain = metric.reduce(statistics, plain) + mean - plain[:, : len(sample)] @ guesses / plain.sum(1)
+        drift = float((plain.nanmean() - value).nan_to_num(0, 0, 0))
+        found = replace(found, low=found.low - max(drift, 0), high=found.high - min(drift, 0))
         found = _unbiased(found, metric, pool, sample, level, surrogate)
     value, low, high = np.clip([found.value, found.low, found.high], *metric.bounds).tolist()
     worth, interval_worth = worths(

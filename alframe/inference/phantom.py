@@ -5,8 +5,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from alframe.data import Classes, LabelSpace, Pool, Sample
+from alframe.data import Classes, LabelSpace, Pool, Quantities, Sample
 from alframe.data.labels import TRIED_CLASSES
+from alframe.data.pool import unequal_predictions
 from alframe.data.sample import Labels, join, take
 from alframe.metrics import Metric
 
@@ -15,13 +16,15 @@ TAIL_POINTS = 20  # quantiles that stand for the tail of an unbounded label
 
 
 class Phantom(NamedTuple):
-    """Rows of the sample under other labels. The first half lower the metric, and the second raise it.
+    """Rows under other labels. The first half lower the metric, and the second raise it.
 
     Attributes:
-        places: (2 J,) in the sample.
+        rows: (2 J,) of the pool.
+        places: (2 J,) of the sampled rows whose weights they take, which as a rule are the same rows.
         free: (2 J,) the weight for which each could stand.
     """
 
+    rows: Tensor
     places: Tensor
     labels: Labels
     free: Tensor
@@ -73,17 +76,18 @@ def phantom(
     free, middle = sample.free, spaces[len(spaces) // 2]
     if sample.clusters is not None:  # a whole cluster may go bad
         free = sample.clusters.bincount(free)[sample.clusters]
-    places = _candidates(free, score, TRIALS // len(extremes(metric, pool, sample.rows[:1], middle)))
-    options = extremes(metric, pool, sample.rows[places], middle)
-    tried = places.repeat(len(options))
-    values = trial(metric, pool, sample, sample.rows[tried], join(options), free[tried])
-    total = sample.weights.sum()
-    values -= (sample.weights @ control + free[tried] * control[tried]) / (total + free[tried])
+    count = TRIALS // len(extremes(metric, pool, sample.rows[:1], middle))
+    rows, places = _candidates(metric, pool, sample, free, score, count)
+    options = extremes(metric, pool, rows, middle)
+    tried, places = rows.repeat(len(options)), places.repeat(len(options))
+    values = trial(metric, pool, sample, tried, join(options), free[places])
+    values -= (sample.weights @ control + free[places] * control[places]) / (
+        sample.weights.sum() + free[places]
+    )
     picks = torch.stack([values.nan_to_num(torch.inf).argmin(), values.nan_to_num(-torch.inf).argmax()])
-    labels = [take(join(extremes(metric, pool, sample.rows[places], one)), picks) for one in spaces]
-    order = torch.arange(2 * len(spaces)).view(-1, 2).T.flatten()
-    chosen = tried[picks].repeat_interleave(len(spaces))
-    return Phantom(chosen, take(join(labels), order), free[chosen])
+    labels = [take(join(extremes(metric, pool, rows, one)), picks) for one in spaces]
+    order, picks = torch.arange(2 * len(spaces)).view(-1, 2).T.flatten(), picks.repeat_interleave(len(spaces))
+    return Phantom(tried[picks], places[picks], take(join(labels), order), free[places[picks]])
 
 
 def worst_case_labels(metric: Metric, pool: Pool, sample: Sample, rows: Tensor) -> list[Labels]:
@@ -104,7 +108,25 @@ def worst_case_labels(metric: Metric, pool: Pool, sample: Sample, rows: Tensor) 
     return [take(join(options), pick * len(rows) + torch.arange(len(rows))) for pick in distinct]
 
 
-def _candidates(free: Tensor, score: Tensor, count: int) -> Tensor:
+def _candidates(
+    metric: Metric, pool: Pool, sample: Sample, free: Tensor, score: Tensor, count: int
+) -> tuple[Tensor, Tensor]:
+    """The rows to try, and the places in the sample whose weights they take."""
+    places, models = _spread(free, score, count), metric.models[:2] or [pool]
+    if len(models) > 1:  # however few they are, the rows on which two models differ move their gap most
+        apart = torch.as_tensor(unequal_predictions(*models))[sample.rows].reshape(len(sample), -1).any(1)
+        places = torch.cat([places, _spread(free * apart, score, count // 2)]).unique()
+    if not (metric.scores_model and isinstance(metric.space(pool), Quantities)):
+        return sample.rows[places], places
+    # A wild prediction is known to be there, whether or not it was drawn.
+    wild = torch.stack(
+        [end for model in models for end in (model.predictions.argmin(), model.predictions.argmax())]
+    )
+    wild = wild[~torch.isin(wild, sample.rows)]
+    return torch.cat([sample.rows[places], wild]), torch.cat([places, free.argmax().expand(len(wild))])
+
+
+def _spread(free: Tensor, score: Tensor, count: int) -> Tensor:
     """About `count` places with free weight: the ends of the score, and the heaviest in each part between."""
     order = score.argsort(stable=True)
     order = order[free[order] > 0]

@@ -6,6 +6,7 @@ from typing import Any, Self
 from torch import Tensor
 
 from alframe.data import LabelSpace, Pool
+from alframe.data.moving import moved
 from alframe.data.sample import Labels
 from alframe.metrics.base import Loss, Metric
 
@@ -45,7 +46,9 @@ class Gap(Metric):
         return self.metric.positive(pool)
 
     def within(self, rows: Tensor) -> Self:
-        return type(self)(self.metric.within(rows), [model.subset(rows) for model in self.models])
+        return type(self)(
+            moved(self.metric, rows, len(self.models[0])), [model.subset(rows) for model in self.models]
+        )
 
     def check(self, pool: Pool) -> None:
         for model in self.models:

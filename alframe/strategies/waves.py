@@ -8,6 +8,7 @@ from torch import Tensor
 from alframe.core import Draw, History, Query, QueryStrategy, Task
 from alframe.core.checks import checked_query
 from alframe.core.history import PLANNED
+from alframe.data.moving import moved
 from alframe.randomness import uniform
 from alframe.sampling.waves import Wave, next_wave, systematic
 from alframe.stats.ranks import shuffled_argsort
@@ -29,7 +30,7 @@ class Remainder(QueryStrategy):
         earlier, size = self.earlier, len(task.pool)
         left = earlier.unasked().nonzero()[:, 0]
         part, own = task.within(left), self._own(history, left)
-        design = self.design.within(left)
+        design = moved(self.design, left, size)
         query = checked_query(design.select(part, own, count, generator), design, part, own, count)
         own = own.with_query(query)
         given = torch.zeros(size, dtype=torch.float64).index_copy_(0, left, own.inclusion())
