@@ -206,13 +206,13 @@ def _worst_case(analysis: Analysis, task: Task, members: Tensor | None, change: 
     """The interval's ends if the phantom row is as bad as can be, unless they allow for that already."""
     task, history = analysis.about(task, members, change)
     estimator = analysis.estimator_for(task, history, members)
-    allows = estimator.anytime or (task.space.bounded and not isinstance(estimator, SampleMean))
-    if allows or not len(history):
+    milder = task.space.finite and not task.space.bounded  # its phantom is milder than the worst label
+    if estimator.anytime or not len(history) or not (milder or isinstance(estimator, SampleMean)):
         return ()
     history = history.answered()
     sample = history.sample() if analysis.stands_for else task.sample(history)
     sample = replace(sample, fixed=0 * sample.fixed) if task.population else sample
-    found = interval(task.metric, task.pool, sample, task.level, worst=True)
+    found = interval(task.metric, task.pool, sample, task.level, worst=milder)
     return float(found.low), float(found.high)
 
 

@@ -1,7 +1,5 @@
 """The bias that small cells, such as rare classes, give a formula. Replicates do not see it."""
 
-import math
-
 import torch
 from torch import Tensor
 
@@ -44,10 +42,11 @@ def imagined_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surro
     )
 
 
-def half_sample_bias(metric: Metric, pool: Pool, sample: Sample, value: float) -> float:
-    """From samples with twice the variance, if the bias grows as the standard error does."""
+def half_sample_drift(metric: Metric, pool: Pool, sample: Sample) -> float:
+    """How far the formula's mean moves on parts of the sample that have twice its variance."""
     kept = sample.weights / (sample.weights + sample.free)
     draws = uniform(make_generator(0), HALF_SAMPLES // 2, len(sample))
-    weights = (torch.cat([draws, 1 - draws]) < kept) * (sample.weights / kept)
-    values = metric.reduce(metric.statistics(pool, sample.rows, sample.labels), weights[weights.any(1)])
-    return float((values.nanmean() - value).nan_to_num(0, 0, 0)) / (math.sqrt(2) - 1)
+    halves = (torch.cat([draws, 1 - draws]) < kept) * (sample.weights / kept)
+    weights = torch.cat([sample.weights[None], halves[halves.any(1)]])
+    values = metric.reduce(metric.statistics(pool, sample.rows, sample.labels), weights)
+    return float((values[1:].nanmean() - values[0]).nan_to_num(0, 0, 0))

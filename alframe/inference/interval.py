@@ -14,7 +14,7 @@ from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.data.sample import join
-from alframe.inference.bias import half_sample_bias, imagined_values
+from alframe.inference.bias import half_sample_drift, imagined_values
 from alframe.inference.estimate import EXACT, Estimate
 from alframe.inference.phantom import Phantom, phantom
 from alframe.inference.worth import worths
@@ -62,6 +62,7 @@ def interval(
     if exact:
         return Estimate(value, value, value, EXACT)
     guesses, mean = control or Control(torch.zeros_like(sample.weights), 0.0)
+    value += mean - float(sample.weights @ guesses / sample.weights.sum())
     if surrogate is None:
         score = surrogate_for(pool.subset(sample.rows), metric.within(sample.rows)).score
     else:
@@ -70,27 +71,33 @@ def interval(
         metric.linear and math.isfinite(metric.bounds[1] - metric.bounds[0])
     )
     extra = phantom(metric, pool, sample, score, guesses, worst or bounded)
+    statistics = metric.statistics(
+        pool, torch.cat([sample.rows, extra.rows]), join([sample.labels, extra.labels])
+    )
+
+    def estimates(weights: Tensor) -> Tensor:
+        controls = weights @ torch.cat([guesses, guesses[extra.places]]) / weights.sum(1)
+        return metric.reduce(statistics, weights) + mean - controls
+
     weights = replicates(sample, extra, REPLICATES if metric.smooth and len(sample) <= 2000 else FEWER)
-    rows, labels = torch.cat([sample.rows, extra.rows]), join([sample.labels, extra.labels])
-    statistics = metric.statistics(pool, rows, labels)
-    values = metric.reduce(statistics, weights)
-    values += mean - weights @ torch.cat([guesses, guesses[extra.places]]) / weights.sum(1)
-    value += mean - float(sample.weights @ guesses / sample.weights.sum())
-    # Rows are whole, and replicate weights are not. That matters near a census, so each end gets half a row.
-    points = len(extra.free) // 2
-    halves = torch.eye(2 * points, dtype=torch.float64)[points // 2 :: points] / 2
-    moved = metric.reduce(statistics, torch.cat([sample.weights.expand(2, -1), halves], dim=1))
-    low, high = np.array(central(values, level)) + [-1, 1] * moved.diff().abs().nan_to_num(0).numpy()
-    found = Estimate(value, min(low, value), max(high, value), APPROXIMATE + TAIL * (not bounded))
+    values = estimates(weights)
     if (values - value).nan_to_num(0).abs().max() <= ROUNDING * max(1, abs(value)):
         found = Estimate(value, *metric.bounds, STUCK)
+    else:
+        # Rows are whole, and replicate weights are not. Near a census that matters, so ends get half a row.
+        points = len(extra.free) // 2
+        halves = torch.eye(2 * points, dtype=torch.float64)[points // 2 :: points] / 2
+        step = float(
+            estimates(torch.cat([sample.weights.expand(2, -1), halves], 1)).diff().abs().nan_to_num(0)
+        )
+        low, high = central(values, level)
+        found = Estimate(
+            value, min(low - step, value), max(high + step, value), APPROXIMATE + TAIL * (not bounded)
+        )
     if not metric.linear:
-        # Noise biases the replicates over again, as it did the value. That must not carry an end inwards.
-        plain = weights[:128] * (torch.arange(len(rows)) < len(sample))
-        plain = metric.reduce(statistics, plain) + mean - plain[:, : len(sample)] @ guesses / plain.sum(1)
-        drift = float((plain.nanmean() - value).nan_to_num(0, 0, 0))
-        found = replace(found, low=found.low - max(drift, 0), high=found.high - min(drift, 0))
-        found = _unbiased(found, metric, pool, sample, level, surrogate)
+        without_phantom = weights[: len(weights) // 2] * (torch.arange(weights.shape[1]) < len(sample))
+        drift = float((estimates(without_phantom).nanmean() - value).nan_to_num(0, 0, 0))
+        found = _unbiased(found, metric, pool, sample, level, surrogate, drift)
     value, low, high = np.clip([found.value, found.low, found.high], *metric.bounds).tolist()
     worth, interval_worth = worths(
         metric, pool, sample, guesses, weights[:, : len(sample)], high - low, level
@@ -130,18 +137,30 @@ def central(values: Tensor, level: float) -> tuple[float, float]:
 
 
 def _unbiased(
-    found: Estimate, metric: Metric, pool: Pool, sample: Sample, level: float, surrogate: Surrogate | None
+    found: Estimate,
+    metric: Metric,
+    pool: Pool,
+    sample: Sample,
+    level: float,
+    surrogate: Surrogate | None,
+    drift: float,
 ) -> Estimate:
-    value, low, high = float(found.value), float(found.low), float(found.high)
-    imagined = None if surrogate is None else imagined_values(metric, pool, sample, surrogate)
-    if imagined is None:
-        bias = half_sample_bias(metric, pool, sample, value)
-        return replace(found, low=low - max(bias, 0), high=high - min(bias, 0))
-    misses = (imagined[0] - imagined[1])[imagined.isfinite().all(0)]
-    if found.assumes == STUCK:
-        return replace(found, value=math.nan) if misses.abs().sum() > ROUNDING else found
-    if len(misses) < 2:
-        return found
-    value, low, high = (end - float(misses.mean()) for end in (value, low, high))
-    short = max(z_score(level) * float(misses.std()) - (high - low) / 2, 0)
-    return replace(found, value=value, low=low - short, high=high + short)
+    """Moved by the bias that imagined labels show, and stretched by any more that the weights alone suggest.
+
+    `drift` is how far the replicates' mean lies from the value. They have twice its variance.
+    """
+    value, shift, half_width = float(found.value), 0.0, 0.0
+    if surrogate is None or (imagined := imagined_values(metric, pool, sample, surrogate)) is None:
+        drifts = [drift, half_sample_drift(metric, pool, sample)]
+    else:
+        misses, drifts = (imagined[0] - imagined[1])[imagined.isfinite().all(0)], [drift]
+        if found.assumes == STUCK:
+            return replace(found, value=math.nan) if misses.abs().sum() > ROUNDING else found
+        if len(misses) > 1:
+            shift, half_width = float(misses.mean()), z_score(level) * float(misses.std())
+    # If the bias grows as the standard error does, twice the variance adds sqrt(2) - 1 of it.
+    biases = [0.0, shift, *(one / (math.sqrt(2) - 1) for one in drifts)]
+    low = float(found.low) - shift - max(max(biases) - max(shift, 0), drift)
+    high = float(found.high) - shift - min(min(biases) - min(shift, 0), drift)
+    short = max(half_width - (high - low) / 2, 0)
+    return replace(found, value=value - shift, low=low - short, high=high + short)

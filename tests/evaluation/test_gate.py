@@ -126,3 +126,11 @@ def test_topping_up_until_a_gate_opens_proves_a_false_requirement_at_most_one_ti
             found = budget and found.top_up(lambda rows: wrong[rows], budget)
     assert opened / runs <= 0.05 + 2 * (0.05 * 0.95 / runs) ** 0.5
     assert level == pytest.approx(1 - 2 * 0.05 / (3 * 4))
+
+
+@pytest.mark.parametrize("requirement", ["change(mse)<0", "sklearn:mean_absolute_percentage_error<1", "r2>0"])
+def test_no_metric_of_unbounded_labels_is_proved_where_one_row_could_break_it(requirement):
+    truth = np.linspace(10, 20, 1000)
+    first = evaluate(Pool(predictions=truth + 2), lambda rows: truth[rows], 100, "mae")
+    with pytest.raises(AssertionError, match=r"Undecided.*bounds="):
+        first.for_model(Pool(predictions=truth + np.sin(truth) / 9)).require(requirement)
