@@ -22,7 +22,8 @@ NAMES = {
         "alframe.Evaluation": "advance tell run result by_group for_model",
         "alframe.compare": "",
         "alframe.choose": "",
-        "alframe.evaluation.Differences": "best contenders regret ranking verdict indices top_up by_group plot",
+        "alframe.evaluation.Differences": "best contenders regret ranking verdict indices "
+        "top_up by_group plot",
         "alframe.evaluation.Comparison": "result by_group",
         "alframe.forecast": "",
         "alframe.evaluation.Forecast": "plot",

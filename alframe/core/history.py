@@ -17,7 +17,7 @@ from alframe.data.sample import Labels, join, take
 from alframe.errors import InputError
 from alframe.randomness import make_generator
 from alframe.sampling.steps import Stage, Steps
-from alframe.sampling.waves import answered_inclusion, calibrated
+from alframe.sampling.waves import Wave, answered_inclusion, calibrated
 
 PLANNED = "planned"  # the key, in a wave's state, of the probabilities that were planned before any draw
 MOST_TABLES = 16  # of single draws' probabilities that are kept whole; later ones are summarised
@@ -73,7 +73,7 @@ class History:
             elif len(tables) < MOST_TABLES:
                 tables += (table,)
             else:
-                stage = Stage.of(table, query.require_rows(), self.unasked() & (table > 0))
+                stage = Stage.of(table, query.require_rows(), self.unasked() & (tables[0] > 0))
                 query = replace(query, stage=replace(stage, table=None))
         if earlier and self.size:
             earlier = (*earlier[:-1], earlier[-1].summarised(self.size))
@@ -141,14 +141,21 @@ class History:
             )
         steps = self._steps(self._size(size))
         weights, fixed = (ones.index_put((steps.kept,), part) for part in steps.weights())
-        return Sample(self.rows, self.labels, weights, fixed, 0 * self.rows)
+        if len(earlier := self.asking(self.queries[: self._before_steps], size or self.size)):
+            # The single draws are a further wave, whose estimate is blended with that of the earlier rows.
+            before = earlier.inclusion()[self.rows]
+            fresh = Wave.planning(ones, before, max(len(steps.rows), 1) / max(steps.size, 1)).fresh
+            weights, fixed = weights * fresh, fixed * fresh
+            old = slice(len(earlier))
+            weights[old], fixed[old] = weights[old] + (1 - fresh[old]) / before[old], 1
+        return Sample(self.rows, self.labels, weights.maximum(fixed), fixed, 0 * self.rows)
 
     def steps(self, matters: Tensor | None = None, size: int | None = None) -> Steps:
         """A uniform or stepwise draw as single draws, among the rows of the mask `matters`.
 
         Rows that were in hand before it began count for themselves alone.
         """
-        start = max((n for n, one in enumerate(self.queries, 1) if one.draw is Draw.INCLUSION), default=0)
+        start = self._before_steps
         aside, drawn = self._join([one.require_rows() for one in self.queries[:start]]), self.queries[start:]
         if matters is None or any(query.stage for query in drawn):  # a summary is of all rows in play
             first = drawn[0].probabilities if drawn else None
@@ -231,6 +238,11 @@ class History:
     def _own_steps(self) -> Steps:
         """Kept, since each pair of a comparison reads them."""
         return self.steps()
+
+    @property
+    def _before_steps(self) -> int:
+        """How many queries come before the last run of single draws."""
+        return max((n for n, one in enumerate(self.queries, 1) if one.draw is Draw.INCLUSION), default=0)
 
     def _with_inclusion(self) -> Iterator[Query]:
         """The queries, with each run of single draws as one query that states inclusion probabilities."""

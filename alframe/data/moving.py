@@ -25,7 +25,7 @@ def moved(part: P, places: Tensor, size: int) -> P:
         return part
     found = part.within(places)
     for name, held in vars(part).items():
-        by_row = isinstance(held, list) or getattr(held, "shape", ())
+        by_row = isinstance(held, list) or len(getattr(held, "shape", ())) > 0
         if by_row and isinstance(held, Sized) and len(held) == size and (found is part or (places < 0).any()):
             raise InputError(
                 f"{type(part).__name__}.{name} holds a value for each row, and these are other rows: "

@@ -1,6 +1,7 @@
 """The one table of defaults: the built-in parts by name, and which of them fit together."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 from alframe.core import Draw, Pool, QueryStrategy, RiskEstimator, Stopping, Task
@@ -68,7 +69,7 @@ def usual_metric(pool: Pool, threshold: float | None = None) -> str:
             f"the predictions are {count:,} distinct whole numbers: if they are classes pass classes= to "
             "Pool or metric='error', and if they are quantities pass metric='mae'"
         )
-    if isinstance(threshold, float | int) and 0.5 < threshold < 1:
+    if isinstance(threshold, Real) and 0.5 < float(threshold) < 1:
         raise InputError(
             f"say what the threshold of {threshold:g} is for: metric='accuracy' for the share of right "
             "answers, or metric='error' for the share of wrong ones"

@@ -16,7 +16,7 @@ from alframe.strategies.stratified import Stratified
 from alframe.surrogates.proxies import proxy_features
 
 # Choices that trade balance against time, and bias nothing; `experiment=suite` measures the result.
-STRATA, HANDS = 32, 16
+STRATA = 32
 WIDTH = 64  # the most columns that classes or features take in the embedding
 
 
@@ -32,7 +32,7 @@ class BalancedHerding(Stratified):
         weighted: whether rows that look hard get more chance. If not, a plain mean is unbiased.
     """
 
-    herded = 128
+    herded, hands = 128, 16
 
     def __init__(self, spread: Any = None, weighted: bool = True) -> None:
         super().__init__("neyman" if weighted else "proportional", STRATA, spread)
@@ -49,9 +49,9 @@ class BalancedHerding(Stratified):
         starts, (offering, resuming) = counts.cumsum() - counts, uniform(generator, 2, len(lines)).tolist()
         stratum = starts.searchsorted(first, side="right") - 1
         # Up to here, every hand is sure to find a row that it does not hold yet.
-        dealt = first - starts[stratum] <= np.minimum(counts[stratum] // 4, HANDS // 2)
+        dealt = first - starts[stratum] <= np.minimum(counts[stratum] // 4, self.hands // 2)
         first, stratum = first[dealt], stratum[dealt, None]
-        steps = (first[:, None] - starts[stratum]) * HANDS + np.arange(HANDS)
+        steps = (first[:, None] - starts[stratum]) * self.hands + np.arange(self.hands)
         spread = np.concatenate(
             [start + lattice(*one) for start, *one in zip(starts, counts, offering, strict=True)]
         )
@@ -60,7 +60,9 @@ class BalancedHerding(Stratified):
         )
         weights = torch.from_numpy(counts.repeat(counts)[offered] / counts.mean()).float()
         embedding = self.embed(task, torch.from_numpy(order[offered]), weights, generator).numpy()
-        hand = offered[deal(candidates, embedding)[:, int(torch.randint(HANDS, (), generator=generator))]]
+        hand = offered[
+            deal(candidates, embedding)[:, int(torch.randint(self.hands, (), generator=generator))]
+        ]
         left, places = np.ones(len(order), bool), np.full(len(order), -1)
         left[hand], places[first] = False, hand
         rest = np.split(np.flatnonzero(left), np.add.reduceat(left, starts, dtype=np.int64).cumsum()[:-1])

@@ -18,6 +18,8 @@ class ProxyHerding(BalancedHerding):
         weighted: as for `BalancedHerding`.
     """
 
+    hands = 32  # proxies give more to balance
+
     def __init__(self, spread: Any = None, weighted: bool = True) -> None:
         super().__init__(spread, weighted)
         self.strata //= 2

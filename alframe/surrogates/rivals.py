@@ -1,6 +1,7 @@
 """The surrogate of a difference between models."""
 
 from functools import cached_property, reduce
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -44,8 +45,15 @@ class RivalSurrogate(Surrogate):
     def matters(self) -> Tensor:
         """In a difference of ratios, rows on which the models agree still set the denominators."""
         first, *others = self.metric.models
+        # A user's own metric may read any column, so only the built-in ones are known to ignore these.
+        if not type(self.metric.metric).__module__.startswith("alframe.") and any(
+            _differ(_side_columns(first), _side_columns(other)) for other in others
+        ):
+            return torch.ones(len(self.pool), dtype=torch.bool)
         if not isinstance(self.metric, Loss):
-            return torch.full((len(self.pool),), any(map(self._differs, others)))
+            return torch.full(
+                (len(self.pool),), any(_differ(_outputs(first), _outputs(one)) for one in others)
+            )
         return reduce(Tensor.add_, (self.metric.distance(first, other) for other in others)) > 0
 
     def _distance(self, first: Pool, second: Pool) -> Tensor:
@@ -62,15 +70,24 @@ class RivalSurrogate(Surrogate):
             Gap(self.metric.metric, [first, second]), first, error_prob, wrong
         )
 
-    def _differs(self, other: Pool) -> bool:
-        held = [(one.predictions, one.probs, one.confidence) for one in (self.metric.models[0], other)]
-        return not all(
-            a is b or (a is not None and b is not None and a.equal(b)) for a, b in zip(*held, strict=True)
-        )
-
     def _leaning(self, model: Pool) -> Tensor:
         if not model.classifies or self.metric.regression:
             return model.predictions.double()
         if (positive := self.metric.positive(model)) is not None:
             return mistakes_of(model, positive).score
         return model.error_probability.reshape(len(model), -1).sum(1)
+
+
+def _outputs(pool: Pool) -> list[Any]:
+    return [pool.predictions, pool.probs, pool.confidence]
+
+
+def _side_columns(pool: Pool) -> list[Any]:
+    return [pool.confidence, pool.uncertainty, pool.features, pool.proxies, *pool.extras.given.values()]
+
+
+def _differ(columns: list[Any], others: list[Any]) -> bool:
+    return len(columns) != len(others) or not all(
+        one is other or (isinstance(one, Tensor) and isinstance(other, Tensor) and one.equal(other))
+        for one, other in zip(columns, others, strict=True)
+    )
