@@ -17,7 +17,17 @@ if TYPE_CHECKING:
         Task,
     )
     from alframe.errors import InputError, OracleError
-    from alframe.evaluation import Evaluation, HerdedSet, Result, choose, compare, evaluate, forecast, herd
+    from alframe.evaluation import (
+        Evaluation,
+        HerdedSet,
+        Result,
+        choose,
+        choose_threshold,
+        compare,
+        evaluate,
+        forecast,
+        herd,
+    )
     from alframe.experiments.problems import Problem
     from alframe.kernels import mmd
     from alframe.labelling import Study
@@ -47,6 +57,7 @@ __all__ = [
     "Study",
     "Task",
     "choose",
+    "choose_threshold",
     "compare",
     "evaluate",
     "forecast",

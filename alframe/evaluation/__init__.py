@@ -8,6 +8,7 @@ from alframe.evaluation.herding import herd
 from alframe.evaluation.one_model import Evaluation, ModelResult, evaluate
 from alframe.evaluation.ranking import Differences
 from alframe.evaluation.result import Groups, Result
+from alframe.evaluation.threshold import Threshold, Thresholding, choose_threshold
 
 __all__ = [
     "Comparison",
@@ -18,7 +19,10 @@ __all__ = [
     "HerdedSet",
     "ModelResult",
     "Result",
+    "Threshold",
+    "Thresholding",
     "choose",
+    "choose_threshold",
     "compare",
     "default_estimator",
     "evaluate",

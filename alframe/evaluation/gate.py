@@ -117,10 +117,14 @@ def judge(
         about = analysis.task_for(metric, task.level, bounds)
         _check_bound(requirement, about)
         if analysis.looks > 1 and not analysis.estimator_for(about, analysis.history).anytime:
-            # The k-th look gets 2 / (k (k + 1)) of the first one's risk, so all together get twice that.
-            about = replace(about, level=1 - (1 - task.level) * 2 / (analysis.looks * (analysis.looks + 1)))
+            about = replace(about, level=level_at_look(task.level, analysis.looks))
         rulings += [_ruling(analysis, about, *part) for part in _parts(requirement, about, column)]
     return Gate(rulings)
+
+
+def level_at_look(level: float, look: int) -> float:
+    """The k-th look gets 2 / (k (k + 1)) of the first one's risk, so all together get twice that."""
+    return 1 - (1 - level) * 2 / (look * (look + 1))
 
 
 def _check_bound(requirement: Requirement, task: Task) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from alframe.inference.power import labels_needed
 from alframe.report.glossary import measured
-from alframe.report.sentences import number, scope, span
+from alframe.report.sentences import line, number, scope, span
 from alframe.wording import counted, joined, percent
 
 Result = Any
@@ -79,6 +79,36 @@ def standings(ranking: Ranking) -> str:
     return "\n".join(
         [*lines, f"From {counted(first.labels, 'label')}{pending}, {scope(first)}".rstrip(", ") + "."]
     )
+
+
+def threshold_verdict(found: Result) -> Verdict:
+    """The decision of `choose_threshold`."""
+    metric, bound = measured(found).title, percent(found.requirement.bound, 8)
+    required = f"{metric} is {'at least' if found.requirement.sign == '>=' else 'above'} {bound}"
+    if not found.accepted:
+        claim = f"No threshold is proved at which the {required}"
+        tried = [f"At {cut:.6g}: {line(one)}." for cut, one in found.tested.items()]
+        return Verdict(claim, " ".join([*tried, "More labels or a lower target may prove one."]), None, None)
+    score = "confidence" if found.positive is None else f"probability of “{found.positive}”"
+    claim = (
+        f"Accept the {percent(found.accepted, 3)} of rows whose {score} is at least {found.threshold}: "
+        f"with {percent(found.level)} confidence, the {required}"
+    )
+    if found.accepted == 1 and found.metric.startswith("recall"):
+        claim = f"Accept every row: at no higher threshold is it proved that the {required}"
+    said = [_estimated(f"The {metric} there", found)]
+    if other := found.other:
+        subject = measured(other).title + " of the other rows" * (found.positive is None)
+        said.append(_estimated(f"The {subject}", other))
+    return Verdict(claim, " ".join(said))
+
+
+def _estimated(subject: str, found: Result) -> str:
+    if math.isnan(found.value):
+        return f"{subject} is unknown."
+    if found.low == found.high:
+        return f"{subject} is exactly {number(found, found.value)}."
+    return f"{subject} is about {number(found, found.value)} ({span(found, found.low, found.high)})."
 
 
 def progress_of(change: Result, earlier: str = "the earlier model") -> str:

@@ -7,6 +7,7 @@ from alframe.strategies.bald import Bald
 from alframe.strategies.boundary_refit import BoundaryRefit
 from alframe.strategies.boundary_sgd import BoundarySGD
 from alframe.strategies.contenders import Contenders
+from alframe.strategies.crossing import Crossing
 from alframe.strategies.herding import Herding
 from alframe.strategies.importance import Importance
 from alframe.strategies.k_center import KCenter
@@ -27,6 +28,7 @@ __all__ = [
     "BoundaryRefit",
     "BoundarySGD",
     "Contenders",
+    "Crossing",
     "Herding",
     "Importance",
     "KCenter",

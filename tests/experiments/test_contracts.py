@@ -65,7 +65,7 @@ def name(part):
 
 def test_every_built_in_is_checked():
     checked = {type(part) for part in [*STRATEGIES, *(part for part, _ in ESTIMATORS + ORACLES)]}
-    checked |= {s.Contenders, s.ModelPicker}  # they need several models: see test_choosing.py
+    checked |= {s.Contenders, s.ModelPicker, s.Crossing}  # they need their own tasks: see test_choosing.py
     exported = {getattr(module, name) for module in (s, e, o) for name in module.__all__}
     assert checked == {kind for kind in exported if inspect.isclass(kind) and not inspect.isabstract(kind)}
 
