@@ -25,6 +25,8 @@ NAMES = {
         "alframe.evaluation.Differences": "best contenders regret ranking verdict indices "
         "top_up by_group plot",
         "alframe.evaluation.Comparison": "result by_group",
+        "alframe.choose_threshold": "",
+        "alframe.evaluation.Threshold": "verdict top_up plot",
         "alframe.forecast": "",
         "alframe.evaluation.Forecast": "plot",
         "alframe.Study": "select record estimate pending labels history",

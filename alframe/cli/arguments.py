@@ -74,7 +74,7 @@ def _select(parser: Parser) -> None:
     add("predictions", nargs="*", help=f"{PREDICTIONS}. Several files compare models. Needed only to start")
     add("--study", required=True, metavar="DIR", help="the study's folder")
     add("--budget", type=int, metavar="N", help="labels in all (100 at first); a larger one tops up")
-    add("--batch-size", type=int, metavar="N", help="rows at a time, with --precision or --threshold")
+    add("--batch-size", type=int, metavar="N", help="rows at a time, where a study goes in batches")
     _columns(parser)
 
     add = parser.add_argument_group("labels that are already paid for").add_argument
@@ -112,6 +112,9 @@ def _select(parser: Parser) -> None:
     add("--threshold", type=float, metavar="X",
         help="label in batches until the metric, or each difference of models, "
         "is surely above or below X")
+    add("--choose", metavar="WHAT",
+        help="label in batches to choose the 'best' of several models, or the most generous threshold that "
+        "meets a requirement: 'precision>=0.95', 'recall:CLASS>=0.9' or 'accuracy>=0.99'")
     add("--spread", metavar="COLUMN",
         help="give small groups enough labels; 'predicted' groups by predicted class")
     add("--population", action="store_true", default=None, help=POPULATION)

@@ -22,6 +22,7 @@ from alframe.strategies import (
     ActiveTesting,
     BalancedHerding,
     Contenders,
+    Crossing,
     Herding,
     Importance,
     ModelPicker,
@@ -41,6 +42,7 @@ STRATEGIES: dict[str, Callable[[], QueryStrategy]] = {
     "herding": Herding,
     "uncertainty": Uncertainty,
     "contenders": Contenders,
+    "crossing": Crossing,
     "model_picker": ModelPicker,
 }
 ESTIMATORS: dict[str, Callable[[], RiskEstimator]] = {

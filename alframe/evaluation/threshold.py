@@ -104,7 +104,7 @@ class Thresholding(Loop):
         self.hits.check(task.pool)
         self.seed = task.pool.fingerprint if seed is None else seed
         own = isinstance(estimator, RiskEstimator)
-        design, reader = fit_together(strategy or Crossing(), estimator, task, Stopping())
+        design, reader = fit_together(strategy or "crossing", estimator, task, Stopping())
         reader = reader if estimator else estimator_for(design.draw, RecallAt(self.hits, 0))
         super().__init__(task, design, reader, self.seed)
         self._analysis = Analysis(task, self.history, self.estimator, own, seed=self.seed)
@@ -121,7 +121,7 @@ class Thresholding(Loop):
         analysis = replace(self._analysis, task=task, history=history)
         (order, cuts), scores = hits.cuts(pool), hits.scores(pool)
         cuts = torch.cat([cuts.new_zeros(1), cuts[:-1] if hits.recalls else cuts])
-        sure = self._least(order)
+        sure = self.least(order, self._known_hits())
 
         def threshold_at(cut: int) -> float:
             return float(scores[order[cut - (not hits.recalls)]]) if cut or hits.recalls else math.inf
@@ -154,8 +154,9 @@ class Thresholding(Loop):
             elif not accepted.all():
                 other = analysis.measure(task, (~accepted).nonzero()[:, 0])
         kept = {name: getattr(whole, name) for name in ("indices", "answers", "weights", "pending", "rows")}
+        found = replace(found, **kept, threshold=threshold, level=self.task.level, worth=math.nan)
         return Threshold(
-            **vars(found) | kept | {"threshold": threshold, "level": self.task.level, "worth": math.nan},
+            **vars(found),
             requirement=self.requirement,
             accepted=float(accepted.double().mean()),
             other=other,
@@ -175,13 +176,21 @@ class Thresholding(Loop):
         else:
             labels = (~self.history.unasked())[order].cumsum(0)[cuts - 1]
             start = int(cuts[labels >= min(FAULTS / (1 - self.hits.target), int(labels[-1]) / 2)][0])
-        return [[start, *cuts[cuts > start].tolist()], cuts[(cuts >= RETREAT * start) & (cuts < start)].tolist()]
+        return [
+            [start, *cuts[cuts > start].tolist()],
+            cuts[(cuts >= RETREAT * start) & (cuts < start)].tolist(),
+        ]
 
-    def _least(self, order: Tensor) -> Tensor:
-        """(N + 1,) the least that the metric can be at each cut, whatever the unlabelled rows' labels are."""
-        history, hits = self.observed.answered(), torch.full((len(order),), math.nan, dtype=torch.float64)
+    def _known_hits(self) -> Tensor:
+        """(N,) NaN where there is no label; and throughout for a population, of which no count is sure."""
+        history = self.observed.answered()
+        hits = torch.full((len(self.task.pool),), math.nan, dtype=torch.float64)
         if len(history) and not self.task.population:
             hits[history.rows] = self.task.losses(history)
+        return hits
+
+    def least(self, order: Tensor, hits: Tensor) -> Tensor:
+        """(N + 1,) the least that the metric can be at each cut, whatever the `hits` that are NaN are."""
         hits = torch.cat([hits.new_zeros(1), hits[order]])
         found = hits.nan_to_num(0).cumsum(0)
         if not self.hits.recalls:

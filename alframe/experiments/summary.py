@@ -47,6 +47,9 @@ def _figures(rows: pd.DataFrame) -> dict[str, float]:
     if "spent" in rows:
         figures |= {"spent": rows.spent.mean(), "spent_bar": _bar(rows.spent)}
         figures["stopped"] = (rows.stopped != "budget").mean()
+    if "decides" in rows:  # so the error is a regret, and the interval's end its bound
+        held = (rows.error <= rows.high + ROUNDING).where(rows.high.notna())
+        figures |= {"bound": rows.high.mean(), "held": held.astype(float).mean()}
     if "limit" in rows:
         figures["limit"] = rows.limit.mean()
     if "random_mse" in rows:  # so the truth is what the estimate and its interval aim at
@@ -86,9 +89,11 @@ def _bar(values: pd.Series) -> float:
 
 
 def error_name(summary: pd.DataFrame) -> str:
-    """What column `error` measures: an estimate's miss, or a learnt classifier's mistakes."""
+    """What column `error` measures: an estimate's miss, a decision's regret, or a classifier's mistakes."""
     if "rmse" in summary and summary.rmse.notna().any():
         return "mean absolute error"
+    if "bound" in summary:
+        return "mean regret"
     return "mean excess error" if summary.truth.any() else "mean test error"
 
 

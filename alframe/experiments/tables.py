@@ -17,6 +17,8 @@ COLUMNS = {
     "stopped": "the share of runs that met the stopping rule",
     "truth": "",
     "error": "",
+    "bound": "on the regret, as promised",
+    "held": "the share of runs within their bound",
     "limit": "the Cramér-Rao limit",
     "bias": "",
     "efficiency": "how many random labels one label is worth",

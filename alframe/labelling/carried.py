@@ -13,6 +13,7 @@ import torch
 from alframe.core import History
 from alframe.errors import InputError
 from alframe.evaluation.carrying import check_carries
+from alframe.labelling.choosing import ONLY_THRESHOLD
 from alframe.labelling.handout.images import find_root
 from alframe.labelling.handout.items import image_columns
 from alframe.labelling.initial import InitialLabels
@@ -67,6 +68,8 @@ def _carried(source: Path, store: Store, old: Plan, models: Models, fixed: Mappi
         raise InputError(
             f"{source} compares models, so its labels are only where they differ, and score no other"
         )
+    if old.settings.cuts:
+        raise InputError(f"{ONLY_THRESHOLD}, so {source} scores no other model")
     if len(models) > 1:
         raise InputError(f"a study's labels go to one new model at a time, not to {len(models)}")
     history, name = History.asking(store.queries(), len(old.shared.ids)), next(iter(models))

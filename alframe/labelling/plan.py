@@ -13,8 +13,9 @@ import torch
 
 from alframe.data import Classes, ClassSets, Counts, LabelSpace, Pool
 from alframe.errors import InputError, check_bounds, check_whole
-from alframe.evaluation import Comparison, Evaluation
+from alframe.evaluation import Comparison, Evaluation, Thresholding
 from alframe.evaluation.carrying import helped_by
+from alframe.labelling.choosing import check_choice, requirement_of
 from alframe.labelling.handout.images import with_root
 from alframe.labelling.handout.items import choose_shown, find_column
 from alframe.labelling.initial import InitialLabels
@@ -30,6 +31,7 @@ from alframe.tables import Predictions
 from alframe.tables.classes import widened
 from alframe.tables.table import quoted
 
+Steps = Evaluation | Comparison | Thresholding
 NO_GROUP = "(blank)"
 OF_ONE_CLASS = ("precision", "recall", "f1", "roc_auc", "average_precision")
 BY_NAME = ("metric", "strategy", "estimator", "spread", "clusters")
@@ -85,6 +87,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         settings = self.settings
+        check_choice(settings, len(self.stored), bool(self.initial.origin))
         if settings.multilabel:
             check_classes(settings.classes or ())
         if settings.scores and (settings.labellers or settings.pair):
@@ -180,18 +183,18 @@ class Plan:
         names = np.asarray(self.shared.columns[find_column(self.shared.columns, by, "group by")])
         return np.where(names == "", NO_GROUP, names)
 
-    def loop(self, level: float | None = None) -> Evaluation | Comparison:
+    def loop(self, level: float | None = None) -> Steps:
         """A loop that has asked for nothing yet but the initial rows, and has no labels."""
         settings = self.settings
         common: dict[str, Any] = {
-            "metric": self.metric,
             "seed": settings.seed,
-            "precision": settings.precision,
-            "threshold": settings.threshold,
             "level": settings.level if level is None else level,
             "population": settings.population or settings.clusters is not None,
             **self.parts.for_loop(settings),
         }
+        if settings.cuts:
+            return Thresholding(self._pool(self.shared), requirement_of(settings), **common)
+        common |= {"metric": self.metric, "precision": settings.precision, "threshold": settings.threshold}
         if len(self.models) > 1:
             pools = {name: self._pool(model) for name, model in self.models.items()}
             return Comparison(pools, **common)
@@ -204,7 +207,7 @@ class Plan:
         loop.carry(self.initial.history, self.initial.known, earlier)
         return loop
 
-    def resumed(self, store: Store, level: float | None = None) -> Evaluation | Comparison:
+    def resumed(self, store: Store, level: float | None = None) -> Steps:
         """The loop, with the stored draws and the labels recorded so far."""
         loop, asked = self.loop(level), store.asked()
         labels = {asked[name]: as_told(self.settings, label) for name, label in store.labels().items()}

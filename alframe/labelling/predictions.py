@@ -20,7 +20,7 @@ from alframe.tables.harness import find_logs, holds_logs
 from alframe.tables.table import listed, quoted
 from alframe.wording import command, counted
 
-MAX_MODELS = 20
+MAX_MODELS = 1000
 UNNAMED = "model 1"
 
 Models = Mapping[str, Predictions]
@@ -54,7 +54,7 @@ def read_models(sources: Mapping[str, Any], metric: str | None, columns: Columns
     if columns.scores:
         raise InputError("--score is for the logs of lm_eval; a column of scores is a --proxy")
     if not 0 < len(sources) <= MAX_MODELS:
-        raise InputError(f"a study takes the predictions of 1 to {MAX_MODELS} models, not {len(sources)}")
+        raise InputError(f"a study takes the predictions of 1 to {MAX_MODELS:,} models, not {len(sources)}")
     found = get_metric(metric) if metric else None
     regression, scored = None if found is None else found.regression, not isinstance(found, OfAnswers)
     if len(sources) > 1 and not scored:

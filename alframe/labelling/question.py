@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from alframe.errors import InputError
-from alframe.evaluation import Comparison, Evaluation
+from alframe.evaluation import Evaluation
 from alframe.evaluation.gate import Gate, judge
 from alframe.labelling.carried import named_after, rescored
+from alframe.labelling.choosing import ONLY_THRESHOLD
 from alframe.labelling.judges import with_declared
 from alframe.labelling.parts import Parts
-from alframe.labelling.plan import Plan
+from alframe.labelling.plan import Plan, Steps
 from alframe.labelling.predictions import read_models
 from alframe.labelling.store import Store
 from alframe.tables import Columns
@@ -38,6 +39,8 @@ class Question:
         plan.check_unchanged(self.parts.names)
         if plan.settings.stops and self.level not in (None, plan.settings.level):
             raise InputError(f"this study stops by its level of {plan.settings.level}, so it has no other")
+        if plan.settings.cuts and (self.metric or self.by or self.require):
+            raise InputError(f"{ONLY_THRESHOLD}: leave out --metric, --by and --require")
         if self.predictions is not None:
             columns = replace(self.columns, multilabel=self.columns.multilabel or plan.settings.multilabel)
             models = read_models(named_after(self.predictions, store), plan.settings.metric, columns)
@@ -53,12 +56,12 @@ class Question:
         settings = replace(plan.settings, population=population, clusters=clusters)
         return replace(plan, settings=settings, parts=self.parts)
 
-    def gate(self, plan: Plan, loop: Evaluation | Comparison) -> Gate | None:
+    def gate(self, plan: Plan, loop: Steps) -> Gate | None:
         if not self.require:
             if self.bounds is not None:
                 raise InputError("--bounds here is for --require: a study's own are set by select")
             return None
-        if isinstance(loop, Comparison):
+        if not isinstance(loop, Evaluation):
             raise InputError(
                 "--require is for a study of one model: for a change, start the new model's with --from, "
                 "and say --require 'change(accuracy)>0'"

@@ -11,6 +11,7 @@ import numpy as np
 
 from alframe.errors import InputError, check_bounds
 from alframe.labelling.carried import named_after, next_study
+from alframe.labelling.choosing import implied_by_choice
 from alframe.labelling.handout.brief import Brief
 from alframe.labelling.handout.images import check_cells
 from alframe.labelling.handout.items import image_columns
@@ -62,7 +63,7 @@ class Request:
     def fixed(self) -> dict[str, Any]:
         """Those of the `settings` that are given, and what they imply."""
         given = {name: value for name, value in self.settings.items() if value is not None}
-        fixed = implied(given | self.parts.names)
+        fixed = implied(implied_by_choice(given | self.parts.names))
         if "bounds" not in fixed:
             return fixed
         if not np.isfinite(ends := check_bounds(fixed["bounds"])).all():

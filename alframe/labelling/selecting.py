@@ -11,7 +11,7 @@ from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.handout.images import copy_images, find_root, follow_root
 from alframe.labelling.handout.items import load_items
 from alframe.labelling.handout.samples import by_task, handout_for, harness_flags
-from alframe.labelling.plan import Plan
+from alframe.labelling.plan import Plan, Steps
 from alframe.labelling.predictions import understood
 from alframe.labelling.receipts import Selection
 from alframe.labelling.recording.team import Team
@@ -78,7 +78,7 @@ def select(folder: Path, request: Request) -> Selection:
     )
 
 
-def _draw(loop: Evaluation | Comparison, plan: Plan) -> list[tuple[Query, dict[str, int]]]:
+def _draw(loop: Steps, plan: Plan) -> list[tuple[Query, dict[str, int]]]:
     """All that can be asked for now. A strategy may give fewer rows than it is asked for."""
     drawn = []
     while len(loop.advance(plan.settings.budget, plan.settings.batch_size)):
@@ -124,7 +124,7 @@ def _prepare_items(
     return notes + copy_images(store, load_items(store, plan.shared, store.pending()), root)
 
 
-def _stopped(loop: Evaluation | Comparison, plan: Plan) -> str:
+def _stopped(loop: Steps, plan: Plan) -> str:
     if isinstance(loop, Evaluation) and (reason := plan.settings.stops and loop.result().stopped):
         return reason
     if isinstance(loop, Comparison) and loop.stopping and loop.history and loop.settled():

@@ -4,10 +4,11 @@ import uuid
 from dataclasses import dataclass, field
 from typing import Any
 
+BEST = "best"  # what to choose, where that is a model
 MAX_BUDGET = 100_000
 FIXED = (
     *("metric", "level", "seed", "strategy", "estimator", "precision", "threshold", "spread"),
-    *("bounds", "pair", "population", "clusters"),
+    *("bounds", "pair", "population", "clusters", "choose"),
 )
 
 
@@ -64,11 +65,17 @@ class Settings:
     images_absolute: str | None = None
     own_draw: str | None = None
     sides_key: str | None = None
+    choose: str | None = None
 
     @property
     def shown(self) -> list[str]:
         """All the columns that labellers see."""
         return [name for name in self.show if name not in (self.pair or ())] + (self.pair or [])
+
+    @property
+    def cuts(self) -> bool:
+        """Whether the study chooses a threshold."""
+        return self.choose not in (None, BEST)
 
     @property
     def stops(self) -> bool:

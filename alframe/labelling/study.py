@@ -96,6 +96,7 @@ class Study:
             fixed: metric, level, seed, strategy, estimator, precision, threshold, spread, bounds and
                 population, as in `evaluate`; clusters, a column, which implies
                 population; and pair, two columns of responses, of which labellers pick the better.
+                And choose: "best" as in `choose`, or a requirement as in `choose_threshold`.
                 They are set at the start, for good. The seed is random unless given. A study keeps only
                 the name of your own strategy or estimator, so give it again to top up.
         """

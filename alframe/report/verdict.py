@@ -153,7 +153,9 @@ def _overall(names: list[Hashable], leader: Hashable, over: Ranking, rows: int, 
     remedy = _remedy(needed, lead, rows)
     needed = None if lead.population else needed
     if math.isfinite(regret) and greater_is_better is not None:
-        behind = f"at most {_amount(lead, regret)} behind any other" if regret else "behind no other"
+        step = 10 ** (math.floor(math.log10(regret or 1)) - 1)  # two figures, rounded up since it is a bound
+        bound = _amount(replace(lead, low=0, high=0), math.ceil(round(regret / step, 9)) * step)
+        behind = f"at most {bound} behind any other" if regret else "behind no other"
         claim = f"Pick “{leader}”: with {percent(lead.level)} confidence, its {metric} is {behind}"
         left = f"Of the {len(names):,} models, {_listed([leader, *rivals])} may still be the best."
         return Verdict(claim, f"{left} {remedy}", None, needed)

@@ -73,7 +73,7 @@ def _plan(task: Task, hits: Hits, pilot: History, count: int, order: Tensor, cut
     expected = _expected_hits(task, hits, pilot, order, cuts)
     sizes = cuts.double()
     faults = expected if hits.recalls else sizes - expected
-    allowed = (1 - hits.target) * (expected[:, -1:] if hits.recalls else sizes)
+    allowed = (1 - hits.target) * (expected[:, -1:].expand_as(expected) if hits.recalls else sizes)
     unlabelled = pilot.unasked()[order].cumsum(0)[cuts - 1]
     # Each row of these tables is a last cut, and each column one of the cuts before it.
     lasts = (unlabelled >= count).nonzero()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from alframe.atomic import write_whole
-from alframe.evaluation import Differences, Groups, ModelResult, Result
+from alframe.evaluation import Differences, Groups, ModelResult, Result, Thresholding
 from alframe.evaluation.gate import Gate
 from alframe.evaluation.ranking import Pair
 from alframe.labelling import preferences
@@ -63,10 +63,12 @@ class Findings:
             settings, by = plan.settings, plan.settings.spread if by is None else by
             loop, progress = plan.resumed(store, level), Progress.of(store)
             more = loop.wanted(settings.budget, settings.batch_size) > 0  # the result then knows the budget
-            result = loop.result(metric)
+            result = loop.result() if isinstance(loop, Thresholding) else loop.result(metric)
             judges = judges_of(plan, result)
             page = Page.of(folder, store, plan, loop, metric, judges)
-        groups = None if by is None else loop.by_group(plan.groups(by), metric)
+        groups = (
+            None if by is None or isinstance(loop, Thresholding) else loop.by_group(plan.groups(by), metric)
+        )
         groups = leaderboard.in_order(groups) if isinstance(groups, Groups) else groups
         gate = question.gate(plan, loop)
         change, file = result.change if isinstance(result, ModelResult) else None, REPORT

@@ -54,7 +54,9 @@ class Page:
         cls, folder: Path, store: Store, plan: Plan, loop: Loop, metric: str | None, judges: tuple[Judge, ...]
     ) -> Self:
         name, metric = study_name(folder, plan.settings), metric or plan.settings.metric
-        draw, mistakes = loop.history.draw if loop.history else None, _mistakes(store, plan, loop, metric)
+        draw = loop.history.draw if loop.history else None
+        # The predictions are those of another threshold than the one chosen.
+        mistakes = None if plan.settings.cuts else _mistakes(store, plan, loop, metric)
         misses = judging.misses(store, plan, judges[0]) if judges else None
         return cls(name, date.today(), plan, metric, draw, mistakes, misses, store.answers())
 

@@ -1,0 +1,2 @@
+_target_: alframe.strategies.ModelPicker
+epsilon: 0.46
