@@ -37,7 +37,7 @@ def test_three_commands_give_a_new_models_score(alframe, lm_eval, logs):
     expected = evaluate(pool, lambda rows: right[rows], 30, metric="mean", bounds=(0, 1), seed=0)
     assert (found["value"], found["high"]) == pytest.approx((expected.value, expected.high))
     assert set(found["groups"]) == {"sums", "capital_cities"}
-    opening = f"The score of the model “new” on “capital_cities” and “sums” is about {expected.value:.1%}"
+    opening = f"The score of the model “new” on “capital_cities” and “sums” is about {expected.value:.0%}"
     assert opening in Path("s/report.html").read_text(encoding="utf-8")
 
 

@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import pyarrow.compute as pc
-from PIL import Image
 
 from alframe.errors import InputError
 from alframe.labelling.handout.items import Item, image_columns, load_items
-from alframe.labelling.handout.pixels import SMALL_FILE, data_uri, decoded
+from alframe.labelling.handout.pixels import SMALL_FILE, UNREADABLE, data_uri, decoded
 from alframe.labelling.settings import Settings
 from alframe.labelling.store import Copy, Store, digest
 from alframe.progress import progress
@@ -84,7 +83,7 @@ def copy_images(store: Store, items: Sequence[Item], root: Path | None) -> tuple
             if not file.is_file():
                 raise FileNotFoundError(0, "no such file")
             uri = data_uri(data := file.read_bytes())
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
+        except UNREADABLE as error:
             faults.append(f"{quoted(path)}: {getattr(error, 'strerror', None) or 'not a readable image'}")
             continue
         if (size := size + len(uri)) > MAX_IMAGE_BYTES:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alframe.errors import InputError
-from alframe.labelling.handout.pixels import data_uri, decoded
+from alframe.labelling.handout.pixels import UNREADABLE, data_uri, decoded
 from alframe.labelling.preferences import LEFT, RIGHT, is_swapped
 from alframe.labelling.settings import Settings
 from alframe.labelling.store import Store
@@ -106,7 +107,8 @@ def load_items(store: Store, predictions: Predictions, ids: Sequence[str], image
         paths = {column: cells[column][place] for column in pictured}
         found = {path: path for path in paths.values() if path.startswith(ADDRESS)}
         for copy in store.images(paths.values() if images else ()):
-            found[copy.path] = copy.uri if copy.original else data_uri(decoded(copy.uri))
+            with suppress(*UNREADABLE):  # formats 1 and 2 kept small files as they were, even damaged ones
+                found[copy.path] = copy.uri if copy.original else data_uri(decoded(copy.uri))
         items.append(
             Item(name, texts, paths, {key: found[path] for key, path in paths.items() if path in found})
         )

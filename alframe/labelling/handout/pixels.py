@@ -11,6 +11,7 @@ FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF")
 LONGEST_SIDE = 1280
 SMALL_FILE = 150_000
 QUALITY = 88
+UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)  # what Pillow raises
 
 
 def data_uri(data: bytes) -> str:

@@ -136,3 +136,15 @@ def test_nothing_handed_out_tells_the_sides_of_a_pair_of_images(snapshot):
         assert name == "study.sqlite" or not any(word in content for word in (b"ours/", b"rival", secret)), (
             name
         )
+
+
+def test_images_of_every_mode_are_copied_and_a_cut_one_is_named():
+    kinds = ["1.png", "P.png", "LA.png", "I;16.png", "L.jpg", "CMYK.jpg", "RGBA.webp", "P.gif", "P.bmp"]
+    for name in kinds:
+        Image.new(Path(name).stem, (5, 3)).save(name)
+    Image.effect_noise((40, 40), 50).save("cut.png")
+    Path("cut.png").write_bytes(Path("cut.png").read_bytes()[:200])
+    names = [*kinds, "cut.png"]
+    (note,) = Study("study").select(pd.DataFrame({"id": names, "prediction": "cat", "image": names})).notes
+    assert "1 image cannot be shown, such as 'cut.png'" in note
+    assert {name: image.size for name, image in copied_images().items()} == dict.fromkeys(kinds, (5, 3))
