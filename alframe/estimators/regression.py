@@ -1,6 +1,5 @@
 """The default where the pool has proxies: the weighted estimate, corrected by a regression on them."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -48,12 +47,7 @@ class Regression(HorvitzThompson):
         features, others = proxy_features(task.pool)(sample.rows.numpy()), size - len(sample)
         shares, seen = (sample.free[free] / sample.free.sum()).numpy(), values[free].numpy()
         fit = calibrate(features[free.numpy()].astype(np.float64), seen, shares, -features.sum(0) / others)
-        scatter = float(np.square(shares * fit.residuals).sum())
-        scale = (
-            math.sqrt((np.square(fit.weights * fit.residuals).sum() + fit.imbalance) / scatter)
-            if scatter
-            else 1
-        )
-        guesses = values.index_put((free,), torch.from_numpy(seen - scale * fit.residuals))
+        guesses = values.index_put((free,), torch.from_numpy(seen - fit.residuals))
+        guesses = guesses.clamp(*metric.bounds) if metric.linear else guesses
         estimate = (float(values.sum()) + others * float(fit.weights @ seen)) / size
         return Control(guesses, estimate - float(weights @ (values - guesses) / weights.sum()))

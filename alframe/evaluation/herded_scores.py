@@ -9,11 +9,13 @@ from torch import Tensor
 from alframe.core import Estimate, History, Pool, RiskEstimator, Task
 from alframe.data.alignment import RowKeys
 from alframe.data.groups import Members, group_members
+from alframe.data.moving import moved
 from alframe.errors import InputError
 from alframe.evaluation.result import Result
 from alframe.evaluation.sample_result import SampleResult
 from alframe.inference import interval
 from alframe.inference.estimate import UNKNOWN_PROBABILITIES
+from alframe.metrics import Metric, MetricLike
 from alframe.tensors import as_array
 
 # Half-samples measure the bias of small cells for so many classes, or for more with so many rows to each.
@@ -46,6 +48,11 @@ class OwnRows(RiskEstimator):
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SetResult(SampleResult):
     """The result of `HerdedSet.score`. Groups may be given for the set's own rows, or for the pool's."""
+
+    def _task_for(self, metric: MetricLike, level: float) -> Task:
+        if isinstance(metric, Metric) and metric is not self._task.metric:
+            metric = moved(metric, self.indices, self._analysis.stands_for or 0)
+        return super()._task_for(metric, level)
 
     def _by_row(self, groups: Any) -> Any:
         if isinstance(groups, str):  # the model may predict other classes elsewhere

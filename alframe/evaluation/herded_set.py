@@ -16,6 +16,7 @@ from torch.utils.data import Subset
 from alframe.core import Draw, History, Pool, Query, QueryStrategy, RiskEstimator, Task
 from alframe.data import Kind
 from alframe.data.alignment import RowKeys, is_default
+from alframe.data.moving import moved
 from alframe.data.rivals import aligned
 from alframe.errors import InputError, RowError
 from alframe.evaluation.analysis import Analysis
@@ -66,6 +67,11 @@ class HerdedSet:
         metric = _suited(pool) if pool.predicts else None
         steps = Evaluation(pool, metric=metric or "mean", seed=seed, strategy=strategy)
         while steps.spent < k:
+            if steps.spent and steps.strategy.adaptive:
+                raise InputError(
+                    f"{type(steps.strategy).__name__} reads labels, and a test set is drawn without any: "
+                    "use evaluate, or if it reads none, set adaptive = False"
+                )
             steps.ask(k - steps.spent)
         history = steps.history
         sample = replace(history, answers=(history.rows,)).sample()
@@ -149,7 +155,10 @@ class HerdedSet:
             by_key = isinstance(labels, Mapping) or len(labels) != self._size or not is_default(labels.index)
             labels = keys.align(labels, "the labels")[0] if by_key else labels
         table = labels.copy() if isinstance(labels, pd.DataFrame) else _as_rows(labels, self.kind is not None)
-        return replace(self, labels=take_rows(table, self._rows_among(len(table), "labels")))
+        table = take_rows(table, self._rows_among(len(table), "labels"))
+        if (blank := np.asarray(pd.isna(table)).reshape(len(self), -1).any(1)).any():
+            raise InputError(f"row {self.indices[blank.argmax()]} has no label: a test set needs them all")
+        return replace(self, labels=table)
 
     def score(
         self,
@@ -181,7 +190,7 @@ class HerdedSet:
                 f"{name} needs rows with known chances, and the model's outputs on every row: "
                 "pass Pool.from_model(model, data) for the model"
             )
-        analysis = self._analysis(Task(self._own(pool), metric, level))
+        analysis = self._analysis(Task(self._own(pool), moved(metric, self.indices, self._size), level))
         found = replace(analysis.measure(analysis.task), indices=self.indices)
         return SetResult(**vars(found), _analysis=analysis, _task=analysis.task)
 
@@ -192,7 +201,7 @@ class HerdedSet:
         named = models if isinstance(models, Mapping) else dict(enumerate(models))
         pools, _ = aligned({name: self._own(self._outputs(model, options)) for name, model in named.items()})
         first = next(iter(pools.values()))
-        found = self._metric(metric, first)
+        found = moved(self._metric(metric, first), self.indices, self._size)
         analysis = self._analysis(Task(first, rivalry(found, list(pools.values())), level))
         return Differences(
             analysis, pools, found, self.indices, lambda groups: own_groups(groups, self.indices, self._size)

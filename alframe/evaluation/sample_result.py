@@ -21,12 +21,12 @@ class SampleResult(Result):
 
     def for_metric(self, metric: MetricLike, level: float | None = None) -> Self:
         """What the same labels say of another metric, or at another level."""
-        task = self._analysis.task_for(metric, self.level if level is None else level)
+        task = self._task_for(metric, self.level if level is None else level)
         return replace(self, **vars(self._measured(task)), _task=task)
 
     def by_group(self, groups: Any, metric: MetricLike | None = None) -> Groups:
         """What the same labels say of each group. `groups` has one name a row, or is "predicted"."""
-        task = self._task if metric is None else self._analysis.task_for(metric, self.level)
+        task = self._task if metric is None else self._task_for(metric, self.level)
         found = self._analysis.by_group(task, self._by_row(groups))
         return Groups({name: self._numbered(one) for name, one in found.items()})
 
@@ -53,6 +53,9 @@ class SampleResult(Result):
             return self._by_row((groups or {}).get(name, name))
 
         return judge(self._analysis, self._task, requirements, column, bounds).enforce()
+
+    def _task_for(self, metric: MetricLike, level: float) -> Task:
+        return self._analysis.task_for(metric, level)
 
     def _measured(self, task: Task) -> Result:
         return self._numbered(self._analysis.measure(task))

@@ -42,11 +42,11 @@ def imagined_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surro
     )
 
 
-def half_sample_drift(metric: Metric, pool: Pool, sample: Sample) -> float:
-    """How far the formula's mean moves on parts of the sample that have twice its variance."""
+def half_sample_moves(metric: Metric, pool: Pool, sample: Sample) -> Tensor:
+    """How far the formula moves on each of some parts of the sample that have twice its variance."""
     kept = sample.weights / (sample.weights + sample.free)
     draws = uniform(make_generator(0), HALF_SAMPLES // 2, len(sample))
     halves = (torch.cat([draws, 1 - draws]) < kept) * (sample.weights / kept)
     weights = torch.cat([sample.weights[None], halves[halves.any(1)]])
     values = metric.reduce(metric.statistics(pool, sample.rows, sample.labels), weights)
-    return float((values[1:].nanmean() - values[0]).nan_to_num(0, 0, 0))
+    return (values[1:] - values[0])[values[1:].isfinite()]

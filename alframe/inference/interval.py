@@ -14,7 +14,7 @@ from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.data.sample import join
-from alframe.inference.bias import half_sample_drift, imagined_values
+from alframe.inference.bias import half_sample_moves, imagined_values
 from alframe.inference.estimate import EXACT, Estimate
 from alframe.inference.phantom import Phantom, phantom
 from alframe.inference.worth import worths
@@ -28,7 +28,7 @@ REPLICATES, FEWER = 1000, 400
 ROUNDING = 1e-12  # what float64 sums may leave of terms that cancel, with room to spare
 
 APPROXIMATE = "The interval is approximate. It allows for a few rows unlike any that was labelled."
-TAIL = " It assumes that labels lie no farther out than the tail of those seen suggests."
+TAIL = "It assumes that labels lie no farther out than the tail of those seen suggests."
 STUCK = "The formula does not move on so few labels, so they set no limits."
 UNDEFINED = "{} is undefined on the labelled rows: it would divide by zero, as when no row is of a class."
 
@@ -91,9 +91,8 @@ def interval(
             estimates(torch.cat([sample.weights.expand(2, -1), halves], 1)).diff().abs().nan_to_num(0)
         )
         low, high = central(values, level)
-        found = Estimate(
-            value, min(low - step, value), max(high + step, value), APPROXIMATE + TAIL * (not bounded)
-        )
+        assumes = f"{APPROXIMATE} {metric.space(pool).assumes or TAIL * (not bounded)}".strip()
+        found = Estimate(value, min(low - step, value), max(high + step, value), assumes)
     if not metric.linear:
         without_phantom = weights[: len(weights) // 2] * (torch.arange(weights.shape[1]) < len(sample))
         drift = float((estimates(without_phantom).nanmean() - value).nan_to_num(0, 0, 0))
@@ -149,18 +148,22 @@ def _unbiased(
 
     `drift` is how far the replicates' mean lies from the value. They have twice its variance.
     """
-    value, shift, half_width = float(found.value), 0.0, 0.0
+    value = float(found.value)
     if surrogate is None or (imagined := imagined_values(metric, pool, sample, surrogate)) is None:
-        drifts = [drift, half_sample_drift(metric, pool, sample)]
+        misses = half_sample_moves(metric, pool, sample)
+        shift, drifts = 0.0, [drift, float(misses.mean().nan_to_num(0))]
     else:
-        misses, drifts = (imagined[0] - imagined[1])[imagined.isfinite().all(0)], [drift]
+        misses = (imagined[0] - imagined[1])[imagined.isfinite().all(0)]
+        shift, drifts = float(misses.mean().nan_to_num(0)), [drift]
         if found.assumes == STUCK:
             return replace(found, value=math.nan) if misses.abs().sum() > ROUNDING else found
-        if len(misses) > 1:
-            shift, half_width = float(misses.mean()), z_score(level) * float(misses.std())
     # If the bias grows as the standard error does, twice the variance adds sqrt(2) - 1 of it.
     biases = [0.0, shift, *(one / (math.sqrt(2) - 1) for one in drifts)]
     low = float(found.low) - shift - max(max(biases) - max(shift, 0), drift)
     high = float(found.high) - shift - min(min(biases) - min(shift, 0), drift)
+    # Replicates keep every cell, so they miss some of the variance that small ones cause, too.
+    half_width = z_score(level) * float(misses.std()) if len(misses) > 1 else 0.0
+    if len(drifts) > 1:  # nothing has moved the value, so each side must reach that far
+        low, high = min(low, value - half_width), max(high, value + half_width)
     short = max(half_width - (high - low) / 2, 0)
     return replace(found, value=value - shift, low=low - short, high=high + short)

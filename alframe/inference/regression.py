@@ -16,12 +16,10 @@ class Fit(NamedTuple):
     Attributes:
         weights: (n,) which sum to 1, and bring the sample's mean features nearer to the target.
         residuals: (n,) scaled so that each square estimates its row's noise.
-        imbalance: the variance owed to what the weights still miss of the target.
     """
 
     weights: np.ndarray
     residuals: np.ndarray
-    imbalance: float
 
 
 def calibrate(features: np.ndarray, values: np.ndarray, weights: np.ndarray, target: np.ndarray) -> Fit:
@@ -34,7 +32,7 @@ def calibrate(features: np.ndarray, values: np.ndarray, weights: np.ndarray, tar
     centre = weights @ features
     design, response = root[:, None] * (features - centre), root * (values - weights @ values)
     if count < 3 or not np.ptp(values):
-        return Fit(weights, response / root * math.sqrt(count / max(count - 1, 1)), 0.0)
+        return Fit(weights, response / root * math.sqrt(count / max(count - 1, 1)))
     basis, spectrum = _left_singular(design)
     explained = basis.T @ response
     gain = SIGNALS[:, None] / (1 + SIGNALS[:, None] * spectrum)
@@ -47,12 +45,10 @@ def calibrate(features: np.ndarray, values: np.ndarray, weights: np.ndarray, tar
     adjusted = weights + root * (basis @ (posterior @ gain * (basis.T @ (design @ (target - centre)))))
     misses = (response - (shrink * explained) @ basis.T) / root
     freedom = np.maximum(1 - weights - shrink @ basis.T**2, 1e-12)
-    # The variance is the mean of two. The model's own, of noise and imbalance, is too small where the ridge
+    # The variance is the mean of two. The model's own is too small where the ridge
     # has fitted noise. That of leave-one-out residuals is too large, as it gives no credit for balance.
     squares = posterior @ (misses**2 * (1 / freedom + 1 / freedom**2)) / 2
-    missed = target - adjusted @ features
-    imbalance = float(posterior @ (SIGNALS * noise) * (missed @ missed)) / 2
-    return Fit(adjusted, np.sign(posterior @ misses) * np.sqrt(squares), imbalance)
+    return Fit(adjusted, np.sign(posterior @ misses) * np.sqrt(squares))
 
 
 def _left_singular(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
