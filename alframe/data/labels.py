@@ -341,8 +341,12 @@ class Counts(Numbers):
     def limited(self, predictions: Tensor | None, rows: Tensor, labels: Tensor, quantile: float) -> Self:
         if self.bounded:
             return self
-        most = (float(one.median()) + beyond(one - one.median(), quantile) for one in labels.T)
-        return replace(self, box=tuple((self.bounds[0], max(end, self.bounds[0] + 1)) for end in most))
+        # A count that never varied is taken to differ by at least one.
+        steps = (one - one.median() if one.std(correction=0) else one.new_ones(1) for one in labels.T)
+        most = [
+            float(one.median()) + beyond(step, quantile) for one, step in zip(labels.T, steps, strict=True)
+        ]
+        return replace(self, box=tuple((self.bounds[0], end) for end in most))
 
     def __str__(self) -> str:
         least, most = self.bounds

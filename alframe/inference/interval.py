@@ -20,6 +20,7 @@ from alframe.inference.phantom import Phantom, phantom
 from alframe.inference.worth import worths
 from alframe.metrics import Metric
 from alframe.stats.intervals import z_score
+from alframe.stats.tails import FAR
 from alframe.surrogates import Surrogate, surrogate_for
 
 # An end of the 95% interval is then off by a twelfth of a standard error, or by an eighth for the fewer,
@@ -97,7 +98,10 @@ def interval(
         without_phantom = weights[: len(weights) // 2] * (torch.arange(weights.shape[1]) < len(sample))
         drift = float((estimates(without_phantom).nanmean() - value).nan_to_num(0, 0, 0))
         found = _unbiased(found, metric, pool, sample, level, surrogate, drift)
-    value, low, high = np.clip([found.value, found.low, found.high], *metric.bounds).tolist()
+    ends = np.array([found.value, found.low, found.high], float)
+    value, low, high = (
+        np.where(abs(ends) > FAR**0.5, np.copysign(np.inf, ends), ends).clip(*metric.bounds).tolist()
+    )
     worth, interval_worth = worths(
         metric, pool, sample, guesses, weights[:, : len(sample)], high - low, level
     )

@@ -60,9 +60,9 @@ def test_answers_that_are_a_line_of_the_proxies_give_the_pools_mean():
     assert found.value == pytest.approx(answers.mean(), abs=0.1 * answers.std() / math.sqrt(40))
 
 
-def test_equal_answers_with_no_upper_bound_leave_the_interval_open():
+def test_a_model_that_was_never_seen_to_miss_may_miss_by_the_whole_span():
     found = evaluate(Pool(predictions=NOISE, proxies=JUDGE), lambda rows: NOISE[rows], 30, metric="mae")
-    assert (found.value, found.high) == (0, math.inf)
+    assert found.value == 0 and found.high > np.ptp(NOISE) * 2 / 30
 
 
 def test_answers_that_all_agree_leave_room_for_unseen_ones():
