@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from alframe.learners import Learner
     from alframe.metrics import Metric
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Draw",

@@ -23,9 +23,9 @@ from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator, uniform
 from alframe.report.display import as_html
 from alframe.report.plots import plot_widths
-from alframe.surrogates.confidence import error_chance, pooled_error_probability, rival_odds
+from alframe.surrogates.confidence import pooled_error_probability, prior_error_prob, rival_odds
 from alframe.surrogates.mistakes import WrongTags
-from alframe.surrogates.proxies import imagined_answers
+from alframe.surrogates.proxies import simulated_answers
 from alframe.tensors import on_cpu, row_blocks
 
 if TYPE_CHECKING:
@@ -101,13 +101,13 @@ def forecast(
         pool = pool.subset(torch.randperm(len(pool), generator=generator)[:rows])
     if pool.proxies is not None and isinstance(task.metric, Mean):
         correlation = CORRELATION if correlation is None else correlation
-        imagine = imagined_answers(pool, task.metric.bounds, correlation, generator)
+        imagine = simulated_answers(pool, task.metric.bounds, correlation, generator)
     elif correlation is not None:
         raise InputError("correlation is for metric 'mean', on a pool with proxies")
     elif pool.classifies and not task.metric.regression:
-        imagine = _imagined_classes(pool, generator)
+        imagine = _simulated_classes(pool, generator)
     elif isinstance(task.metric, OfAnswers):
-        imagine = _imagined_extremes(pool, task.metric, generator)
+        imagine = _simulated_extremes(pool, task.metric, generator)
     elif task.space.shape or not pool.predicts or isinstance(task.space, Kind):
         raise InputError(f"the pool says nothing of how the answers for {task.metric.name} will vary")
     elif expected is None and pool.uncertainty is None:
@@ -115,7 +115,7 @@ def forecast(
             f"the pool has no uncertainty to go by: say roughly what {task.metric.name} is expected"
         )
     else:
-        imagine = _imagined_quantities(pool, generator)
+        imagine = _simulated_quantities(pool, generator)
 
     def value(shift: float) -> float:
         return task.metric.exact(pool, imagine(shift))
@@ -148,14 +148,14 @@ def _checked_budgets(budgets: Iterable[int] | None, size: int) -> tuple[int, ...
     return steps
 
 
-def _imagined_classes(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:
+def _simulated_classes(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:
     """Labels as a function of a shift in the log-odds of an error."""
     predictions = pool.predictions
     if pool.multilabel:
         margin = uniform(generator, *predictions.shape).logit(1e-12) - WrongTags(pool).prior.logit(1e-4)
         return lambda shift: predictions ^ (margin < shift)
     predicted = pooled_error_probability(pool)
-    log_odds = torch.maximum(error_chance(predicted), predicted).logit(1e-4)
+    log_odds = torch.maximum(prior_error_prob(predicted), predicted).logit(1e-4)
     luck = uniform(generator, len(pool)).logit(1e-12)
     if pool.probs is None:
         classes = max(2, len(pool.classes or ()), int(predictions.max()) + 1)
@@ -166,7 +166,7 @@ def _imagined_classes(pool: Pool, generator: torch.Generator) -> Callable[[float
     return lambda shift: torch.where(luck < log_odds + shift, rivals, predictions)
 
 
-def _imagined_extremes(
+def _simulated_extremes(
     pool: Pool, metric: OfAnswers, generator: torch.Generator
 ) -> Callable[[float], Tensor]:
     """Labels that vary as much as any can, as a function of the log-odds of the greatest."""
@@ -177,7 +177,7 @@ def _imagined_extremes(
     return lambda shift: extremes[(luck < shift).long()]
 
 
-def _imagined_quantities(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:
+def _simulated_quantities(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:
     """Labels as a function of a shift in the log-scale of errors, whose tails are those of a log-normal."""
     normal = torch.randn(2, len(pool), generator=generator, dtype=torch.float64)
     noise = normal[0].sign() * (normal[1] - 0.5).exp()

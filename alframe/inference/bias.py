@@ -14,7 +14,7 @@ STAND_INS = 4096  # the least number of rows that stand for the unlabelled ones;
 HALF_SAMPLES = 64
 
 
-def imagined_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surrogate) -> Tensor | None:
+def simulated_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surrogate) -> Tensor | None:
     """(2, L) the formula on the sample's rows and on the pool, under labels from the fitted surrogate.
 
     None if the surrogate has no model of labels.
@@ -32,10 +32,10 @@ def imagined_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surro
     weights = torch.cat(
         [torch.ones_like(sample.weights), sample.weights.new_full((count,), len(others) / count)]
     )
-    imagined = surrogate.fit(sample).sample_labels(generator, rows, LABELLINGS)
-    assert imagined is not None
+    simulated = surrogate.fit(sample).sample_labels(generator, rows, LABELLINGS)
+    assert simulated is not None
     certain = (sample.free == 0).nonzero()[:, 0]
-    imagined[:, certain] = sample.labels[certain]
+    simulated[:, certain] = sample.labels[certain]
     both = torch.stack([torch.cat([sample.weights, weights.new_zeros(count)]), weights], dim=1).T
     return torch.stack(
         [metric.reduce(metric.statistics(pool, rows, labels), both) for labels in imagined], dim=1

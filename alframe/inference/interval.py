@@ -14,7 +14,7 @@ from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.data.sample import join
-from alframe.inference.bias import half_sample_moves, imagined_values
+from alframe.inference.bias import half_sample_moves, simulated_values
 from alframe.inference.estimate import EXACT, Estimate
 from alframe.inference.phantom import Phantom, phantom
 from alframe.inference.worth import worths
@@ -153,11 +153,11 @@ def _unbiased(
     `drift` is how far the replicates' mean lies from the value. They have twice its variance.
     """
     value = float(found.value)
-    if surrogate is None or (imagined := imagined_values(metric, pool, sample, surrogate)) is None:
+    if surrogate is None or (simulated := simulated_values(metric, pool, sample, surrogate)) is None:
         misses = half_sample_moves(metric, pool, sample)
         shift, drifts = 0.0, [drift, float(misses.mean().nan_to_num(0))]
     else:
-        misses = (imagined[0] - imagined[1])[imagined.isfinite().all(0)]
+        misses = (simulated[0] - simulated[1])[simulated.isfinite().all(0)]
         shift, drifts = float(misses.mean().nan_to_num(0)), [drift]
         if found.assumes == STUCK:
             return replace(found, value=math.nan) if misses.abs().sum() > ROUNDING else found

@@ -33,7 +33,7 @@ def _pooled(pool: Pool) -> Tensor:
     return own
 
 
-def error_chance(predicted: Tensor) -> Tensor:
+def prior_error_prob(predicted: Tensor) -> Tensor:
     """A cautious chance of error for each row, from its predicted error probability.
 
     Models are over-confident, so most of it comes from the rank of that, on a curve that rises
@@ -46,7 +46,7 @@ def error_chance(predicted: Tensor) -> Tensor:
     return by_rank.add_(predicted, alpha=0.3).add_(tied, alpha=0.03).add_(0.002).clamp_(max=0.95)
 
 
-def miss_chance(predicted: Tensor, positives: int) -> Tensor:
+def prior_miss_prob(predicted: Tensor, positives: int) -> Tensor:
     """The chance that a predicted negative is positive. It fades with rank, as fast as the class is rare.
 
     The constants are choices, not derived. They move only the draw and the bias of small cells.

@@ -7,7 +7,12 @@ from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.randomness import uniform
-from alframe.surrogates.confidence import error_chance, miss_chance, pooled_error_probability, rival_odds
+from alframe.surrogates.confidence import (
+    pooled_error_probability,
+    prior_error_prob,
+    prior_miss_prob,
+    rival_odds,
+)
 from alframe.tensors import row_blocks
 
 ANY_CLASS = 0.1  # the share of mistakes whose true class has nothing to do with the model's probabilities
@@ -58,7 +63,7 @@ class WrongClass(Mistakes):
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self.score = pooled_error_probability(pool)
-        self.predicted, self.prior = self.score[:, None], error_chance(self.score)[:, None]
+        self.predicted, self.prior = self.score[:, None], prior_error_prob(self.score)[:, None]
         self.side = torch.zeros_like(self.prior, dtype=torch.bool)
         self._classes, said = torch.arange(max(2, len(pool.classes or ()))), pool.predictions
         if pool.classes is None:  # there may be one more than those predicted
@@ -144,7 +149,7 @@ def spread_picks(odds: Tensor, count: int, generator: torch.Generator) -> Tensor
 def _sided(predicted: Tensor, said: Tensor) -> Tensor:
     prior = torch.empty_like(predicted)
     if said.any():
-        prior[said] = error_chance(predicted[said])
+        prior[said] = prior_error_prob(predicted[said])
     if not said.all():
-        prior[~said] = miss_chance(predicted[~said], int(said.sum()))
+        prior[~said] = prior_miss_prob(predicted[~said], int(said.sum()))
     return prior

@@ -71,7 +71,7 @@ def on_scale(column: np.ndarray, bounds: tuple[float, float]) -> bool:
     return bool(given.size and bounds[0] <= given.min() and sum(bounds) / 2 < given.max() <= bounds[1])
 
 
-def imagined_answers(
+def simulated_answers(
     pool: Pool, bounds: tuple[float, float], correlation: float, generator: torch.Generator
 ) -> Callable[[float], Tensor]:
     """Answers that vary as the most typical proxy does, as a function of a shift in their ranks' log-odds.
