@@ -38,7 +38,7 @@ def simulated_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surr
     simulated[:, certain] = sample.labels[certain]
     both = torch.stack([torch.cat([sample.weights, weights.new_zeros(count)]), weights], dim=1).T
     return torch.stack(
-        [metric.reduce(metric.statistics(pool, rows, labels), both) for labels in imagined], dim=1
+        [metric.reduce(metric.statistics(pool, rows, labels), both) for labels in simulated], dim=1
     )
 
 
