@@ -80,7 +80,7 @@ def coverage() -> None:
         worth = np.mean((plain - truth) ** 2) / np.mean((value - truth) ** 2)
         covered, width = np.mean((low <= truth) & (truth <= high)), np.median(high - low)
         print(
-            f"{make.__name__}, {classes} classes: worth {worth:.1f}, coverage {covered:.2f}, width {width:.3f}"
+            f"{make.__name__}, {classes} classes: worth {worth:.1f}, cover {covered:.2f}, width {width:.3f}"
         )
 
 
@@ -111,9 +111,7 @@ def timing() -> None:
         scorer.accumulate()
     middle = time.process_time()
     run(alframe.Pool(predictions=said, kind="boxes"), labels, 500)
-    print(
-        f"500 of 5,000 images take {(time.process_time() - middle) / (middle - start):.2f} of pycocotools' time"
-    )
+    print(f"500 of 5,000 images: {(time.process_time() - middle) / (middle - start):.2f} of its time")
 
 
 class Noise(torch.utils.data.Dataset[torch.Tensor]):

@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from operator import ne
 from typing import Any, Self
 
 import numpy as np
@@ -26,14 +27,15 @@ GRID = 32  # points a side by which a mask is known again; a batch of another si
 class Mask:
     """A compressed image of classes; `np.asarray` gives its pixels. Without `packed`, `again` makes them.
 
+    It holds bytes and no arrays, whose tiny blocks would keep malloc from reusing those of a model's outputs.
+
     Attributes:
-        areas: (256,) the pixels of each class.
         channels: how many classes the model scored, if it gave scores.
     """
 
     shape: tuple[int, ...]
-    areas: np.ndarray = field(repr=False)
-    grid: np.ndarray = field(repr=False)
+    histogram: bytes = field(repr=False)
+    grid: bytes = field(repr=False)
     checksum: int = field(repr=False)
     packed: bytes | None = field(compare=False, repr=False)
     channels: int = field(default=0, compare=False, repr=False)
@@ -43,13 +45,18 @@ class Mask:
     @classmethod
     def of(cls, pixels: np.ndarray, channels: int = 0) -> Self:
         pixels = pixels.astype(np.uint8, order="C")
-        grid = pixels[:: -(-pixels.shape[0] // GRID), :: -(-pixels.shape[1] // GRID)].copy()
+        grid = pixels[:: -(-pixels.shape[0] // GRID), :: -(-pixels.shape[1] // GRID)].tobytes()
         packed = pa.compress(pixels.reshape(-1), "zstd").to_pybytes()
-        return cls(pixels.shape, _areas(pixels), grid, zlib.crc32(pixels.data), packed, channels)
+        return cls(pixels.shape, _areas(pixels).tobytes(), grid, zlib.crc32(pixels.data), packed, channels)
+
+    @property
+    def areas(self) -> np.ndarray:
+        """(256,) the pixels of each class."""
+        return np.frombuffer(self.histogram, np.int32)
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         if self.packed is None and self.again is not None:
-            if (new := self.again()).shape != self.shape or (new.grid != self.grid).mean() > 0.01:
+            if (new := self.again()).shape != self.shape or sum(map(ne, new.grid, self.grid)) > GRID / 2:
                 raise InputError(
                     "the model now gives other masks than when the pool was made: make the pool again, and "
                     "keep the weights and the data as they are, with no random transform"

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from alframe.core import Oracle, Query
@@ -14,7 +15,10 @@ class StoredLabels(Oracle):
     batched = True
 
     def __init__(self, labels: Any) -> None:
-        self._labels = as_array(labels)
+        try:
+            self._labels = as_array(labels)
+        except ValueError:  # they differ in size, as masks may
+            self._labels = np.fromiter(labels, object)
         self._indexed = labels.copy() if isinstance(labels, pd.Series | pd.DataFrame) else None
 
     def label(self, query: Query) -> Any:
