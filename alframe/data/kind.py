@@ -63,6 +63,10 @@ class Kind(LabelSpace):
         """(N,) in proportion to how far each row is likely to move a metric. They bias nothing."""
         return np.ones(len(predictions))
 
+    def influences(self, predictions: Labels) -> np.ndarray:
+        """(N,) a guess, on any scale, at which way each row moves a metric. The draw is balanced on it."""
+        return np.zeros(len(predictions))
+
     def summary(self, prediction: Any, again: Callable[[], Any]) -> Any:
         """What a pool keeps of a prediction, where `again` runs the model on that row once more."""
         return prediction

@@ -333,10 +333,11 @@ def kind_sizes(pool: Pool) -> Tensor:
 
 def unequal_predictions(first: Pool, second: Pool) -> Tensor:
     """(N,) marks the rows on which two pools of one `Kind` differ."""
-    return first.derived(_comparable) != second.derived(_comparable)
+    return first.derived(comparable) != second.derived(comparable)
 
 
-def _comparable(pool: Pool) -> Any:
+def comparable(pool: Pool) -> Any:
+    """The predictions as a tensor; of structured ones, their digests."""
     return digests(pool.predictions) if isinstance(pool.space, Kind) else pool._predictions
 
 
@@ -362,7 +363,7 @@ def _fingerprint(pool: Pool) -> int:
     # Features may be larger than memory, so a few columns from their middle stand for them.
     middle = None if pool.features is None else pool.features[:, pool.features.shape[1] // 2 :][:, :8]
     scores = pool.probs if pool.logits is None else pool.logits  # a softmax may differ between processors
-    held = [scores, _comparable(pool), pool.confidence, pool.uncertainty, pool.helper_probs, pool.proxies]
+    held = [scores, comparable(pool), pool.confidence, pool.uncertainty, pool.helper_probs, pool.proxies]
     held += [middle, pool.clusters, torch.tensor([len(pool)])]
     return fingerprint(one for one in (*held, pool.ids, *pool.extras.given.values()) if one is not None)
 

@@ -172,11 +172,14 @@ class Boxes(Kind):
 
     def sizes(self, predictions: Labels) -> np.ndarray:
         """A detection is a hit with the chance of its score, and its fit varies. Rare classes weigh more."""
-        scores = np.hstack([one.scores for one in predictions]).clip(0, 1)
-        classes = np.unique(np.hstack([one.labels for one in predictions]), return_inverse=True)[1]
-        variance = (0.3 * scores + scores * (1 - scores)) / np.bincount(classes, scores).clip(1)[classes] ** 2
-        owner = np.repeat(np.arange(len(predictions)), [len(one.labels) for one in predictions])
-        return np.sqrt(np.bincount(owner, variance, len(predictions)))
+        row, score, total, _ = _detections(predictions)
+        variance = (0.3 * score + score * (1 - score)) / total.clip(1) ** 2
+        return np.sqrt(np.bincount(row, variance, len(predictions)))
+
+    def influences(self, predictions: Labels) -> np.ndarray:
+        """The surer half of a class's detections fit better, and so raise its average precision."""
+        row, score, total, below = _detections(predictions)
+        return np.bincount(row, score * (below - total / 2) / total.clip(1) ** 2, len(predictions))
 
     def _objects(self, given: Any) -> tuple[np.ndarray, np.ndarray]:
         if not isinstance(given, Mapping):
@@ -193,6 +196,15 @@ class Boxes(Kind):
             raise InputError("has 'labels' that are not whole numbers")
         self.check_classes(labels := labels.astype(np.int64))
         return boxes, labels
+
+
+def _detections(predictions: Labels) -> tuple[np.ndarray, ...]:
+    """Each one's row and score, and the sum of its class's scores: of all, and of those below it."""
+    rows = np.repeat(np.arange(len(predictions)), [len(one.labels) for one in predictions])
+    scores = pd.Series(np.hstack([one.scores for one in predictions]).clip(0, 1)).sort_values(kind="stable")
+    by_class = scores.groupby(np.hstack([one.labels for one in predictions])[scores.index])
+    columns = scores, by_class.transform("sum"), by_class.cumsum() - scores / 2
+    return rows[scores.index], *(column.to_numpy() for column in columns)
 
 
 def _column(given: Mapping[str, Any], key: str, count: int | None = None) -> np.ndarray:

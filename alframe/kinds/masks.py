@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from alframe.data import Pool
-from alframe.data.kind import Kind
+from alframe.data.kind import Kind, as_kind
 from alframe.data.sample import Labels, take
 from alframe.errors import InputError
 from alframe.metrics.base import Metric, share
@@ -134,7 +134,7 @@ class Masks(Kind):
 
     def read(self, outputs: Any) -> tuple[Kind, Labels]:
         masks = super().read(outputs)[1]
-        return Masks(range(masks[0].channels)) if masks[0].channels and not self.classes else self, masks
+        return as_kind(self, None if self.classes else range(masks[0].channels) or None), masks
 
     def check(self, label: Mask, prediction: Mask) -> None:
         if label.shape != prediction.shape:
@@ -165,9 +165,9 @@ class Masks(Kind):
         return found
 
     def sizes(self, predictions: Labels) -> np.ndarray:
-        """The share that a row has of each class's predicted area, so that rare classes weigh more."""
+        """Wrong pixels vary as a count does, with each class's predicted area. Rare classes weigh more."""
         areas = np.stack([mask.areas for mask in predictions])
-        return np.linalg.norm(areas / areas.sum(0).clip(1), axis=1)
+        return np.sqrt(areas @ areas.sum(0).clip(1) ** -2.0)
 
 
 def _pixels(given: Any) -> np.ndarray:

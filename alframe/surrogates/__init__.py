@@ -7,7 +7,7 @@ from alframe.surrogates.base import Surrogate
 from alframe.surrogates.classifier import ClassifierSurrogate
 from alframe.surrogates.proxies import ProxySurrogate
 from alframe.surrogates.rivals import RivalSurrogate
-from alframe.surrogates.structured import KindSurrogate
+from alframe.surrogates.structured import KindRivalSurrogate, KindSurrogate
 
 __all__ = ["Surrogate", "surrogate_for"]
 
@@ -15,7 +15,7 @@ __all__ = ["Surrogate", "surrogate_for"]
 def surrogate_for(pool: Pool, metric: Metric) -> Surrogate:
     """The guess that makes the most of what the pool holds."""
     if isinstance(metric.space(pool), Kind):
-        return KindSurrogate(pool, metric)
+        return KindRivalSurrogate(pool, metric) if isinstance(metric, Gap) else KindSurrogate(pool, metric)
     if isinstance(metric, Gap):
         return RivalSurrogate(pool, metric)
     if not metric.scores_model and pool.proxies is not None:

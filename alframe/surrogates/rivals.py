@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from alframe.data import Pool
+from alframe.data.pool import comparable
 from alframe.metrics import Loss
 from alframe.metrics.base import differ
 from alframe.metrics.gap import Gap
@@ -79,7 +80,7 @@ class RivalSurrogate(Surrogate):
 
 
 def _outputs(pool: Pool) -> list[Any]:
-    return [pool.predictions, pool.probs, pool.confidence]
+    return [pool.derived(comparable), pool.probs, pool.confidence]
 
 
 def _side_columns(pool: Pool) -> list[Any]:

@@ -1,25 +1,23 @@
-"""The surrogate of structured labels, from what their kind reads in each prediction."""
+"""The surrogates of structured labels, from what their kind reads in each prediction."""
 
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from alframe.data import Kind, Pool
 from alframe.data.pool import kind_sizes, unequal_predictions
 from alframe.surrogates.base import Surrogate
 from alframe.surrogates.proxies import proxy_features
+from alframe.surrogates.rivals import RivalSurrogate
 
 
 class KindSurrogate(Surrogate):
-    """It serves one model or a difference, and has no model of the labels."""
+    """It has no model of the labels, and only the order of its `mean` is meant."""
 
     @cached_property
     def std(self) -> Tensor:
-        if not self.metric.models:
-            return self.pool.derived(kind_sizes)
-        return self._differs * torch.stack([one.derived(kind_sizes) for one in self.metric.models]).norm(
-            dim=0
-        )
+        return self.pool.derived(kind_sizes)
 
     @cached_property
     def score(self) -> Tensor:
@@ -30,16 +28,23 @@ class KindSurrogate(Surrogate):
 
     @cached_property
     def mean(self) -> Tensor:
+        return (guesses := self.pool.derived(_influences)) - guesses.min()
+
+
+class KindRivalSurrogate(KindSurrogate, RivalSurrogate):
+    """Of a difference between models."""
+
+    @cached_property
+    def std(self) -> Tensor:
+        first, *others = models = self.metric.models
+        differs = torch.stack([unequal_predictions(first, other) for other in others]).any(0)
+        return differs * torch.stack([one.derived(kind_sizes) for one in models]).norm(dim=0)
+
+    @cached_property
+    def mean(self) -> Tensor:
         return self.control
 
-    @cached_property
-    def matters(self) -> Tensor:
-        """In a difference of ratios, rows on which the models agree still set the denominators."""
-        if not self.metric.models:
-            return super().matters
-        return self._differs if self.metric.linear else self._differs.any().repeat(len(self.pool))
 
-    @cached_property
-    def _differs(self) -> Tensor:
-        first, *others = self.metric.models
-        return torch.stack([unequal_predictions(first, other) for other in others]).any(0)
+def _influences(pool: Pool) -> Tensor:
+    assert isinstance(pool.space, Kind)
+    return torch.as_tensor(pool.space.influences(pool.predictions), dtype=torch.float64)

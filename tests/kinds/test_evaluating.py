@@ -42,6 +42,11 @@ def test_a_comparison_finds_the_better_model(annotated, census, kind):
     assert found.low > 0 if found.greater_is_better else found.high < 0
 
 
+def test_two_detectors_that_agree_need_no_label():
+    found = compare([Pool(predictions=[BOX] * 9, kind="boxes") for _ in range(2)], lookup({}), 5)[0, 1]
+    assert (found.labels, found.low, found.high) == (0, 0, 0)
+
+
 def test_rows_on_which_two_rankers_agree_are_not_labelled(annotated):
     good, bad, labels = annotated("ranking")
     pools = [Pool(predictions=said, kind="ranking") for said in (good, bad[:5] + good[5:])]
@@ -82,6 +87,17 @@ def test_runaway_transcripts_are_all_labelled():
     said[7::100] = ["a b c" + " again" * 100] * 6
     found = evaluate(Pool(predictions=said, kind="text"), lambda rows: ["a b c"] * len(rows), 64)
     assert found.value == pytest.approx(600 / 1800, rel=0.02)
+
+
+def test_a_detectors_draw_is_balanced_on_its_scores():
+    scores = np.random.default_rng(0).random(400)
+    pool, means = Pool(predictions=[BOX | {"scores": [score]} for score in scores], kind="boxes"), []
+    for seed in range(20):
+        steps = Evaluation(pool, seed=seed)
+        rows = steps.advance(32).numpy()
+        means.append(np.average(scores[rows], weights=1 / steps.history.inclusion()[rows]))
+    # Twenty runs measure a standard deviation to within a sixth.
+    assert np.std(means) < scores.std() / 32**0.5 / 2
 
 
 def test_the_default_seed_follows_the_predictions():
