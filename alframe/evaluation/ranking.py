@@ -123,7 +123,11 @@ class Differences(Mapping[Pair, Result]):
 
     def settles(self, enough: Callable[[Result], bool]) -> bool:
         """Whether each model's difference from the best is `enough`. It ends at the first that is not."""
-        return all(enough(self[pair]) for pair in self._pairs_with(self._favourite))
+
+        def against(name: Hashable) -> bool:
+            return all(enough(self[pair]) for pair in self._pairs_with(name))
+
+        return against(self._favourite) and against(self._leader)  # the first is known without any pair
 
     def decision(self) -> dict[str, Any]:
         """`best`, `contenders` and `regret` as JSON can hold them; empty if no direction is better."""

@@ -15,6 +15,8 @@ from alframe.evaluation.defaults import estimator_for, fit_together
 from alframe.evaluation.gate import level_at_look
 from alframe.evaluation.requirements import Requirement
 from alframe.evaluation.result import Result, Results
+from alframe.inference.estimate import EXACT
+from alframe.inference.interval import ROUNDING
 from alframe.metrics import get_metric
 from alframe.metrics.acceptance import Hits, RecallAt, grid
 from alframe.report import sentences
@@ -131,19 +133,23 @@ class Thresholding(Loop):
                 found = analysis.measure(replace(task, metric=RecallAt(hits, threshold_at(cut))))
             else:
                 found = analysis.measure(task, (scores >= threshold_at(cut)).nonzero()[:, 0])
-            least = float(sure[cut]) if recall == hits.recalls else 0
-            return replace(found, low=max(found.low, least), value=max(found.value, least))
+            floor = float(sure[cut]) if recall == hits.recalls else float(recall and cut == len(pool))
+            assumes = EXACT if floor == found.high else found.assumes
+            past = recall == hits.recalls and cut > history.state.get("reach", cut)
+            low = floor if past else max(found.low, floor)
+            return replace(found, low=low, value=max(found.value, floor), assumes=assumes)
 
-        best, tested = (
-            int(cuts[(sure[cuts] >= hits.target + 1e-12 * (self.requirement.sign == ">")) | (cuts == 0)][-1]),
-            Results[float](),
-        )
+        least = hits.target + ROUNDING * (self.requirement.sign == ">")
+        best, tested = int(cuts.where(sure[cuts] >= least, 0).max()), Results[float]()
         for sequence in self._sequences(order, cuts[1:]) if looks and len(cuts) > 1 else ():
             for cut in (cut for cut in sequence if cut > best):
                 tested[threshold_at(cut)] = found = measure(cut, hits.recalls)
                 if not self.requirement.holds(found.low):
                     break
                 best = cut
+                if cut == history.state.get("reach") and not hits.recalls:  # what is to spare pays for more
+                    sure[cut:] += (found.low - sure[cut]) * cut / torch.arange(cut, len(sure))
+                    best = max(cut, int(cuts.where(sure[cuts] >= least, 0).max()))
         accepted = scores >= (threshold := threshold_at(best))
         whole, other = analysis.measure(task), None
         found = replace(whole, value=math.nan, low=math.nan, high=math.nan)
@@ -170,9 +176,10 @@ class Thresholding(Loop):
         A sequence ends at its first failure, so its tests share one risk (Angelopoulos et al. 2021). That of
         an interval's lower end is half of what the level allows, which leaves a second, stricter start.
         """
-        cuts = grid(cuts, STEP)
-        if "start" in self.history.state:
-            start = min(int(self.history.state["start"]), int(cuts[-1]))
+        cuts, state = grid(cuts, STEP), self.history.state
+        if "start" in state:  # past its reach, the pilot's rows are too few to show a cliff
+            start, reach = (min(int(state[end]), int(cuts[-1])) for end in ("start", "reach"))
+            cuts = torch.cat([cuts[cuts < reach], cuts.new_tensor([reach])])
         else:
             labels = (~self.history.unasked())[order].cumsum(0)[cuts - 1]
             start = int(cuts[labels >= min(FAULTS / (1 - self.hits.target), int(labels[-1]) / 2)][0])
