@@ -6,10 +6,11 @@ from typing import Any
 
 from torch import Tensor
 
-from alframe.core import Loop, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.core import Draw, Loop, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.data import Pool
 from alframe.data.rivals import Pools, aligned
 from alframe.errors import InputError
+from alframe.estimators import HorvitzThompson
 from alframe.evaluation.analysis import Analysis
 from alframe.evaluation.carrying import BY_PLACE
 from alframe.evaluation.defaults import fit_together, usual_metric
@@ -45,9 +46,10 @@ class Comparison(Loop):
         self._metric = get_metric(self._given, pool=models[0])
         task = Task(_with_clusters(models), rivalry(self._metric, models), level, population)
         self.seed = sum(pool.fingerprint for pool in models) % 2**32 if seed is None else seed
-        super().__init__(
-            task, *fit_together(strategy, estimator, task, stopping), self.seed, stopping=stopping
-        )
+        design, reader = fit_together(strategy, estimator, task, stopping)
+        if estimator is None and design.draw is Draw.UNIFORM and not stopping:
+            reader = HorvitzThompson()  # most rows' differences are zero, and then a t interval is too narrow
+        super().__init__(task, design, reader, self.seed, stopping=stopping)
         self.chooses = isinstance(self.strategy, Contenders)
         if self.chooses:
             check_direction(self._metric)

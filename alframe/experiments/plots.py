@@ -115,7 +115,9 @@ def draw_errors(axes: Axes, rows: pd.DataFrame, x: str, colours: dict[str, str])
             axes.errorbar(curve[x], curve.error, curve.error_bar, fmt="o-", ms=4, color=colour, label=line)
     if "limit" in rows and rows.limit.notna().any():
         axes.plot(rows.groupby(x).limit.mean(), "k--", linewidth=1, label="Cramér-Rao limit")
-    if rows.error.max() > ROUNDING:
+    if "bound" in rows:  # a regret is often zero
+        axes.set_ylim(bottom=-0.03 * axes.get_ylim()[1])
+    elif rows.error.max() > ROUNDING:
         _log_errors(axes, rows.error.dropna())
     _tick_at(axes, rows[x])
     axes.set(xlabel=x, ylabel=name)
