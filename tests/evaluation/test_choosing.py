@@ -27,11 +27,10 @@ def scored(said, labels, classes):
 
 
 class Counted(RiskEstimator):
-    def __init__(self):
-        self.levels = []
+    calls = 0
 
     def estimate(self, task, history):
-        self.levels.append(task.level)
+        self.calls, self.level = self.calls + 1, task.level
         return Estimate(0.0, -0.25, 0.5)
 
 
@@ -56,9 +55,9 @@ def test_the_work_and_the_table_grow_with_the_models_and_any_pair_can_be_looked_
     (pools, oracle, _), estimator = collection(np.linspace(0.5, 0.9, 60), size=100), Counted()
     found = compare(pools, oracle, 20, estimator=estimator)
     assert len(repr(found).splitlines()) == 60 + 2
-    assert len(found.to_dict()) == len(estimator.levels) == 59
+    assert len(found.to_dict()) == estimator.calls == 59
+    assert estimator.level == pytest.approx(1 - 0.05 / math.comb(60, 2))
     assert len(found.by_group(np.arange(100) % 2)) == 59
-    assert estimator.levels[0] == pytest.approx(1 - 0.05 / math.comb(60, 2))
     assert (found[3, 7].low, found[3, 7].high, found[7, 3].low) == (-0.25, 0.5, -0.5)
     assert set(found.by_group(np.arange(100) % 2)[3, 7]) == {0, 1}
     with pytest.raises(KeyError):
