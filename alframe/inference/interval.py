@@ -161,13 +161,14 @@ def _unbiased(
         shift, drifts = float(misses.mean().nan_to_num(0)), [drift]
         if found.assumes == STUCK:
             return replace(found, value=math.nan) if misses.abs().sum() > ROUNDING else found
+    # Replicates keep every cell, so they miss some of the variance that small ones cause, too.
+    low, high = float(found.low), float(found.high)
+    half_width = z_score(level) * float(misses.std()) if len(misses) > 1 else 0.0
+    if len(drifts) > 1:  # nothing will move the value, so each side must reach that far beyond the bias
+        low, high = min(low, value - half_width), max(high, value + half_width)
     # If the bias grows as the standard error does, twice the variance adds sqrt(2) - 1 of it.
     biases = [0.0, shift, *(one / (math.sqrt(2) - 1) for one in drifts)]
-    low = float(found.low) - shift - max(max(biases) - max(shift, 0), drift)
-    high = float(found.high) - shift - min(min(biases) - min(shift, 0), drift)
-    # Replicates keep every cell, so they miss some of the variance that small ones cause, too.
-    half_width = z_score(level) * float(misses.std()) if len(misses) > 1 else 0.0
-    if len(drifts) > 1:  # nothing has moved the value, so each side must reach that far
-        low, high = min(low, value - half_width), max(high, value + half_width)
+    low -= shift + max(max(biases) - max(shift, 0), drift)
+    high -= shift + min(min(biases) - min(shift, 0), drift)
     short = max(half_width - (high - low) / 2, 0)
     return replace(found, value=value - shift, low=low - short, high=high + short)
