@@ -30,6 +30,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--labels", type=int, default=100)
     parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--weighted", action="store_true")
     args = parser.parse_args()
     probs, labels = (
         {path.stem: np.load(path)["probs"] for path in args.files},
@@ -43,7 +44,10 @@ def main() -> None:
     for first in probs:
         pool = Pool(probs=probs[first])
         seeds = progress(range(args.runs), desc=first, leave=False)
-        sets = [herd(pool, args.labels, seed=seed).with_labels(labels).with_data(data) for seed in seeds]
+        sets = [
+            herd(pool, args.labels, seed=seed, weighted=args.weighted).with_labels(labels).with_data(data)
+            for seed in seeds
+        ]
         for name, table in probs.items():
             wrong, model = table.argmax(1) != labels, Stored(table)
             results = [one.score(model, outputs="probs") for one in progress(sets, desc=name, leave=False)]
