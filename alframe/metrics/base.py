@@ -33,7 +33,8 @@ class Metric(ABC):
         smooth: whether it is torch throughout, with a gradient in the weights, and takes labels and weights
             with a leading replicate axis. Its interval is then quicker, and its draw better.
         linear: whether it is a mean of one number a row.
-        predictable: how far a model's confidence says where the mistakes that move it are, from 0 to 1.
+        predictable: how far a model's confidence says which rows will move it, from 0 to 1. The draw is
+            that much more even.
         scores_model: whether it reads the pool's predictions. A mean of ratings does not.
         models: for a difference, the pools that it compares.
     """

@@ -52,8 +52,8 @@ class ClassifierSurrogate(Surrogate):
 
     @cached_property
     def std(self) -> Tensor:
-        own = deviation(self.error_prob)
-        return own.mean().lerp(own, self.metric.predictable) * self._jump[1]
+        std = deviation(self.error_prob) * self._jump[1]
+        return std.mean().lerp(std, self.metric.predictable)
 
     @cached_property
     def control(self) -> Tensor:
