@@ -87,7 +87,7 @@ def interval(
     else:
         # Rows are whole, and replicate weights are not. Near a census that matters, so ends get half a row.
         points = len(extra.free) // 2
-        halves = torch.eye(2 * points, dtype=torch.float64)[points // 2 :: points] / 2
+        halves = sample.fixed[extra.places].diag()[points // 2 :: points] / 2
         step = float(
             estimates(torch.cat([sample.weights.expand(2, -1), halves], 1)).diff().abs().nan_to_num(0)
         )

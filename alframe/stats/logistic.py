@@ -56,6 +56,7 @@ def logistic_mode(
         unsettled = (step * descent).sum(-1) > decrement * loss.clamp(max=1)
         if not unsettled.any():
             return Mode(weights + step, hessian, loss)
+        step = step * unsettled.unsqueeze(-1)  # so that no problem's answer depends on how long others take
         for _ in range(MOST_HALVINGS):
             log_odds, new_loss = assess(weights + step)
             if not (overshot := unsettled & (new_loss > loss)).any():

@@ -69,7 +69,8 @@ def table_of_records(
         rows.append(dict(_flat(record, layout)))
         names |= rows[-1]
         layout.limits.check(source, at_least=True, rows=len(rows), cells=len(rows) * len(names))
-    columns = {name: pa.array([row.get(name) for row in rows], TEXT) for name in names}
+    keys = pa.array([*names], TEXT).to_pylist()  # a name must be valid text, as a cell must
+    columns = {name: pa.array([row.get(name) for row in rows], TEXT) for name in keys}
     return Table(source, columns, np.array(places, dtype=np.int64), unit)
 
 

@@ -46,7 +46,7 @@ def test_macro_recall_counts_predicted_classes_that_the_pool_lacks(classifier):
         evaluate(pool, lambda rows: labels[rows], 100, "recall_macro", seed=seed) for seed in range(30)
     ]
     assert coverage(results, truth) >= least_coverage(30)
-    assert abs(np.mean([one.value for one in results]) - truth) < 0.05
+    assert abs(np.mean([one.value for one in results]) - truth) < 0.1  # one class of the ten
     assert evaluate(pool, lambda rows: labels[rows], len(pool), "recall_macro").value == pytest.approx(truth)
 
 

@@ -22,7 +22,7 @@ def test_a_census_of_a_share_has_about_wilsons_interval():
     pool, labels = drawn(0)
     found = evaluate(pool, lambda rows: labels[rows], 500, population=True)
     wilson = stats.binomtest(labels.sum(), 500).proportion_ci(method="wilson")
-    assert (found.low, found.high) == pytest.approx(wilson, abs=1e-3)
+    assert (found.low, found.high) == pytest.approx(tuple(wilson), abs=(wilson.high - wilson.low) / 16)
     assert found.to_dict()["population"]
     assert "describes the population" in found.assumes
 

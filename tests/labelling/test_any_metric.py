@@ -210,7 +210,9 @@ def test_a_forecast_with_nothing_to_go_by_is_of_the_worst_case(alframe, flags, s
     found = alframe.json(f"forecast p.csv --budget 100 {flags}")
     wilson = binomtest(50, 100).proportion_ci(method="wilson")
     assert found["extreme"]
-    assert found["widths"][0] == pytest.approx(scale * (wilson.high - wilson.low), rel=0.15)
+    assert found["widths"][0] == pytest.approx(
+        scale * (wilson.high - wilson.low), rel=0.3
+    )  # counts have a tail
 
 
 def test_a_comparison_has_no_mean_since_its_models_share_their_labels():

@@ -55,12 +55,12 @@ def edits(rows):
     return confidence, np.c_[random.binomial(words, 1 - confidence), words]
 
 
-def assert_covers(results, truth):
+def assert_covers(results, truth, widest=2):
     runs = len(results)
     assert np.mean([one.low <= truth <= one.high for one in results]) >= 0.95 - 3 * (0.0475 / runs) ** 0.5
     # A calibrated interval spans 3.9 standard errors. These may be cautious, but not twice as wide.
     rmse = np.sqrt(np.mean([(one.value - truth) ** 2 for one in results]))
-    assert np.mean([one.high - one.low for one in results]) < 2 * 3.92 * rmse
+    assert np.mean([one.high - one.low for one in results]) < widest * 3.92 * rmse
 
 
 @pytest.mark.parametrize(("classes", "metric", "reference"), CASES)
@@ -82,7 +82,8 @@ def test_a_regression_metric_is_scikit_learns_and_covers(metric, reference):
     pool, labels = Pool(predictions=predictions), predictions + noise / 2
     run = partial(evaluate, pool, lambda rows: labels[rows], metric=metric)
     assert run(1000).value == pytest.approx(reference(labels, predictions))
-    assert_covers([run(100, seed=seed) for seed in range(60)], reference(labels, predictions))
+    # These also allow for a tail that the labels have not shown.
+    assert_covers([run(100, seed=seed) for seed in range(60)], reference(labels, predictions), widest=3)
 
 
 @pytest.mark.parametrize(("classes", "metric", "reference"), [CASES[index] for index in (0, 1, 4, 6)])

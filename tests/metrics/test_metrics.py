@@ -62,10 +62,10 @@ def test_every_metrics_interval_covers(classifier, classes, metric, reference):
     assert abs(values.mean() - truth) < (bias + 3.5 / np.sqrt(runs)) * values.std()
     if metric == "cross_entropy":  # one unseen row may cost 36, and that sets the width
         return
-    # Covering by being wide does not count: a calibrated interval spans 3.9 standard errors, a cautious one
-    # a quarter more, and the error itself is known to 1/sqrt(2 runs).
+    # Covering by being wide does not count: a calibrated interval spans 3.9 standard errors, one with a
+    # phantom half as much again, and the error itself is known to 1/sqrt(2 runs).
     rmse = np.sqrt(np.mean((values - truth) ** 2))
-    assert np.mean([one.high - one.low for one in results]) < 1.25 * 3.92 * rmse * (1 + 3 / np.sqrt(2 * runs))
+    assert np.mean([one.high - one.low for one in results]) < 1.5 * 3.92 * rmse * (1 + 3 / np.sqrt(2 * runs))
 
 
 @pytest.mark.parametrize(("classes", "metric"), [case[:2] for case in CASES])

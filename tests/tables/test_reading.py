@@ -208,3 +208,8 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(tmp_path_factory, suffix,
         assert "\n" not in str(error)
     else:
         assert len(found.pool) == len(found.ids) > 0
+
+
+def test_a_key_that_is_not_valid_text_is_refused(tmp_path):
+    with pytest.raises(InputError):
+        read(b'{"id": 1, "prediction": "a", "\\ud800": 2}', tmp_path / "p.jsonl")

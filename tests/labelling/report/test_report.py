@@ -312,7 +312,7 @@ def test_a_judges_bias_is_claimed_only_where_the_ratings_prove_it(shift, said):
 )
 def test_with_requirements_the_first_sentence_is_their_ruling(required, said):
     labels = np.arange(1000) % 2
-    labelled({"m": Pool(predictions=labels ^ (np.arange(1000) % 5 == 0))}, labels, budget=60)
+    labelled({"m": Pool(predictions=labels ^ (np.arange(1000) % 5 == 0))}, labels, budget=60, seed=1)
     assert opening(require=required).startswith(said)
 
 
@@ -351,7 +351,7 @@ def test_without_a_value_an_interval_or_an_upper_end_the_report_says_so():
     assert "wrong perhaps 0% of the time" in herded
     assert "Confusion matrix" not in herded
     assert "of the model is undefined" in summary("none", pool, zeros, metric="precision")
-    assert "0 or more" in summary("perfect", Pool(predictions=scores), scores)
+    assert "0 or more" in summary("perfect", Pool(predictions=[0.5] * 40), [0.5] * 40)
 
 
 def test_a_group_whose_rows_all_have_the_same_counts_has_their_score():
