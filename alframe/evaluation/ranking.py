@@ -17,7 +17,7 @@ from alframe.data import Pool
 from alframe.errors import InputError
 from alframe.evaluation.analysis import Analysis
 from alframe.evaluation.result import Groups, Result, Results
-from alframe.inference.joint import replicate_scores, stretch
+from alframe.inference.joint import greatest_gap, replicate_scores, stretch
 from alframe.metrics import Metric
 from alframe.metrics.gap import Gap, gap
 from alframe.progress import progress
@@ -278,9 +278,20 @@ class Differences(Mapping[Pair, Result]):
     def _regret(self) -> float:
         """Hsu's (1984) bound: it fails only if the truly best model is underrated against some other.
 
-        Models that are clearly behind could not have been picked, so they cost nothing (Hansen 2005).
+        Models that are clearly behind could not have been picked, so they cost nothing (Hansen 2005). A pick
+        by votes does not chase the luckiest estimate, so there the greatest gap to a rival is bound enough.
         """
         leads = self._leads(self._leader)
+        values, highs = torch.from_numpy(np.array([(one.value, one.high) for one in leads.values()]).T)
+        if (
+            self._forecast is not None
+            and not self._shares_risk
+            and len(leads) > 1
+            and (highs - values).isfinite().all()
+        ):
+            errors, level = self._scores[1], self._analysis.task.level
+            gaps = errors[:, [self._places[name] for name in leads]] - errors[:, [self._places[self._leader]]]
+            return max(greatest_gap(gaps, level, 1 - level, values, highs - values), float(highs.max()), 0.0)
         close = [name for name, one in leads.items() if one.high > 0]
         factor = self._stretch_for(self._leader, close, 1 - self._analysis.task.level)
         factor = min(factor, self._stretch) if len(self._pools) > 2 else 1.0

@@ -30,9 +30,16 @@ def stretch(errors: Tensor, level: float, risk: float) -> float:
     Args:
         errors: (B, K) replicates of the K differences, less their values.
     """
+    return max(greatest_gap(errors, level, risk, 0.0, 1.0), 1.0)
+
+
+def greatest_gap(
+    errors: Tensor, level: float, risk: float, values: Tensor | float, margins: Tensor | float
+) -> float:
+    """The upper `risk` point of the greatest of K differences, with intervals up to `values + margins`."""
     errors = errors.nan_to_num(0, 0, 0)
     half_widths = torch.from_numpy(np.quantile(errors.numpy(), (1 + level) / 2, axis=0))
     varies = half_widths > ROUNDING
     if not varies.any():
-        return 1.0
-    return max(central((errors[:, varies] / half_widths[varies]).amax(1), 1 - 2 * risk)[1], 1.0)
+        return 0.0
+    return central((values + margins * errors / half_widths)[:, varies].amax(1), 1 - 2 * risk)[1]
