@@ -37,10 +37,20 @@ class Refitting(InRounds):
         """(count,) distinct places in `candidates`, best first. They come shuffled, which breaks ties."""
 
     def plan(self, task: Task, history: History, generator: torch.Generator) -> Query:
-        inputs, rows = learnable_inputs(task), torch.randperm(len(task.pool), generator=generator)
-        rows = rows[history.unasked(len(rows))[rows]]
-        count = min(round_size(self.batch_size, len(history)) if history else self.initial, len(rows))
+        inputs, rows = learnable_inputs(task), shuffled_unasked(task, history, generator)
+        count = self._count(task, history)
         if len(history.labels.unique()) < 2:
             return Query(rows[:count])
         classifier = refit(self.learner, task, history, generator)
         return Query(rows[self.pick(classifier, inputs[rows], inputs[history.rows], count, generator).cpu()])
+
+    def _count(self, task: Task, history: History) -> int:
+        """How many rows the next round labels."""
+        wanted = round_size(self.batch_size, len(history)) if history else self.initial
+        return min(wanted, int(history.unasked(len(task.pool)).sum()))
+
+
+def shuffled_unasked(task: Task, history: History, generator: torch.Generator) -> Tensor:
+    """The rows that may still be asked for, in random order."""
+    rows = torch.randperm(len(task.pool), generator=generator)
+    return rows[history.unasked(len(rows))[rows]]

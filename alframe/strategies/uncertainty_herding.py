@@ -10,8 +10,7 @@ from alframe.errors import InputError
 from alframe.kernels.coverage import TARGETS, cover
 from alframe.learners import Classifier, Inputs
 from alframe.learners.base import learnable_inputs, refit
-from alframe.strategies.refitting import Refitting
-from alframe.strategies.rounds import round_size
+from alframe.strategies.refitting import Refitting, shuffled_unasked
 
 TRUSTED_LABELS = 50  # with so many, a row weighs 1 - margin; scripts/bench_learning.py measures it
 WIDEST_INPUT = 4096  # a row's numbers; wider inputs would fill the memory
@@ -29,12 +28,10 @@ class UncertaintyHerding(Refitting):
         inputs, features = learnable_inputs(task), _fixed_features(task.pool)
         if features is None:
             return super().plan(task, history, generator)
-        count = round_size(self.batch_size, len(history)) if history else self.initial
-        count, weights = min(count, len(features) - len(history)), torch.ones(len(features))
+        count, weights = self._count(task, history), torch.ones(len(features))
         if len(history.labels.unique()) > 1:
             classifier = refit(self.learner, task, history, generator)
-            rows = torch.randperm(len(features), generator=generator)
-            rows = rows[history.unasked(len(rows))[rows]][: _scored(count)]
+            rows = shuffled_unasked(task, history, generator)[: _scored(count)]
             weights.zero_()[rows] = _uncertainty(classifier.probabilities(inputs[rows]), len(history))
         return Query(cover(features, history.rows, weights, count, generator).cpu())
 
