@@ -1,6 +1,8 @@
 """The `alframe` command. It looks at its first argument before it imports anything slow."""
 
+import atexit
 import difflib
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -48,6 +50,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         from alframe.cli import experiment
 
         return experiment.main(arguments)
+    if argv is None:  # the process is the command's own
+        # Nearly all that a study's command makes, torch's modules above all, lives to the end. Searching it
+        # for garbage, on the way and at exit, would take a quarter of the time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         return _run_command(first, arguments[1:])
     except InputError as error:

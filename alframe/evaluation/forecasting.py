@@ -7,8 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+import scipy  # loads scipy.optimize, which is slow to import, on first use
 import torch
-from scipy import optimize
 from torch import Tensor
 
 from alframe.core import Pool, Task
@@ -127,7 +127,7 @@ def forecast(
             raise InputError(
                 f"expected must lie between {least:.3g} and {most:.3g} for this pool, not {expected!r}"
             )
-        shift = optimize.bisect(lambda shift: value(shift) - expected, -REACH, REACH, xtol=1e-3)
+        shift = scipy.optimize.bisect(lambda shift: value(shift) - expected, -REACH, REACH, xtol=1e-3)
     oracle, runs = StoredLabels(task.space.decode(imagine(shift))), []
     for replicate in progress(range(REPLICATES), desc="forecasting"):
         evaluation = Evaluation(pool, metric=task.metric, level=level, seed=derive_seed(seed, replicate))

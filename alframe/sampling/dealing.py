@@ -1,7 +1,7 @@
 """Herding many samples at once, so that the one that a die picks gives every row a known chance."""
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # loads scipy.optimize, which is slow to import, on first use
 
 FORBIDDEN = 1e12  # a cost that no witness comes near
 
@@ -29,7 +29,7 @@ def deal(candidates: np.ndarray, embedding: np.ndarray) -> np.ndarray:
         # Taking out what all choices or all hands share changes no assignment, and speeds the search.
         cost -= even @ cost
         cost[held[offered].T] = FORBIDDEN
-        _, choice = linear_sum_assignment(cost)
+        _, choice = scipy.optimize.linear_sum_assignment(cost)
         taken[:] = offered[choice]
         witness += points[choice]
         held[taken, hands] = True

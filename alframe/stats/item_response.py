@@ -1,7 +1,7 @@
 """What earlier models' results say of each item of a benchmark (after Rasch 1960)."""
 
 import numpy as np
-from scipy import special, stats
+import scipy  # loads scipy.stats, which is slow to import, on first use
 
 LEAST_MODELS = 8
 FLOOR = 0.15  # of the mean variance, for all that difficulty does not explain
@@ -25,10 +25,10 @@ def ease_and_std(results: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     results = results[:, ~np.isnan(results).all(0)]
     earlier = np.nanmean(results, 0)
-    votes = (2 * stats.rankdata(earlier) - 1) / len(earlier)
-    ease = special.logit((np.nan_to_num(results) @ votes + 0.5) / (~np.isnan(results) @ votes + 1))
+    votes = (2 * scipy.stats.rankdata(earlier) - 1) / len(earlier)
+    ease = scipy.special.logit((np.nan_to_num(results) @ votes + 0.5) / (~np.isnan(results) @ votes + 1))
     scores = np.r_[np.quantile(earlier, [0.25, 0.5, 0.75, 0.95]), np.linspace(earlier.max(), 1, 4)[1:3]]
-    shifts = np.interp(scores, [special.expit(ease + shift).mean() for shift in SHIFTS], SHIFTS)
-    chances = special.expit(ease[:, None] + shifts)
+    shifts = np.interp(scores, [scipy.special.expit(ease + shift).mean() for shift in SHIFTS], SHIFTS)
+    chances = scipy.special.expit(ease[:, None] + shifts)
     variances = chances * (1 - chances)
     return ease, np.sqrt((variances / variances.mean(0)).mean(1) + FLOOR)

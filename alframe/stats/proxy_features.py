@@ -1,7 +1,7 @@
 """A feature map of cheap scores, whose inner product is the prior covariance of the rows' labels."""
 
 import numpy as np
-from scipy import stats
+import scipy  # loads scipy.stats, which is slow to import, on first use
 
 from alframe.progress import progress
 
@@ -83,7 +83,7 @@ def _columns(proxies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if not given.size or (least := given.min()) == (most := given.max()):
             continue
         ranks.append(np.zeros(len(column), dtype=np.float32))
-        ranks[-1][known] = (stats.rankdata(given) - 0.5) / len(given) - 0.5
+        ranks[-1][known] = (scipy.stats.rankdata(given) - 0.5) / len(given) - 0.5
         if ((least < given) & (given < most)).any():
             given = given / max(-least, most)
             values.append(np.zeros(len(column), dtype=np.float32))

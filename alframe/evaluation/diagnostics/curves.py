@@ -50,17 +50,17 @@ class Curves:
 
 
 def roc(labelled: Labelled, positive: Any) -> Curves:
-    from sklearn.metrics import roc_curve
+    def curve(true: np.ndarray, false: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+        bends = np.ones(len(true), bool)
+        bends[2:-1] = np.diff([true[1:], false[1:]], 2).any(0)
+        return np.stack([false / false[-1], true / true[-1], thresholds])[:, bends]
 
-    return _ranking(labelled, positive, "ROC curve", ("false positive rate", "true positive rate"), roc_curve)
+    return _ranking(labelled, positive, "ROC curve", ("false positive rate", "true positive rate"), curve)
 
 
 def precision_recall(labelled: Labelled, positive: Any) -> Curves:
-    from sklearn.metrics import precision_recall_curve
-
-    def curve(*arguments: np.ndarray, sample_weight: np.ndarray) -> tuple[np.ndarray, ...]:
-        precision, recall, thresholds = precision_recall_curve(*arguments, sample_weight=sample_weight)
-        return recall, precision, np.append(thresholds, np.inf)
+    def curve(true: np.ndarray, false: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+        return np.stack([true / true[-1], np.r_[1, true[1:] / (true + false)[1:]], thresholds])[:, ::-1]
 
     return _ranking(labelled, positive, "Precision-recall curve", ("recall", "precision"), curve)
 
@@ -90,6 +90,10 @@ def _chosen(labelled: Labelled, positive: Any) -> dict[Any, int]:
 def _ranking(
     labelled: Labelled, positive: Any, title: str, axes: tuple[str, str], curve: Callable[..., Any]
 ) -> Curves:
+    """A `curve` takes the weight of the true and the false positives at each threshold, from infinity down.
+
+    The points are scikit-learn's, which takes longer to import than a report takes to write.
+    """
     sample, classes = labelled.sample, _chosen(labelled, positive)
     probs = labelled.pool.require_probs("this curve")[sample.rows].numpy()
     scores = labelled.pool.ranking_scores(sample.rows, "this curve").numpy()
@@ -100,10 +104,10 @@ def _ranking(
     points, assumes = {}, labelled.assumes(RANKING)
     for name, code in classes.items():
         if 0 < (true := labelled.true(code)).sum() < len(true):
-            _, first, ranks = np.unique(scores[:, code], return_index=True, return_inverse=True)
-            *columns, cuts = curve(true, ranks.astype(float), sample_weight=sample.weights.numpy())
-            columns.append(np.interp(cuts, np.arange(len(first)), probs[first, code], right=np.inf))
-            points[name] = pd.DataFrame(dict(zip((*axes, "threshold"), columns, strict=True)))
+            _, first, ranks = np.unique(-scores[:, code], return_index=True, return_inverse=True)
+            above = (np.bincount(ranks + 1, sample.weights.numpy() * side).cumsum() for side in (true, ~true))
+            columns = curve(*above, np.r_[np.inf, probs[first, code]])
+            points[name] = pd.DataFrame(columns.T, columns=[*axes, "threshold"])
     if lacking := [name for name in classes if name not in points]:
         which = joined(lacking) if len(lacking) <= MOST_NAMED else f"{len(lacking):,} classes"
         assumes += f" There is no curve for {which}: it takes labels both in and out of a class."
