@@ -1,19 +1,9 @@
-"""Structured labels on made-up detectors and segmenters: coverage, time beside pycocotools, and memory.
+"""Label efficiency and coverage of structured labels, on made-up detectors and segmenters."""
 
-python scripts/bench_structured.py coverage|time|memory
-"""
-
-import contextlib
-import io
-import resource
-import sys
-import time
 from typing import Any
 
 import numpy as np
 import torch
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 import alframe
 
@@ -84,51 +74,5 @@ def coverage() -> None:
         )
 
 
-def timing() -> None:
-    said, labels = boxes(5000, 80, false=94)
-    true, found = (
-        [
-            {"image_id": row, "bbox": [*box[:2], *box[2:] - box[:2]], "category_id": number, "score": score}
-            for row, one in enumerate(rows[:500])
-            for box, number, score in zip(
-                one["boxes"], one["labels"], one.get("scores", one["labels"]), strict=True
-            )
-        ]
-        for rows in (labels, said)
-    )
-    with contextlib.redirect_stdout(io.StringIO()):
-        coco = COCO()
-        coco.dataset = {
-            "images": [{"id": n} for n in range(500)],
-            "categories": [{"id": n} for n in range(80)],
-        }
-        annotations = [one | {"id": n, "area": 1, "iscrowd": 0} for n, one in enumerate(true, 1)]
-        coco.dataset |= {"info": {}, "annotations": annotations}
-        coco.createIndex()
-        start = time.process_time()
-        scorer = COCOeval(coco, coco.loadRes(found), "bbox")
-        scorer.evaluate()
-        scorer.accumulate()
-    middle = time.process_time()
-    run(alframe.Pool(predictions=said, kind="boxes"), labels, 500)
-    print(f"500 of 5,000 images: {(time.process_time() - middle) / (middle - start):.2f} of its time")
-
-
-class Noise(torch.utils.data.Dataset[torch.Tensor]):
-    """Masks that do not compress, which is the hardest case."""
-
-    def __len__(self) -> int:
-        return 10_000
-
-    def __getitem__(self, row: int) -> torch.Tensor:
-        return torch.from_numpy(np.random.default_rng(row).integers(0, 21, (512, 512), np.uint8))
-
-
-def memory() -> None:
-    pool = alframe.Pool.from_model(torch.nn.Identity(), data := Noise(), kind="masks")
-    print(repr(alframe.evaluate(pool, lambda rows: [data[row] for row in rows.tolist()], 100)))
-    print(f"peak memory of the process: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
-
-
 if __name__ == "__main__":
-    {"coverage": coverage, "time": timing, "memory": memory}[sys.argv[1]]()
+    coverage()
