@@ -69,8 +69,9 @@ def read_values(
     )
     check_rows(torch.from_numpy(~pd.isna(values)), "predictions", "is NaN or missing")
     if names is not None or values.dtype.kind not in "biuf":
-        space = Classes(names or tuple(sorted(set(values.tolist()), key=str)), declared=names is not None)
-        codes = space.encode(values)
+        rows, distinct = pd.factorize(values)
+        space = Classes(names or tuple(sorted(distinct.tolist(), key=str)), declared=names is not None)
+        codes = space.encode(distinct)[rows]
         check_rows(~codes.isnan(), "predictions", f"is not {space}")
         return space, codes.long()
     numbers = as_floats(values, "predictions").to(torch.float64, copy=True)

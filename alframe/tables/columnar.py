@@ -67,7 +67,10 @@ def _counts(path: Path) -> dict[str, int]:
         about = file.metadata  # not its columns' own, where damage makes pyarrow abort the process
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
         # The metadata counts a vector as one cell.
-        width = sum(_cells(column) for batch in islice(file.iter_batches(1), 1) for column in batch.columns)
+        vectors = [field.name for field in file.schema_arrow if pa.types.is_nested(field.type)]
+        first = islice(file.iter_batches(1, columns=vectors), 1)
+        width = sum(_cells(column) for batch in first for column in batch.columns)
+        width += len(file.schema_arrow) - len(vectors)
         return {
             "bytes": size,
             "rows": about.num_rows,
@@ -165,7 +168,8 @@ def _of_arrow(source: str, stored: pa.Table, layout: Layout) -> Table:
     if repeats := repeated(names := [*map(str.strip, stored.column_names)]):
         raise InputError(f"{source}: the column {repeats[0]!r} appears twice")
     for name, chunks in zip(names, stored.columns, strict=True):
-        columns |= opened("" if name == UNNAMED_INDEX else name, chunks.combine_chunks())
+        column = chunks if pa.types.is_primitive(chunks.type) else chunks.combine_chunks()
+        columns |= opened("" if name == UNNAMED_INDEX else name, column)
     for index in (stored.schema.pandas_metadata or {}).get("index_columns", []):
         match index:  # pandas keeps an index of consecutive ids in the metadata, with no column
             case {"name": str() | None as key, "start": int(start), "stop": int(stop), "step": int(step)}:

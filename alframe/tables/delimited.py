@@ -15,27 +15,29 @@ from pyarrow import csv
 from alframe.errors import InputError
 from alframe.tables.header import HEADER_WITHIN, Header, cleaned, likeliest
 from alframe.tables.table import TEXT, Layout, Table, as_text
-from alframe.tables.text import read_text
+from alframe.tables.text import open_text
 
 DELIMITERS = ",;\t|"
-HEADER_LENGTH = 1 << 20
+BLOCK = 1 << 20  # characters; the header lies in the first
 IN_QUOTES = '"(?:[^"]++|"")*+"'
 
 
 def read_delimited(path: Path, layout: Layout) -> Table:
-    text, source = read_text(path), str(path)
-    if text.startswith("```"):  # a table that was copied from Markdown
-        text = text.rstrip().removesuffix("```")
-    header = likeliest([*_candidates(text[:HEADER_LENGTH])], layout)
+    with open_text(path) as file:
+        start, source = file.read(BLOCK), str(path)
+        body = bytearray(start.encode())
+        while block := file.read(BLOCK):  # the whole as one string would take up to four times its size
+            body += block.encode()
+    if start.startswith("```"):  # a table that was copied from Markdown
+        start, body = start.rstrip().removesuffix("```"), body.rstrip().removesuffix(b"```")
+    header = likeliest([*_candidates(start)], layout)
     layout.require(source, header.names)
-    above, end = text[:HEADER_LENGTH].split("\n")[: header.line], len(text)
-    while text.endswith("\n", 0, end):  # rstrip would copy it all
-        end -= 1
-    rows = text.count("\n", 0, end) + 1 - header.line
+    while body.endswith(b"\n"):  # rstrip would copy it all
+        body.pop()
+    rows = body.count(b"\n") + 1 - header.line
     layout.limits.check(source, rows=rows, cells=rows * len(header.names))
-    text = text[len("\n".join(above)) + 1 : end]
-    body = text.encode()
-    del text
+    above = start.split("\n", header.line)[: header.line]
+    del body[: len("\n".join(above).encode()) + 1]
     body, quotes = _settle_quotes(body, header, source)
     # R puts all its text in quotes, and writes a bare NA for what is missing.
     from_r = quotes and above[-1].count('"') == 2 * len(header.names)
@@ -58,11 +60,16 @@ def _candidates(text: str) -> Iterator[Header]:
             found = re.compile(f"{cell}(?:[{delimiter}]{cell})*$", re.MULTILINE).match(text, line.start())
             if found and found[0].strip():
                 with contextlib.suppress(pa.ArrowInvalid):
-                    names = _parse(_tidied(found[0].encode(), delimiter)[0], delimiter).column_names
-                    yield Header([*map(cleaned, names)], text.count("\n", 0, found.end()) + 1, delimiter)
+                    yield Header(_names(found[0], delimiter), text.count("\n", 0, found.end()) + 1, delimiter)
 
 
-def _settle_quotes(body: bytes, header: Header, source: str) -> tuple[bytes, bool]:
+def _names(line: str, delimiter: str) -> list[str]:
+    if '"' not in line:  # Arrow is slow to set up many columns
+        return [*map(str.strip, line.removeprefix("\N{BYTE ORDER MARK}").split(delimiter))]
+    return [*map(cleaned, _parse(_tidied(line.encode(), delimiter)[0], delimiter).column_names)]
+
+
+def _settle_quotes(body: bytearray, header: Header, source: str) -> tuple[bytearray, bool]:
     """The body, and whether its quotes enclose cells. Arrow would let a stray one swallow rows."""
     if b'"' not in body:
         return body, False
@@ -77,13 +84,13 @@ def _settle_quotes(body: bytes, header: Header, source: str) -> tuple[bytes, boo
         tabs = pc.count_substring(pc.split_pattern_regex(whole, "\n+").flatten(), "\t")
         return body, tabs.unique().to_pylist() != [len(header.names) - 1] and well_quoted('[^"]')
     if not well_quoted('[^"]'):
-        body, stray = _tidied(body, header.delimiter)
+        body[:], stray = _tidied(body, header.delimiter)
         if stray:
             raise InputError(f"{source}, line {header.line + stray}: a quote is unclosed or out of place")
     return body, True
 
 
-def _tidied(text: bytes, delimiter: str) -> tuple[bytes, int | None]:
+def _tidied(text: bytes | bytearray, delimiter: str) -> tuple[bytes, int | None]:
     """`text` without spaces around its quoted cells, and the line of the first quote that opens none."""
     strays = []
 
@@ -97,7 +104,7 @@ def _tidied(text: bytes, delimiter: str) -> tuple[bytes, int | None]:
     return tidied, text.count(b"\n", 0, strays[0]) + 1 if strays else None
 
 
-def _cells(body: bytes, header: Header, layout: Layout, source: str, **dialect: Any) -> pa.Table:
+def _cells(body: bytearray, header: Header, layout: Layout, source: str, **dialect: Any) -> pa.Table:
     """Every row, short and long ones too, in as many columns as the longest has."""
 
     def texts(width: int) -> dict[str, pa.DataType]:
@@ -122,7 +129,7 @@ def _cells(body: bytes, header: Header, layout: Layout, source: str, **dialect: 
 
 
 def _parse(
-    text: bytes,
+    text: bytes | bytearray,
     delimiter: str,
     types: Mapping[str, pa.DataType] | None = None,
     ragged: list[csv.InvalidRow] | None = None,

@@ -29,9 +29,9 @@ def find_ids(
         return set(ids.filter(pc.is_in(ids, strangers)).to_pylist())
 
     def find(cell: str) -> str:
-        exact, alike = names.exactly(cell), names.alike(cell)
-        if exact and cell not in doubtful:
+        if (exact := names.exactly(cell)) and cell not in doubtful:
             return exact
+        alike = names.alike(cell)
         if not cell:
             raise InputError("this label has no id")
         if cell in unasked() and not alike:

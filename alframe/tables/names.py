@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -19,6 +20,7 @@ def meaning(name: str) -> Decimal | str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+@lru_cache(1 << 14)
 def class_meaning(name: str) -> Decimal | str:
     """As `meaning`, and a truth value or Hugging Face's LABEL_3 means its number."""
     name = {"false": "0", "true": "1"}.get(name.lower(), name)
@@ -33,13 +35,16 @@ class Names:
     """
 
     def __init__(self, names: Iterable[str], key: Callable[[str], Decimal | str] = meaning) -> None:
-        self._key = key
-        self._written: dict[str, str] = {}
-        self._alike: dict[Decimal | str, list[str]] = defaultdict(list)
-        for name in names:
-            self._written[name] = name
-            self._written.setdefault(f"'{name}", name)  # a spreadsheet's mark for text
-            self._alike[key(name)].append(name)
+        self._key, self._names = key, [*names]
+        # An apostrophe is a spreadsheet's mark for text.
+        self._written = {f"'{name}": name for name in self._names} | {name: name for name in self._names}
+
+    @cached_property
+    def _alike(self) -> dict[Decimal | str, list[str]]:
+        groups = defaultdict(list)
+        for name in self._names:
+            groups[self._key(name)].append(name)
+        return groups
 
     def exactly(self, cell: str) -> str | None:
         return self._written.get(cell)

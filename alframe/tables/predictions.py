@@ -16,7 +16,7 @@ from alframe.tables.roles import Roles
 from alframe.tables.table import Table, as_text, nested, quoted, typed
 
 if TYPE_CHECKING:
-    from alframe.core import Pool
+    from alframe.data import Pool
 
 INDEX = "pandas index"
 BY_CLASS = {"probs": 0.0, "helper_probs": 0.0, "logits": -np.inf}  # with the entry of an impossible class
@@ -55,14 +55,14 @@ class Predictions:
 
     @cached_property
     def pool(self) -> "Pool":
-        from alframe.core import Pool  # only now, since recording labels needs no torch
+        from alframe.data import Classes, Pool  # only now, since recording labels needs no torch
         from alframe.data.extras import Extras
 
-        outputs: dict[str, Any] = dict(self.outputs)
-        if self.classes is not None and "predictions" in outputs and not self.multilabel:
-            outputs["predictions"] = np.array(self.classes, dtype=object)[outputs["predictions"]]
-        ids = pd.RangeIndex(len(self.ids))  # they may be all that the pool has
-        pool = Pool(**outputs, ids=ids, classes=self.classes, multilabel=self.multilabel)
+        outputs: dict[str, Any] = {**self.outputs, "ids": pd.RangeIndex(len(self.ids))}  # it may have no more
+        if self.classes is None or self.multilabel:
+            pool = Pool(**outputs, classes=self.classes, multilabel=self.multilabel)
+        else:  # the predictions are places already
+            pool = Pool(**outputs, classes=range(len(self.classes))).with_columns(space=Classes(self.classes))
         others = {**self.columns, **self.arrays}
         return pool.with_columns(extras=Extras({}, {name: partial(typed, others[name]) for name in others}))
 

@@ -173,7 +173,7 @@ def _remarks(
             remarks.append("These whole numbers are taken as classes: for quantities, say --metric mae.")
     if proxies := roles.blocks.get("proxies"):
         remarks.append(f"The {'proxies are' if len(proxies) > 1 else 'proxy is'} {listed([*proxies])}.")
-    if gaps := [name for name in classes or () if name.lower() in (*GAPS, "nan") and not roles.scores]:
+    if gaps := [name for name in classes or () if name.lower() in GAPS and not roles.scores]:
         remarks.append(f"{quoted(gaps[0])} is taken as a class, and not as a missing prediction.")
     if classes and any("|" in name for name in classes):
         remarks.append("If | joins a row's several classes, say --multilabel.")

@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.progress import progress
@@ -18,6 +21,8 @@ from alframe.tables.text import open_text, read_text
 MOST_BYTES = 200 * 10**6  # of one JSON value, which takes ten times its size or more once it is parsed
 # Numbers are left as written, so that the id 1e5 stays "1e5".
 parse_json = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+print_json = json.JSONEncoder(ensure_ascii=False).encode
+BATCH_ROWS = 1024
 
 
 def read_json(path: Path, parse: Callable[[str], Any] = parse_json) -> Any:
@@ -61,33 +66,40 @@ def table_of_records(
     source: str, records: Iterable[tuple[int, Any]], unit: str, layout: Layout = ANY
 ) -> Table:
     """A table of numbered JSON objects."""
-    places, rows, names = [], [], dict[str, Any]()
-    for place, record in records:
-        if not isinstance(record, dict):
+    places, sizes, records = list[int](), list[int](), iter(records)
+    chunks: dict[str, dict[int, pa.Array]] = defaultdict(dict)  # of each column, by batch
+    while batch := [*islice(records, BATCH_ROWS)]:
+        for place in (place for place, record in batch if not isinstance(record, dict)):
             raise InputError(f"{source}, {unit} {place}: expected an object, with a key for each column")
-        places.append(place)
-        rows.append(dict(_flat(record, layout)))
-        names |= rows[-1]
-        layout.limits.check(source, at_least=True, rows=len(rows), cells=len(rows) * len(names))
-    keys = pa.array([*names], TEXT).to_pylist()  # a name must be valid text, as a cell must
-    columns = {name: pa.array([row.get(name) for row in rows], TEXT) for name in keys}
+        places += (place for place, _ in batch)
+        for name, cells in _columns([record for _, record in batch], layout):
+            chunk, twin = pa.array(cells, TEXT), chunks[name].get(len(sizes))  # as "a.b" is of {"a": {"b"}}
+            chunks[name][len(sizes)] = chunk if twin is None else pc.coalesce(chunk, twin)
+            layout.limits.check(source, at_least=True, rows=len(places), cells=len(places) * len(chunks))
+        sizes.append(len(batch))
+    columns = {
+        name: pa.chunked_array(chunks[name].get(n, pa.nulls(size, TEXT)) for n, size in enumerate(sizes))
+        for name in pa.array([*chunks], TEXT).to_pylist()  # a name must be valid text, as a cell must
+    }
     return Table(source, columns, np.array(places, dtype=np.int64), unit)
 
 
-def _flat(
-    record: Mapping[str, Any] | list[Any], layout: Layout, prefix: str = ""
-) -> Iterator[tuple[str, Any]]:
-    """A record's values as text. What lies inside one is also a column, under a dotted name."""
-    for key, value in record.items() if isinstance(record, dict) else enumerate(record):
-        name = prefix + str(key).strip()
-        if value is None or isinstance(value, str):
-            yield name, value
-        elif isinstance(value, list | dict) and name.lower() in VECTORS:
-            yield from _flat(value, layout, VECTORS[name.lower()])
+def _columns(
+    values: Sequence[Any], layout: Layout, prefix: str = "", lists: bool = True
+) -> Iterator[tuple[str, Sequence[str | None]]]:
+    """What the objects and any `lists` among `values` hold, as text. Their parts have dotted names."""
+    objects = [value if isinstance(value, dict) else {} for value in values]
+    by_key = ((key, [one.get(key) for one in objects]) for key in dict.fromkeys(chain.from_iterable(objects)))
+    by_place = zip_longest(*(value if lists and isinstance(value, list) else () for value in values))
+    for key, cells in chain(by_key, enumerate(by_place)):
+        name, kinds = prefix + str(key).strip(), {*map(type, cells)} - {NoneType}
+        if kinds <= {str}:
+            yield name, cells
+        elif kinds <= {list, dict} and name.lower() in VECTORS:
+            yield from _columns(cells, layout, VECTORS[name.lower()])
         else:
-            yield name, json.dumps(value, ensure_ascii=False)
-            if isinstance(value, dict) or (isinstance(value, list) and layout.opens(name)):
-                yield from _flat(value, layout, f"{name}.")
+            yield name, [cell if isinstance(cell, str | None) else print_json(cell) for cell in cells]
+            yield from _columns(cells, layout, f"{name}.", layout.opens(name))
 
 
 def read_json_table(path: Path, layout: Layout) -> Table:

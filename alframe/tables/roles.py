@@ -143,7 +143,7 @@ def _class_columns(table: Table, roles: Roles, multilabel: bool) -> dict[str, st
     Those of a multi-label file need not, so they must be its only numbers.
     """
     chances = {name: values for name in table.columns if (values := _chances(table, name)) is not None}
-    fractions = [name for name, values in chances.items() if (values % 1 > 0).any()]
+    fractions = [name for name, values in chances.items() if ((values > 0) & (values < 1)).any()]
     if multilabel and len(chances) > 1 and len(fractions) in (0, len(chances)):
         if not any(_is_numeric(table, name) for name in table.without(chances).columns):
             return _by_class([*chances])
@@ -178,8 +178,7 @@ def _chances(table: Table, name: str) -> np.ndarray | None:
     """The column, with NaN for each cell that is no probability; None if half of them are none."""
     if not _is_numeric(table, name):
         return None
-    values, rows = np.full(len(table), np.nan), np.flatnonzero(looks_numeric(table.text(name)))
-    values[rows] = table.only(name).take(rows).numbers(name)
+    values = table.with_gaps(name)
     values[(values < 0) | (values > 1)] = np.nan
     return values if np.isnan(values).mean() < 0.5 else None
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.tables.columns import Columns
@@ -28,7 +29,7 @@ def as_verdicts(cells: Sequence[str]) -> list[str]:
     (['1', '0', '0.5', ''], ['1', '0.5'], ['P', 'F'])
     """
     words = {cell: cell.lower().rstrip(".") for cell in cells if cell[:1].isalpha()}
-    said = {*words.values()} - {*GAPS, "nan"}
+    said = {*words.values()} - {*GAPS}
     scores = max(VERDICTS, key=lambda scores: len(said & scores.keys()))
     if "p" in said and not said & {"c", "i"}:
         return [*cells]
@@ -71,39 +72,49 @@ def _by_proxy(names: Sequence[str], columns: Columns, key: str) -> dict[str, tup
 
 
 def _scores(table: Table, name: str, scale: Sequence[str], failures: Sequence[str]) -> np.ndarray:
-    own = table.only(name)
-    if failures or scale or not _all_numbers(table, name):
-        cells, failed = table.text(name).dictionary_encode(), {*map(meaning, failures)}
-        distinct = ["" if meaning(cell) in failed else cell for cell in cells.dictionary.to_pylist()]
-        if not all(map(NUMBER.fullmatch, scale)):
-            points = Names(scale)
-            distinct = [
-                str(scale.index(found[0])) if (found := points.meant(cell)) else cell for cell in distinct
-            ]
-        else:
-            distinct = as_verdicts(distinct)
-        text = pa.array(distinct, TEXT)
-        good = looks_numeric(text) | np.isin([*map(str.lower, distinct)], GAPS)
-        table.require(
-            good[cells.indices],
-            name,
-            f"is not a number: if it marks a failed call, say {command('--proxy-failure', f'{name}=MARK')}; "
-            f"or list the words, lowest first, as in {command('--proxy-scale', f'{name}=bad,fair,good')}",
-        )
-        if not text.equals(cells.dictionary):
-            own = replace(table, columns={name: text.take(cells.indices)})
-    scores = own.with_gaps(name)
+    scores = None if failures or scale else table.with_gaps(name)
+    if (
+        scores is None
+        or not _are_gaps(table.only(name).take(np.flatnonzero(np.isnan(scores))).text(name)).all()
+    ):
+        scores = _recoded(table, name, scale, failures).with_gaps(name)
     table.require(~np.isinf(scores), name, "is not finite: leave a missing score blank")
     if np.isnan(scores).all():
         raise InputError(f"{table.source}: the proxy {quoted(name)} has no scores")
     low, high = sorted(_ends(scale)) if scale else (-np.inf, np.inf)
-    advice = f"if it marks a failed call, say {command('--proxy-failure', f'{name}=MARK')}"
-    table.require(~((scores < low) | (scores > high)), name, f"is outside its scale: {advice}")
+    table.require(~((scores < low) | (scores > high)), name, f"is outside its scale: {_if_failed(name)}")
     return scores
 
 
-def _all_numbers(table: Table, name: str) -> bool:
-    return pa.types.is_floating(table.columns[name].type) or bool(looks_numeric(table.text(name)).all())
+def _recoded(table: Table, name: str, scale: Sequence[str], failures: Sequence[str]) -> Table:
+    """With the column's words as numbers, and its marks of failure as gaps."""
+    cells, failed = table.text(name).dictionary_encode(), {*map(meaning, failures)}
+    distinct = ["" if failed and meaning(cell) in failed else cell for cell in cells.dictionary.to_pylist()]
+    if all(map(NUMBER.fullmatch, scale)):
+        distinct = as_verdicts(distinct)
+    else:
+        points = Names(scale)
+        distinct = [
+            str(scale.index(found[0])) if (found := points.meant(cell)) else cell for cell in distinct
+        ]
+    text = pa.array(distinct, TEXT)
+    table.require(
+        (looks_numeric(text) | _are_gaps(text))[cells.indices],
+        name,
+        f"is not a number: {_if_failed(name)}; "
+        f"or list the words, lowest first, as in {command('--proxy-scale', f'{name}=bad,fair,good')}",
+    )
+    return (
+        table if text.equals(cells.dictionary) else replace(table, columns={name: text.take(cells.indices)})
+    )
+
+
+def _are_gaps(text: pa.Array) -> np.ndarray:
+    return np.asarray(pc.is_in(pc.utf8_lower(text), pa.array(GAPS, TEXT)))
+
+
+def _if_failed(name: str) -> str:
+    return f"if it marks a failed call, say {command('--proxy-failure', f'{name}=MARK')}"
 
 
 def read_ratings(

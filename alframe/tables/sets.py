@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -36,22 +37,18 @@ def read_sets(table: Table, column: str, known: Sequence[str]) -> tuple[tuple[st
     classes = tuple(known) or widened((), in_order(sorted(written)))
     for name, other in spelt_twice(classes):
         raise InputError(f"{table.source}: {quoted(name)} is also spelt {quoted(other)}: use one way")
-    unsplit = not known and max(map(len, sets)) == 1
     Limits().check(table.source, cells=len(table) * len(classes))
     numbered = known and are_numbers(written) and not are_numbers(known)
     lookup = ClassNames(map(str, range(len(classes))) if numbered else classes)
-    flags = np.zeros((len(sets), len(classes)), dtype=bool)
-    for code, names in enumerate(sets):
-        places = lookup.places(names)
-        if (places < 0).any():
-            stranger = quoted(names[int(places.argmin())])
-            raise table.fault(int((rows == code).argmax()), f"{stranger} is not one of {listed(classes)}")
-        if unsplit and " " in "".join(names):
-            raise table.fault(
-                int((rows == code).argmax()),
-                f"{quoted(names[0])} may be one class or several: name them all with --classes",
-            )
-        flags[code, places] = True
+    places = dict(zip(written, lookup.places(written).tolist(), strict=True))
+    faults = {name: f"is not one of {listed(classes)}" for name in written if places[name] < 0}
+    if not known and max(map(len, sets)) == 1:
+        unsplit = (name for name in written if " " in name)
+        faults |= dict.fromkeys(unsplit, "may be one class or several: name them all with --classes")
+    for code, name in ((code, name) for code, names in enumerate(sets) for name in names if name in faults):
+        raise table.fault(int((rows == code).argmax()), f"{quoted(name)} {faults[name]}")
+    flags, codes = np.zeros((len(sets), len(classes)), bool), np.arange(len(sets)).repeat([*map(len, sets)])
+    flags[codes, [places[name] for names in sets for name in names]] = True
     return classes, flags[rows]
 
 
@@ -71,4 +68,5 @@ def _split(cells: list[str], known: ClassNames) -> list[list[str]]:
         words = cell.split()
         return words if are_numbers(words) or all(map(known.meant, words)) else [cell]
 
-    return [[re.sub(WHOLE, r"\1", name.strip()) for name in parts(cell) if name.strip()] for cell in cells]
+    tidy = cache(lambda name: re.sub(WHOLE, r"\1", name.strip()))
+    return [[*filter(None, map(tidy, parts(cell)))] for cell in cells]

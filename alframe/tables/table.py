@@ -20,7 +20,8 @@ THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # A column of vectors under the first name is the same as one column an entry under the second.
 VECTORS = {"probs": "prob_", "logits": "logit_", "helper_probs": "helper_prob_", "features": "feature_"}
 GLANCE = 100  # rows that stand for a column
-GAPS = ("", "na", "n/a", "#n/a", "null", "none")
+CACHED_CELLS = 1 << 16  # few enough to be transposed in cache
+GAPS = ("", "na", "n/a", "#n/a", "null", "none", "nan")
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,7 @@ class Layout:
         return any(f"{wanted}.".lower().startswith(f"{name}.".lower()) for wanted in self.named)
 
     def fits(self, names: Collection[str]) -> bool:
-        return all(
-            any(re.fullmatch(wanted, name, re.IGNORECASE) for name in names) for wanted in self.patterns
-        )
+        return all(any(map(re.compile(wanted, re.IGNORECASE).fullmatch, names)) for wanted in self.patterns)
 
     def require(self, source: str, names: Collection[str]) -> None:
         found = [name for name in names if name]
@@ -151,12 +150,8 @@ class Table:
 
     def numbers(self, name: str) -> np.ndarray:
         """A column as floats. It may be written with decimal commas or thousands marks, or in per cent."""
-        column = self.columns[name]
-        if not column.null_count and not (self.decimal_comma and column.type == TEXT):
-            try:
-                return np.asarray(column if pa.types.is_floating(column.type) else column.cast(pa.float64()))
-            except pa.ArrowException:
-                pass
+        if not self.columns[name].null_count and (plain := self._cast(name)) is not None:
+            return plain
         given = _ungrouped(self.text(name))
         digits = _with_points(given)
         self.require(pc.match_substring_regex(digits, NUMBER), name, "is not a number")
@@ -164,22 +159,25 @@ class Table:
         return np.asarray(digits.cast(pa.float64())) / np.where(pc.ends_with(given, "%"), 100, 1)
 
     def with_gaps(self, name: str) -> np.ndarray:
-        """As `numbers`, with NaN where a cell is blank, NA or the like."""
-        given = ~np.asarray(pc.is_in(pc.utf8_lower(self.text(name)), pa.array(GAPS, TEXT)))
-        values = np.full(len(self), np.nan)
-        values[given] = self.only(name).take(np.flatnonzero(given)).numbers(name)
+        """As `numbers`, with NaN for each cell that is no number."""
+        if (plain := self._cast(name)) is not None:
+            return plain.astype(np.float64)
+        values, rows = np.full(len(self), np.nan), np.flatnonzero(looks_numeric(self.text(name)))
+        values[rows] = self.only(name).take(rows).numbers(name)
         return values
 
     def matrix(self, names: Sequence[str]) -> np.ndarray:
         """Some columns as floats, side by side."""
-        columns = [self.columns[name] for name in names]
-        if not all(pa.types.is_floating(column.type) and not column.null_count for column in columns):
+        table = pa.table([self.columns[name] for name in names], names)
+        kind, *others = {*table.schema.types}
+        if others or not pa.types.is_floating(kind) or any(column.null_count for column in table.columns):
             columns = [self.numbers(name) for name in names]
-        blocks = pa.table(columns, names=names).to_batches(max_chunksize=1 << 14)  # each stays in cache
-        kind, start = np.result_type(*map(np.asarray, blocks[0].columns)), 0
-        matrix = np.empty((len(self), len(names)), kind)
-        for block in blocks:
-            matrix[start : (start := start + len(block))] = np.array([*map(np.asarray, block.columns)]).T
+            kind = pa.from_numpy_dtype(np.result_type(*columns))
+            table = pa.table([pa.array(column, kind) for column in columns], names)
+        matrix, start = np.empty(table.shape, kind.to_pandas_dtype()), 0
+        for block in table.to_batches(max(256, CACHED_CELLS // len(names))):
+            if len(block):
+                matrix[start : (start := start + len(block))] = block.to_tensor(row_major=False)
         return matrix
 
     def require(self, good: Any, name: str, fault: str) -> None:
@@ -188,6 +186,14 @@ class Table:
             row = int(good.argmin())
             cell = self.text(name)[row].as_py()
             raise self.fault(row, f"{name} {quoted(cell)} {fault}" if cell else f"{name} is empty")
+
+    def _cast(self, name: str) -> np.ndarray | None:
+        """A column as floats, if Arrow reads every cell as it stands."""
+        column = self.columns[name]
+        if not (self.decimal_comma and column.type == TEXT):
+            with suppress(pa.ArrowException):
+                return np.asarray(column if pa.types.is_floating(column.type) else column.cast(pa.float64()))
+        return None
 
     def _check_marks(self, name: str, given: pa.Array) -> None:
         commas, points = (np.asarray(pc.match_substring(given, mark)) for mark in ",.")
