@@ -5,6 +5,7 @@ import hashlib
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import fields, is_dataclass
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -148,14 +149,25 @@ def digests(codes: Labels) -> Tensor:
 
 
 def digest(code: Any) -> bytes:
+    if type(code) is str:
+        return _text_digest(code)
     if is_dataclass(code):
         code = [getattr(code, field.name) for field in fields(code) if field.compare]
+    if isinstance(code, list | tuple):
+        return _hashed(b"".join(map(digest, code)))
     if isinstance(code, Mapping | set | frozenset):
-        content = b"".join(sorted(map(digest, code.items() if isinstance(code, Mapping) else code)))
-    elif isinstance(code, list | tuple):
-        content = b"".join(map(digest, code))
-    else:
-        content = np.asarray(code).tobytes() if isinstance(code, np.ndarray | Tensor) else repr(code).encode()
+        return _hashed(b"".join(sorted(map(digest, code.items() if isinstance(code, Mapping) else code))))
+    return _hashed(
+        np.asarray(code).tobytes() if isinstance(code, np.ndarray | Tensor) else repr(code).encode()
+    )
+
+
+@lru_cache(1 << 12)  # tags and documents' ids recur
+def _text_digest(text: str) -> bytes:
+    return _hashed(repr(text).encode())
+
+
+def _hashed(content: bytes) -> bytes:
     return hashlib.blake2b(content, digest_size=8).digest()
 
 

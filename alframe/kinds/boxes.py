@@ -142,7 +142,7 @@ class Boxes(Kind):
             return output
         boxes, labels = self._objects(output)
         order = np.argsort(-(scores := _column(output, "scores", len(boxes))), kind="stable")
-        if len(order) > MOST_DETECTIONS:
+        if len(order) > MOST_DETECTIONS and np.unique_counts(labels).counts.max() > MOST_DETECTIONS:
             order = order[pd.Series(order).groupby(labels[order]).cumcount() < MOST_DETECTIONS]
         return Objects(boxes, labels, scores, np.zeros(len(boxes), bool)).where(order)
 

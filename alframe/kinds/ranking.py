@@ -1,7 +1,8 @@
 """Documents ranked for a query. The scores are trec_eval's: ndcg_cut, recall and recip_rank."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -55,15 +56,15 @@ class Ranking(Kind):
         if not isinstance(label, Mapping):
             raise InputError(f"is {label!r:.60}, which is not a dict from a document's id to its grade")
         grades = dict(zip(_ids(label), map(as_number, label.values()), strict=True))
-        for document, grade in grades.items():
-            if not math.isfinite(grade):
-                raise InputError(f"has no finite number for the document {document!r}")
+        if not all(map(math.isfinite, grades.values())):
+            document = next(document for document, grade in grades.items() if not math.isfinite(grade))
+            raise InputError(f"has no finite number for the document {document!r}")
         return grades
 
     def prediction(self, output: Any) -> Ranked:
         if isinstance(output, Mapping):  # trec_eval breaks ties by id, the last first
             scores = self.code(output)
-            return tuple(sorted(scores, key=lambda document: (scores[document], document), reverse=True))
+            return tuple(sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True))
         output = output.tolist() if isinstance(output, np.ndarray | Tensor) else output
         if isinstance(output, str) or not isinstance(output, Sequence):
             raise InputError(f"is {output!r:.60}, which is not a list of document ids, best first")
@@ -79,12 +80,10 @@ class Ranking(Kind):
         return [dict.fromkeys(prediction[:1], 1.0), {}]
 
 
-def _ids(documents: Iterable[Any]) -> Ranked:
-    ids: dict[str, None] = {}
-    for document in documents:
-        if not isinstance(document, str | Integral) or isinstance(document, bool):
+def _ids(documents: Collection[Any]) -> Ranked:
+    for kind, document in dict(zip(map(type, documents), documents, strict=True)).items():
+        if not issubclass(kind, str | Integral) or kind is bool:
             raise InputError(f"has the id {document!r:.60}, which is neither text nor a whole number")
-        if str(document) in ids:
-            raise InputError(f"has the document {document!r} twice")
-        ids[str(document)] = None
-    return tuple(ids)
+    if len({*(ids := tuple(map(str, documents)))}) < len(ids):
+        raise InputError(f"has the document {Counter(ids).most_common(1)[0][0]!r} twice")
+    return ids

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,15 @@ from alframe.metrics.by_row import RowRatio
 from alframe.metrics.confusion import PRECISION_WEIGHT
 
 Tagged = tuple[str, ...]
+TAG = re.compile("O|[BIES](-.+)?")
 
 
 def entities(tags: Tagged) -> set[tuple[str, int, int]]:
     """The type, first token and last token of each. An I that continues nothing starts one, as in CoNLL."""
     found: list[tuple[str, int, int]] = []
-    for place, (before, tag) in enumerate(zip(("O", *tags), tags, strict=False)):
+    for place, tag in enumerate(tags):
         if tag != "O":
+            before = tags[place - 1] if place else "O"
             continues = tag[0] in "IE" and before[0] in "BI" and before[2:] == tag[2:]
             found.append((tag[2:], found.pop()[1] if continues else place, place))
     return set(found)
@@ -47,10 +50,11 @@ class Tags(Kind):
             raise InputError(f"is {label!r:.60}, which is not a list of tags")
         names = self.classes or {}
         tags = tuple(
-            str(names.get(int(tag), tag) if isinstance(tag, int | np.integer) else tag) for tag in label
+            tag if type(tag) is str else str(names.get(int(tag), tag) if isinstance(tag, Integral) else tag)
+            for tag in label
         )
         for tag in dict.fromkeys(tags):
-            if not re.fullmatch("O|[BIES](-.+)?", tag):
+            if not TAG.fullmatch(tag):
                 raise InputError(
                     f"has {tag!r}, which is no tag like B-PER or O; classes= names numbered tags"
                 )

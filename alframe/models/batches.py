@@ -15,7 +15,7 @@ from alframe.errors import InputError, check_whole
 from alframe.models.collation import Collate, ReorderedError, collate, collate_in_order
 from alframe.models.lightning import loader_of
 from alframe.models.parts import is_text, is_tuple, tensors_in
-from alframe.tensors import as_tensor
+from alframe.tensors import as_tensor, on_cpu
 
 BATCH_ROWS = 256
 
@@ -84,12 +84,7 @@ def in_batches(
         batches = _from_loader(loader, rows, collate_fn, whole=parts is None)
     else:
         batches = ((_take(data, part, "data"), len(part)) for part in rows or ())
-    while True:
-        with torch.device("cpu"):  # whatever the default device is
-            batch = next(batches, None)
-        if batch is None:
-            return
-        yield batch
+    yield from iter(on_cpu(lambda: next(batches, None)), None)
 
 
 def _is_loader_or_array(data: Any) -> bool:

@@ -37,36 +37,47 @@ def collate(items: list[Any]) -> Any:
 
 def with_tensors(item: Any) -> Any:
     """The item with each list of numbers as a tensor, and each other list of parts as a tuple."""
-    if isinstance(item, Mapping):
-        return {key: with_tensors(part) for key, part in item.items()}
+    if isinstance(item, Tensor):
+        return item
     if _is_numbers(item):
         return as_tensor(item, "data")
-    return tuple(map(with_tensors, item)) if type(item) in (tuple, list) else item
+    if type(item) in (tuple, list):
+        return tuple(map(with_tensors, item))
+    return {key: with_tensors(part) for key, part in item.items()} if isinstance(item, Mapping) else item
 
 
 def _is_numbers(item: Any) -> bool:
-    return isinstance(item, list) and bool(item) and all(isinstance(x, Real) or _is_numbers(x) for x in item)
+    if not isinstance(item, list) or not item:
+        return False
+    return all(issubclass(kind, Real) for kind in {*map(type, item)}) or all(map(_is_numbers, item))
 
 
 def collate_in_order(collate_fn: Collate, items: list[Any]) -> Any:
     """The user's batch, unless `collate_fn` sorts it, as packed sequences once needed."""
 
-    def tensors(*some: Any) -> list[Tensor]:
-        batch = collate_fn(apply_to_collection(list(some), Tensor, torch.clone, allow_frozen=True))
+    def collated(*some: Any) -> Any:  # of copies, since it may work in place
+        return collate_fn(apply_to_collection(list(some), Tensor, torch.clone, allow_frozen=True))
+
+    def tensors(batch: Any) -> list[Tensor]:
         return tensors_in(batch) or tensors_in(getattr(batch, "__dict__", None))
 
     def mirrored(ahead: Tensor, back: Tensor) -> bool:
         axes = (axis for axis, size in enumerate(ahead.shape[:2]) if size == len(items))
         return any(torch.equal(ahead, back.flip(axis)) for axis in axes)
 
+    def equal(batch: Any, other: Any) -> list[bool]:
+        return list(map(torch.equal, tensors(batch), tensors(other)))
+
     def sorts(a: Any, b: Any) -> bool:
         """Whatever its layout, a sorted pair is the same in both orders although its items differ."""
-        same = list(map(torch.equal, tensors(a, b), tensors(b, a)))
-        alike = map(torch.equal, tensors(a, a), tensors(b, b)) if any(same) else same
+        same = equal(collated(a, b), collated(b, a))
+        alike = equal(collated(a, a), collated(b, b)) if any(same) else same
         return any(both and not twins for both, twins in zip(same, alike, strict=False))
 
+    if len(items) == 1:
+        return collate_fn(items)
     # Where reversing the items just reverses the rows, no pair needs to be tried.
-    in_order = len(items) == 1 or all(map(mirrored, tensors(*items), tensors(*items[::-1])))
+    in_order = all(map(mirrored, tensors(batch := collated(*items)), tensors(collated(*items[::-1]))))
     if not in_order and any(sorts(a, b) for a, b in pairwise(items)):
         raise ReorderedError("the collate_fn reorders its batch: leave out the sort, or set batch_size=1")
-    return collate_fn(items)
+    return batch
