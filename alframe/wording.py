@@ -3,7 +3,7 @@
 import math
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # A terminal obeys these: the C0 and C1 controls but for tab and newline, and the overrides of direction.
 CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -38,6 +38,17 @@ def joined(names: Iterable[object]) -> str:
     """
     *most, last = (f"“{name}”" for name in names)
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def quoted(value: object) -> str:
+    """A cell or a name as it appears in a one-line message."""
+    return repr(value[:57] + "..." if isinstance(value, str) and len(value) > 60 else value)
+
+
+def listed(names: Sequence[object], most: int = 12) -> str:
+    """Some names as they appear in a one-line message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more
 
 
 def printable(text: object) -> str:

@@ -14,9 +14,10 @@ import torch
 from torch import Tensor
 
 from alframe.data.labels import LabelSpace
-from alframe.data.names import as_classes, as_number, listed, places
+from alframe.data.names import as_classes, as_number, places
 from alframe.data.sample import Labels
 from alframe.errors import InputError, RowError, choose
+from alframe.wording import listed
 
 
 class Kind(LabelSpace):

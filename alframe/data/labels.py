@@ -12,11 +12,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from alframe.data.names import Names, as_number, column_order, listed, misnumbered, places
+from alframe.data.names import Names, as_number, column_order, misnumbered, places
 from alframe.data.sample import Labels
 from alframe.errors import InputError, RowError
 from alframe.stats.tails import beyond
 from alframe.tensors import as_array
+from alframe.wording import listed
 
 TRIED_CLASSES = 11  # besides the prediction, as a row's extremes; it bounds the cost of trying them
 

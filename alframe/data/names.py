@@ -13,6 +13,7 @@ import pandas as pd
 from alframe.errors import InputError
 from alframe.models.names import in_order
 from alframe.tensors import as_array
+from alframe.wording import listed
 
 Names = Sequence[Any]
 
@@ -104,10 +105,6 @@ def check_spellings(ours: Any, theirs: Any, both: str) -> None:
                 f"{both} predict {name!r} and {twin!r} for the same rows, and neither uses the other's name: "
                 "name the class alike, or if they are two classes, list all the classes"
             )
-
-
-def listed(names: Names) -> str:
-    return ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)
 
 
 def as_number(name: Any) -> float:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from alframe.core import Task
 from alframe.data.groups import group_members
-from alframe.data.names import listed, places
+from alframe.data.names import places
 from alframe.errors import InputError
 from alframe.estimators import SampleMean
 from alframe.evaluation.analysis import Analysis
@@ -19,7 +19,7 @@ from alframe.evaluation.result import Result
 from alframe.inference import interval
 from alframe.inference.power import labels_needed, margin_for
 from alframe.report.display import as_html
-from alframe.wording import counted
+from alframe.wording import counted, listed
 
 PROVED, DISPROVED, UNDECIDED = "proved", "disproved", "undecided"
 MORE = "More labels are needed, and there is no telling how many."

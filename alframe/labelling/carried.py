@@ -24,8 +24,8 @@ from alframe.labelling.settings import FIXED, Settings
 from alframe.labelling.store import Store, open_store
 from alframe.tables import Predictions
 from alframe.tables.align import matched, rows_of
-from alframe.tables.table import as_text, quoted
-from alframe.wording import command
+from alframe.tables.table import as_text
+from alframe.wording import command, quoted
 
 KEPT = ("batch_size", "step", "instructions", "descriptions", "labellers", "overlap", "own_draw")
 

@@ -29,7 +29,7 @@ from alframe.metrics import Metric, get_metric
 from alframe.metrics.answers import Mean, OfAnswers
 from alframe.tables import Predictions
 from alframe.tables.classes import widened
-from alframe.tables.table import quoted
+from alframe.wording import quoted
 
 Steps = Evaluation | Comparison | Thresholding
 NO_GROUP = "(blank)"

@@ -17,8 +17,7 @@ from alframe.tables import Columns, Predictions, read_predictions
 from alframe.tables.align import aligned
 from alframe.tables.benchmark import Benchmark
 from alframe.tables.harness import find_logs, holds_logs
-from alframe.tables.table import listed, quoted
-from alframe.wording import command, counted
+from alframe.wording import command, counted, listed, quoted
 
 MAX_MODELS = 1000
 UNNAMED = "model 1"

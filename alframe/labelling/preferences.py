@@ -11,7 +11,7 @@ import numpy as np
 
 from alframe.errors import InputError
 from alframe.labelling.settings import Settings
-from alframe.tables.table import quoted
+from alframe.wording import quoted
 
 LEFT, TIE, RIGHT = SIDES = ("left", "tie", "right")
 

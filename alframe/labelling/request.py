@@ -24,8 +24,7 @@ from alframe.labelling.preferences import implied
 from alframe.labelling.settings import FIXED, Settings
 from alframe.labelling.store import open_store
 from alframe.tables import Columns
-from alframe.tables.table import quoted
-from alframe.wording import command
+from alframe.wording import command, quoted
 
 
 @dataclass(frozen=True)

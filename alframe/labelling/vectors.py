@@ -8,7 +8,7 @@ from alframe.labelling.settings import Settings
 from alframe.tables.lists import entries
 from alframe.tables.names import Names
 from alframe.tables.sets import FLAGS, NO_CLASS
-from alframe.tables.table import listed, quoted
+from alframe.wording import listed, quoted
 
 COUNT = r"((?:0|[1-9]\d{0,14})(?:\.\d+)?)"
 # A spreadsheet makes a date of 3/10, and a bare comma may be a decimal mark.

@@ -16,6 +16,7 @@ from alframe.errors import InputError
 from alframe.models.lightning import loader_of
 from alframe.models.parts import is_label
 from alframe.tensors import as_array
+from alframe.wording import listed
 
 
 def in_order(classes: Any) -> list[Any]:
@@ -68,9 +69,7 @@ def places_among(own: list[Any], classes: Any) -> list[int]:
         return same
     if not any(place is not None for place in found) and all(name in range(len(names)) for name in own):
         return list(map(int, own))  # indices, of which the model saw only some
-    raise InputError(
-        f"classes must hold the model's own ({', '.join(map(str, own[:8]))}), or rename them in that order"
-    )
+    raise InputError(f"classes must hold the model's own ({listed(own)}), or rename them in that order")
 
 
 def spread_out(table: Tensor, places: list[int], width: int, kind: str) -> Tensor:

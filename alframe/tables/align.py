@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.classes import are_numbers, in_order, widened
 from alframe.tables.predictions import Predictions
-from alframe.tables.table import as_text, listed, quoted
+from alframe.tables.table import as_text
+from alframe.wording import listed, quoted
 
 
 def rows_of(wanted: pa.Array, ids: pa.Array) -> np.ndarray:

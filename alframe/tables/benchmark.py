@@ -13,8 +13,8 @@ from alframe.progress import progress
 from alframe.tables.harness import Log, find_logs, read_log, same_score, short
 from alframe.tables.harness_summary import Summary
 from alframe.tables.predictions import Predictions
-from alframe.tables.table import as_text, listed
-from alframe.wording import counted
+from alframe.tables.table import as_text
+from alframe.wording import counted, listed
 
 TASK, DIGEST = "task", "doc_hash"
 WHOLE = "earlier models' logs must be of the whole task, with no --limit or --samples"

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.tables.names import ClassNames, class_meaning, meaning
-from alframe.tables.table import Table, listed, looks_numeric, quoted
-from alframe.wording import command
+from alframe.tables.table import Table, looks_numeric
+from alframe.wording import command, listed, quoted
 
 MAX_CLASSES = 10_000
 FEW = 20  # distinct numbers that are more likely classes than quantities

@@ -9,7 +9,8 @@ import numpy as np
 
 from alframe.errors import InputError
 from alframe.tables.names import meaning
-from alframe.tables.table import Layout, quoted
+from alframe.tables.table import Layout
+from alframe.wording import quoted
 
 PREDICTION = ("prediction", "predictions", "predicted")
 SCORES = "(prob|logit|helper_prob)_.+"

@@ -20,8 +20,8 @@ from alframe.tables.formats import reading
 from alframe.tables.harness_scores import Score, as_averaged
 from alframe.tables.harness_summary import Summary
 from alframe.tables.records import json_lines
-from alframe.tables.table import ANY, listed
-from alframe.wording import command
+from alframe.tables.table import ANY
+from alframe.wording import command, listed
 
 FILE_NAME, PATTERN = "samples_<task>_<time>.jsonl", "samples_*.jsonl"
 NAME = re.compile(r"samples_(?P<task>.+?)(_(?P<time>\d{4}-\d\d-\d\d[^_]*))?\.jsonl")

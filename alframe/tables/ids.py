@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.tables.names import Names
-from alframe.tables.table import Table, as_text, listed, quoted
+from alframe.tables.table import Table, as_text
+from alframe.wording import listed, quoted
 
 
 def find_ids(

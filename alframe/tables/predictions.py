@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.names import ClassNames
 from alframe.tables.roles import Roles
-from alframe.tables.table import Table, as_text, nested, quoted, typed
+from alframe.tables.table import Table, as_text, nested, typed
+from alframe.wording import quoted
 
 if TYPE_CHECKING:
     from alframe.data import Pool

@@ -18,8 +18,8 @@ from alframe.tables.ranked import best_of_ranked
 from alframe.tables.roles import ID, LABEL, Roles, possible_ids
 from alframe.tables.scores import read_proxies, scale_ends
 from alframe.tables.sets import read_sets
-from alframe.tables.table import GAPS, Table, as_text, holds_lists, listed, quoted
-from alframe.wording import command
+from alframe.tables.table import GAPS, Table, as_text, holds_lists
+from alframe.wording import command, listed, quoted
 
 TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 USUAL = Columns()

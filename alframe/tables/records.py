@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.progress import progress
-from alframe.tables.table import ANY, GLANCE, TEXT, VECTORS, Layout, Table, listed
+from alframe.tables.table import ANY, GLANCE, TEXT, VECTORS, Layout, Table
 from alframe.tables.text import open_text, read_text
+from alframe.wording import listed
 
 MOST_BYTES = 200 * 10**6  # of one JSON value, which takes ten times its size or more once it is parsed
 # Numbers are left as written, so that the id 1e5 stays "1e5".

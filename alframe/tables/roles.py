@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.columns import PREDICTION, Columns, flag
 from alframe.tables.scores import proxy_columns
-from alframe.tables.table import GLANCE, VECTORS, Table, as_text, listed, looks_numeric
-from alframe.wording import command
+from alframe.tables.table import GLANCE, VECTORS, Table, as_text, looks_numeric
+from alframe.wording import command, listed
 
 ID = ("id", "ids")
 ROW_NAMES = ("index", "idx", "", "unnamed: 0")  # of GLUE, of Hugging Face's data sets, of R and of pandas

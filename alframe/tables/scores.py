@@ -12,8 +12,8 @@ from alframe.errors import InputError
 from alframe.tables.columns import Columns
 from alframe.tables.formats import read_table, reading
 from alframe.tables.names import NUMBER, Names, meaning
-from alframe.tables.table import ANY, GAPS, TEXT, Table, as_text, column_called, listed, looks_numeric, quoted
-from alframe.wording import command
+from alframe.tables.table import ANY, GAPS, TEXT, Table, as_text, column_called, looks_numeric
+from alframe.wording import command, listed, quoted
 
 VERDICTS: tuple[dict[str, float], ...] = (
     {"true": 1, "yes": 1, "y": 1, "pass": 1, "passed": 1, "correct": 1, "success": 1, "partial": 0.5}

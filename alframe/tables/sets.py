@@ -11,7 +11,8 @@ from alframe.tables.classes import WHOLE, are_numbers, in_order, spelt_twice, wi
 from alframe.tables.limits import Limits
 from alframe.tables.lists import cells_of, entries
 from alframe.tables.names import ClassNames
-from alframe.tables.table import Table, as_text, listed, quoted
+from alframe.tables.table import Table, as_text
+from alframe.wording import listed, quoted
 
 NO_CLASS = "(none)"  # since a blank is no answer
 FLAGS = {"0": False, "1": True, "false": False, "true": True}

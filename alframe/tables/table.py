@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.tables.limits import Limits
+from alframe.wording import listed, quoted
 
 TEXT = pa.large_string()
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
@@ -262,17 +263,6 @@ def typed(column: pa.Array) -> np.ndarray:
 def looks_numeric(text: pa.Array) -> np.ndarray:
     """Which cells `Table.numbers` could read."""
     return np.asarray(pc.match_substring_regex(_with_points(_ungrouped(text)), NUMBER))
-
-
-def quoted(cell: str) -> str:
-    """A cell as it appears in a one-line message."""
-    return repr(cell if len(cell) <= 60 else cell[:57] + "...")
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    """Some names as they appear in a one-line message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(quoted, names[:most])) + more
 
 
 def _ungrouped(text: pa.Array) -> pa.Array:

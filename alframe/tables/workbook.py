@@ -14,7 +14,8 @@ import pyarrow as pa
 from alframe.errors import InputError
 from alframe.progress import progress
 from alframe.tables.header import HEADER_WITHIN, Header, cleaned, likeliest
-from alframe.tables.table import TEXT, Layout, Table, listed
+from alframe.tables.table import TEXT, Layout, Table
+from alframe.wording import listed
 
 
 def read_workbook(path: Path, layout: Layout) -> Table:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from alframe.data.names import listed
 from alframe.errors import InputError
 from alframe.evaluation.diagnostics.labelled import Labelled
 from alframe.evaluation.result import Groups, Result
 from alframe.progress import progress
 from alframe.report.display import as_html
 from alframe.report.plots import plot_panels
+from alframe.wording import listed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

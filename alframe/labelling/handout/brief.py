@@ -12,8 +12,8 @@ from alframe.errors import InputError
 from alframe.labelling.handout.forms import Form
 from alframe.labelling.settings import Settings
 from alframe.tables.names import Names
-from alframe.tables.table import listed, quoted
 from alframe.tables.text import open_text
+from alframe.wording import listed, quoted
 
 LONGEST_INSTRUCTIONS = 100_000
 LABELLER_NAME = re.compile(r"\w[\w -]{0,39}")  # it goes into files' names

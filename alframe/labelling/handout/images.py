@@ -15,8 +15,7 @@ from alframe.labelling.settings import Settings
 from alframe.labelling.store import Copy, Store, digest
 from alframe.progress import progress
 from alframe.tables import Predictions
-from alframe.tables.table import quoted
-from alframe.wording import counted
+from alframe.wording import counted, quoted
 
 MAX_IMAGE_BYTES = 200 * 10**6  # of one page; a browser holds it all in memory
 COMPARED = 20  # copies, to tell the study's folder of images from another

@@ -20,7 +20,8 @@ from alframe.tables.formats import read_table, reading
 from alframe.tables.ids import find_ids
 from alframe.tables.limits import Limits
 from alframe.tables.records import read_json_list, table_of_records
-from alframe.tables.table import Layout, Table, quoted
+from alframe.tables.table import Layout, Table
+from alframe.wording import quoted
 
 ID = (label_studio.ID, "id", "ids")
 MARK, NOTES = "mark", ("note", "notes", "comment", "comments")

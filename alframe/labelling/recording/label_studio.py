@@ -11,7 +11,8 @@ from alframe.errors import InputError
 from alframe.labelling.store import SKIPPED
 from alframe.tables import Predictions
 from alframe.tables.records import parse_json
-from alframe.tables.table import Table, column_called, listed
+from alframe.tables.table import Table, column_called
+from alframe.wording import listed
 
 ID = "sample_id"  # its exports overwrite a key called id
 CONTROL = "label"

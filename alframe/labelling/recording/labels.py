@@ -13,7 +13,8 @@ from alframe.labelling.settings import Settings
 from alframe.tables.lists import cells_of, lone
 from alframe.tables.names import ClassNames, Names
 from alframe.tables.scores import as_verdicts
-from alframe.tables.table import Table, as_text, listed, quoted
+from alframe.tables.table import Table, as_text
+from alframe.wording import listed, quoted
 
 LABEL = ("label", "labels", "choice")
 

@@ -11,8 +11,8 @@ from alframe.labelling.store import Store
 from alframe.progress import progress
 from alframe.tables.benchmark import DIGEST
 from alframe.tables.harness import Document, Log, find_logs, read_log, short, task_of
-from alframe.tables.table import Table, as_text, listed, quoted
-from alframe.wording import counted
+from alframe.tables.table import Table, as_text
+from alframe.wording import counted, listed, quoted
 
 MODEL = "model"  # the study's document that says whose logs it has taken
 

@@ -8,7 +8,8 @@ from alframe.errors import InputError
 from alframe.labelling.settings import Settings
 from alframe.labelling.store import OWNER, open_store
 from alframe.tables.names import Names
-from alframe.tables.table import Table, listed, quoted
+from alframe.tables.table import Table
+from alframe.wording import listed, quoted
 
 STUDY, GIVEN, LABELLER = "alframe_study", "alframe_given", "labeller"
 

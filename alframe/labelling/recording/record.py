@@ -12,7 +12,8 @@ from alframe.labelling.recording.revisions import Revisions, read_given
 from alframe.labelling.recording.team import Team
 from alframe.labelling.settings import Settings
 from alframe.labelling.store import OWNER, SKIPPED, Response, Store
-from alframe.tables.table import Table, quoted
+from alframe.tables.table import Table
+from alframe.wording import quoted
 
 
 def record(folder: Path, store: Store, table: Table, labeller: str | None, correct: bool) -> Receipt:

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from alframe.labelling.handout.items import as_shown, heading, load_items, shown_names
 from alframe.labelling.recording import label_studio
 from alframe.labelling.store import Store
-from alframe.tables.table import Table, column_called, quoted
+from alframe.tables.table import Table, column_called
+from alframe.wording import quoted
 
 SHORTEST_CUT = 255  # spreadsheets cut long cells, at this length or a greater one
 NO_TEXT = re.compile(r"|#[A-Z/0]+[?!]?|Err:\d+")  # or a spreadsheet's error in its place
