@@ -121,7 +121,7 @@ def _prepare_items(
     """Copy the pending rows' images, from the folder `given` or else the study's, and say what is amiss."""
     root = find_root(store, folder) if given is None else Path(given).resolve()
     notes = follow_root(store, root) if root and given is not None else ()
-    return notes + copy_images(store, load_items(store, plan.shared, store.pending()), root)
+    return notes + copy_images(store, [*load_items(store, plan.shared, store.pending())], root)
 
 
 def _stopped(loop: Steps, plan: Plan) -> str:

@@ -1,15 +1,16 @@
 """Results as HTML, for notebooks and reports. Charts are made of text and boxes, so they fit any width."""
 
 import base64
-import io
 import math
 import re
 import unicodedata
-import warnings
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from alframe.report import figures, sentences
 from alframe.report.glossary import measured, term
@@ -18,10 +19,6 @@ from alframe.wording import counted, percent, plain
 
 if TYPE_CHECKING:
     import jinja2
-    from matplotlib.figure import Figure
-
-# Text stays text, for the browser's fonts to draw.
-SVG = {"svg.fonttype": "none", "svg.hashsalt": "alframe"}
 
 
 @dataclass(frozen=True)
@@ -33,21 +30,28 @@ class Axis:
     @classmethod
     def over(cls, results: Iterable[Any], mark: float | None) -> Self:
         """The scale that holds `mark`, and each result that has a value."""
-        from matplotlib.ticker import MaxNLocator
-
         ends = [end for one in results if math.isfinite(one.value) for end in (one.low, one.value, one.high)]
-        finite = [end for end in (*ends, mark) if end is not None and math.isfinite(end)] or [0.0]
-        low, high = min(finite), max(finite)
+        return cls.around([end for end in (*ends, mark) if end is not None and math.isfinite(end)] or [0.0])
+
+    @classmethod
+    def around(cls, numbers: Any) -> Self:
+        """The scale that holds all `numbers`, in steps of 1, 2 or 5 times a power of ten."""
+        low, high = float(np.min(numbers)), float(np.max(numbers))
         if low == high:
             low, high = min(low, 0), max(high, 0) or float(low == 0)
-        short = 0.05 < max(-low, high) < 1000  # more ticks fit
-        ticks = MaxNLocator(4 if short else 3, steps=[1, 2, 5, 10], min_n_ticks=1).tick_values(low, high)
-        return cls([float(tick) for tick in ticks])
+        least = (high - low) / (4 if 0.05 < max(-low, high) < 1000 else 3)  # more fit if they are short
+        unit = 10.0 ** math.floor(math.log10(least))
+        step = next(factor * unit for factor in (1, 2, 5, 10) if factor >= round(least / unit, 9))
+        first, last = math.floor(round(low / step, 9)), math.ceil(round(high / step, 9))
+        return cls([step * place for place in range(first, last + 1)])
 
-    def at(self, number: float) -> float:
-        """How far along the number lies, in per cent."""
-        share = (number - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
-        return round(100 * min(max(share, 0), 1), 2)
+    def at(self, numbers: Any) -> Any:
+        """How far along each number lies, in per cent."""
+        return np.interp(numbers, (self.ticks[0], self.ticks[-1]), (0, 100)).round(1)
+
+    def points(self, xs: Any, ys: Any) -> Counter[tuple[float, float]]:
+        """Where points lie if both axes are this one, in order, and how many lie there."""
+        return Counter(zip(self.at(xs).tolist(), self.at(ys).tolist(), strict=True))
 
 
 def as_html(macro: str, shown: Any) -> str:
@@ -57,17 +61,6 @@ def as_html(macro: str, shown: Any) -> str:
 
 def data_uri(kind: str, data: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
-
-
-def embedded(draw: Callable[[], "Figure"]) -> str:
-    """What `draw` draws, as the address of an image."""
-    import matplotlib
-
-    file = io.BytesIO()
-    with matplotlib.rc_context(SVG), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        draw().savefig(file, format="svg", metadata={"Date": None, "Creator": None}, dpi=200)
-    return data_uri("image/svg+xml", file.getvalue())
 
 
 def direction(text: str) -> str:
@@ -100,7 +93,8 @@ def environment(*packages: str) -> "jinja2.Environment":
     found.globals.update(
         Axis=Axis,
         data_uri=data_uri,
-        embedded=embedded,
+        percent=percent,
+        plain=plain,
         progress_of=progress_of,
         remark=remark,
         standing=standing,

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 COLOUR = "#1f5fa8"
 MOST_LINES = 120
 MOST_NAMES = 20  # in a legend, or with a count in each cell of a matrix
-MOST_VECTOR_POINTS = 2000
 NAME_WIDTH = 32
 SQUARE = 3.6  # inches: at a phone's width, text keeps its size
 
@@ -63,22 +62,6 @@ def plot_widths(
     return _saved(figure, path)
 
 
-def plot_scatter(points: Mapping[str, tuple[Any, Any]], across: str, up: str) -> "Figure":
-    """Each name's points, larger where several coincide, beside the line of equal coordinates."""
-    figure, (axes,) = _canvas(SQUARE, SQUARE)
-    for pairs, colour in zip(points.values(), _colours(len(points)), strict=False):
-        (x, y), counts = np.unique(pairs, axis=1, return_counts=True)
-        sizes = 14 + (counts - 1) * min(14, 400 / counts.max())
-        axes.scatter(
-            x, y, sizes, color=colour, alpha=0.6, linewidth=0, rasterized=len(x) > MOST_VECTOR_POINTS
-        )
-    low, *_, high = sorted([*axes.get_xlim(), *axes.get_ylim()])
-    axes.set(xlim=(low, high), ylim=(low, high))
-    _annotate(figure, axes, dict(zip(points, axes.collections, strict=True)), (across, up), share=False)
-    axes.axline((low, low), slope=1, color="grey", linewidth=1)
-    return figure
-
-
 def plot_curves(
     title: str,
     names: tuple[str, str],
@@ -95,7 +78,7 @@ def plot_curves(
         if "low" in points and len(curves) == 1:
             axes.vlines(x, points["low"], points["high"], color=colour, alpha=0.35, linewidth=3)
     axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
-    _annotate(figure, axes, dict(zip(curves, axes.lines, strict=True)), names, share=True)
+    _annotate(figure, axes, dict(zip(curves, axes.lines, strict=True)), names)
     if diagonal:
         axes.axline((0, 0), slope=1, color="grey", linewidth=1, linestyle=":")
     axes.set_title(
@@ -161,13 +144,11 @@ def _colours(count: int) -> Iterable[Any]:
     return [COLOUR] if count == 1 else cycle(colormaps["tab10" if count <= 10 else "tab20"].colors)  # type: ignore[attr-defined]
 
 
-def _annotate(
-    figure: "Figure", axes: "Axes", lines: Mapping[Any, Any], names: tuple[str, str], share: bool
-) -> None:
-    """Name the axes, and each name's line or points in a legend underneath, for which the figure grows."""
+def _annotate(figure: "Figure", axes: "Axes", lines: Mapping[Any, Any], names: tuple[str, str]) -> None:
+    """Name the axes, and each name's line in a legend underneath, for which the figure grows."""
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
         axis.set_label_text(_wrapped(name), parse_math=False)
-        _number_ticks(axis, share)
+        _number_ticks(axis, share=True)
     if 1 < len(lines) <= MOST_NAMES:
         texts = list(map(_wrapped, lines))
         columns = max(1, min(4, 36 // (6 + max(map(len, texts)))))

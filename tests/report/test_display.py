@@ -81,7 +81,7 @@ def test_results_show_as_html_in_which_names_stay_text():
     ):
         assert "&lt;b&gt;$5 &amp; up" in shown._repr_html_()
         assert MARKUP not in shown._repr_html_()
-    assert "data:image/svg+xml" in result.reliability_curve()._repr_html_()
+    assert '<path class="curve" d="M' in result.reliability_curve()._repr_html_()
     widths = forecast(Pool(predictions=np.zeros(50, int)), [10], expected=0.2)
     assert f">{widths.widths[0]:.3g}<" in widths._repr_html_()
 

@@ -1,7 +1,7 @@
 """What a labeller is shown of a row: its text and its image, and never the model's answer."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -96,12 +96,14 @@ def image_columns(predictions: Predictions, show: Sequence[str]) -> list[str]:
     return [name for name in show if _holds_images(name, predictions.columns.get(name, predictions.ids))]
 
 
-def load_items(store: Store, predictions: Predictions, ids: Sequence[str], images: bool = True) -> list[Item]:
+def load_items(
+    store: Store, predictions: Predictions, ids: Sequence[str], images: bool = True
+) -> Iterator[Item]:
     """The items of some of the ids that were asked for."""
     asked, show = store.asked(), store.settings().shown
     rows = np.array([asked[name] for name in ids], dtype=np.int64)
     cells = {name: predictions.columns.get(name, predictions.ids).take(rows).to_pylist() for name in show}
-    pictured, items = image_columns(predictions, show), []
+    pictured = image_columns(predictions, show)
     for place, name in enumerate(ids):
         texts = {column: cells[column][place] for column in show if column not in pictured}
         paths = {column: cells[column][place] for column in pictured}
@@ -109,10 +111,7 @@ def load_items(store: Store, predictions: Predictions, ids: Sequence[str], image
         for copy in store.images(paths.values() if images else ()):
             with suppress(*UNREADABLE):  # formats 1 and 2 kept small files as they were, even damaged ones
                 found[copy.path] = copy.uri if copy.original else data_uri(decoded(copy.uri))
-        items.append(
-            Item(name, texts, paths, {key: found[path] for key, path in paths.items() if path in found})
-        )
-    return items
+        yield Item(name, texts, paths, {key: found[path] for key, path in paths.items() if path in found})
 
 
 def as_shown(item: Item, settings: Settings) -> Item:

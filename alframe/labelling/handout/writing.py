@@ -1,14 +1,15 @@
 """Keeps the labellers' files in step with the study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from alframe.labelling.handout import label_studio
 from alframe.labelling.handout.files import Files
 from alframe.labelling.handout.forms import how_to_write
 from alframe.labelling.handout.items import Item, as_shown, load_items, shown_names
-from alframe.labelling.handout.page import OnRecord, Page
+from alframe.labelling.handout.page import labelling_page, page_row
 from alframe.labelling.handout.sheet import Sheet
 from alframe.labelling.preferences import LEFT, RIGHT, as_answered
 from alframe.labelling.recording.answers import ANSWERS
@@ -46,11 +47,11 @@ class Handout:
 
     def write(self) -> None:
         """Write all the files. A sheet that lists all of its labeller's rows stays as it is."""
-        example = self._items((self._store.pending() or [*self._store.asked()])[:1])[0]
+        example = next(self._items((self._store.pending() or [*self._store.asked()])[:1]))
         self._files.write(CONFIG, label_studio.config(example, self._settings))
         self._write_instructions()
         for labeller, sheet in self._outdated_sheets().items():
-            items = self._items(self.awaited[labeller], images=False)
+            items = [*self._items(self.awaited[labeller], images=False)]
             sheet.replace(items, shown_names(self._settings), self._origin(labeller))
         self.refresh()
 
@@ -58,11 +59,11 @@ class Handout:
         """Take the recorded rows off the pages and tasks. No labeller's sheet changes: it may be open."""
         for labeller, ids in self.awaited.items():
             if self._files.has(page := file_of(labeller, PAGE)) or ids:
-                items, recorded = self._items(ids), self._recorded(labeller)
+                items = [*self._items(ids)]
                 tasks = label_studio.tasks(items, self._settings, self._origin(labeller))
                 self._files.write(file_of(labeller, TASKS), tasks)
-                html = self._page(labeller, labeller).html([*self._earlier(recorded), *items], recorded)
-                self._files.write(page, html)
+                rows = [*self._recorded_rows(labeller), *map(page_row, items)]
+                self._files.write(page, self._page(labeller, labeller, rows))
         self._write_disagreements()
 
     def _write_instructions(self) -> None:
@@ -80,8 +81,10 @@ class Handout:
         disputed, page, labels = self._team.disputed(), f"{DISAGREEMENTS}.html", self._store.labels()
         if not disputed and not self._files.has(page):
             return
-        items, votes = self._items(disputed), {name: self._votes(name) for name in disputed}
-        self._files.write(page, self._page(OWNER, DISAGREEMENTS).html(items, self._recorded(OWNER), votes))
+        items, records = [*self._items(disputed)], self._records(OWNER)
+        votes = {name: self._votes(name) for name in disputed}
+        rows = [page_row(item, records.get(item.id), votes[item.id]) for item in items]
+        self._files.write(page, self._page(OWNER, DISAGREEMENTS, rows))
         waiting = [
             replace(item, texts=item.texts | {ANSWERS: votes[item.id]})
             for item in items
@@ -95,48 +98,43 @@ class Handout:
         outdated, pending = {}, set(self._store.pending())
         for labeller, ids in self.awaited.items():
             sheet = Sheet(self._folder / file_of(labeller, SHEET), self._store)
-            others = (sheet.ids & pending) - {*ids, *self._answered(labeller)}
-            if others or (
-                ids and not (sheet.ids.issuperset(ids) and sheet.shows(shown_names(self._settings)))
-            ):
+            others = (sheet.ids & pending) - {*ids}
+            lacks = ids and not (sheet.ids.issuperset(ids) and sheet.shows(shown_names(self._settings)))
+            if lacks or any(not self._team.response(name, labeller).label for name in others):
                 outdated[labeller] = sheet
         return outdated
 
-    def _items(self, ids: Sequence[str], images: bool = True) -> list[Item]:
-        items = [as_shown(item, self._settings) for item in load_items(self._store, self._shown, ids, images)]
-        for item in items if self._settings.pair else ():  # a path would tell whose image is on which side
-            item.paths.update(dict.fromkeys(item.paths.keys() & {LEFT, RIGHT}, ""))
-        return items
+    def _items(self, ids: Sequence[str], images: bool = True) -> Iterator[Item]:
+        for item in load_items(self._store, self._shown, ids, images):
+            shown = as_shown(item, self._settings)
+            if self._settings.pair:  # a path would tell whose image is on which side
+                shown.paths.update(dict.fromkeys(shown.paths.keys() & {LEFT, RIGHT}, ""))
+            yield shown
 
-    def _answered(self, labeller: str) -> list[str]:
-        """The rows that have a labeller's answer on record, but for labels that the study started with."""
-        own = {answer.id for answer in self._store.own_answers()}
-        return [
-            n
-            for n in self._store.asked()
-            if (labeller or n in own) and self._team.response(n, labeller).label
-        ]
+    def _records(self, labeller: str) -> dict[str, dict[str, Any]]:
+        """A labeller's answers on record, with what tells a page whether its own are newer: see `Revisions`.
 
-    def _recorded(self, labeller: str) -> dict[str, OnRecord]:
-        revisions = Revisions(self._store)
+        Labels that the study started with are left out.
+        """
+        revisions, own = Revisions(self._store), {answer.id for answer in self._store.own_answers()}
         return {
-            name: OnRecord(
-                as_answered(self._settings, name, self._team.response(name, labeller).label),
-                revisions.of(name, labeller),
-                revisions.browsers(name, labeller),
-            )
-            for name in self._answered(labeller)
+            name: {
+                "label": as_answered(self._settings, name, label),
+                "revision": revisions.of(name, labeller),
+                "browsers": revisions.browsers(name, labeller),
+            }
+            for name in self._store.asked()
+            if (labeller or name in own) and (label := self._team.response(name, labeller).label)
         }
 
-    def _earlier(self, recorded: Mapping[str, OnRecord]) -> list[Item]:
-        """The recorded rows: the latest in full, and any past the page's allowance by their ids alone."""
-        ids, size = [name for name in self._store.asked() if name in recorded], 0
-        items: list[Item] = []
-        while ids and size < EARLIER_BYTES:
-            ids, some = ids[:-50], self._items(ids[-50:])
-            size += sum(len(cell) for item in some for cell in (*item.texts.values(), *item.images.values()))
-            items = some + items
-        return [Item(name, {}, {}, {}) for name in ids] + items
+    def _recorded_rows(self, labeller: str) -> list[dict[str, Any]]:
+        """The latest in full, and any past the page's allowance by their ids alone."""
+        records, full, size = self._records(labeller), {}, 0
+        for item in self._items([*reversed(records)]):
+            full[item.id] = item
+            if (size := size + sum(map(len, (*item.texts.values(), *item.images.values())))) >= EARLIER_BYTES:
+                break
+        return [page_row(full.get(name) or Item(name, {}, {}, {}), records[name]) for name in records]
 
     def _votes(self, name: str) -> str:
         said = [self._team.response(name, labeller) for labeller in self._team.votes(name)]
@@ -149,5 +147,6 @@ class Handout:
     def _origin(self, labeller: str) -> dict[str, str]:
         return ({LABELLER: labeller} if labeller else {}) | {STUDY: stamp(self._folder, self._settings)}
 
-    def _page(self, labeller: str, reader: str) -> Page:
-        return Page(self._settings, study_name(self._folder, self._settings), reader, self._origin(labeller))
+    def _page(self, labeller: str, reader: str, rows: list[dict[str, Any]]) -> str:
+        name, decides = study_name(self._folder, self._settings), reader != labeller
+        return labelling_page(self._settings, name, reader, self._origin(labeller), rows, decides)

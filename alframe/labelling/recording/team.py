@@ -37,7 +37,7 @@ class Team:
 
     def __init__(self, store: Store) -> None:
         settings = store.settings()
-        self._store, self._labels = store, store.labels()
+        self._store, self._labels = store, dict(store.labels())
         self.labellers = settings.labellers or [OWNER]
         self._dealt = dict(zip(store.asked(), deal(self.labellers, settings.overlap), strict=False))
         self._latest: dict[str, dict[str, Response]] = defaultdict(dict)
@@ -50,8 +50,8 @@ class Team:
 
     def response(self, name: str, labeller: str) -> Response:
         """A labeller's latest word on a row. The owner's label is the one on record."""
-        response = self._latest.get(name, {}).get(labeller, Response(name, labeller))
-        return response._replace(label=self._labels.get(name, "")) if labeller == OWNER else response
+        _, _, label, *rest = self._latest.get(name, {}).get(labeller, (name, labeller, ""))
+        return Response(name, labeller, self._labels.get(name, "") if labeller == OWNER else label, *rest)
 
     def votes(self, name: str) -> dict[str, str]:
         """The label that each named labeller gave to a row."""
@@ -95,7 +95,7 @@ class Team:
             if (label := labels.pop() if agreed else "") != self._labels.get(name, ""):
                 changes[name] = label
         self._store.add_answers(changes, source)
-        self._labels = self._store.labels()
+        self._labels = dict(self._store.labels())
 
     def _lacking(self, name: str) -> list[str]:
         dealt, votes = self._dealt[name], self.votes(name)

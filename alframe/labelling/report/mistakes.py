@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,10 +11,6 @@ from alframe.labelling.handout.sheet import to_csv
 from alframe.labelling.plan import Plan
 from alframe.labelling.report.marking import Column, Marks
 from alframe.labelling.store import Store
-from alframe.report.plots import plot_scatter
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MOST_SHOWN = 200
 
@@ -42,7 +38,7 @@ class Mistakes:
         shared, ids = plan.shared, plan.shared.ids.take(rows).to_pylist()
         gravity = np.max([one.gravity for one in marks.values()], axis=0)
         places = (-gravity).argsort(stable=True)[: np.count_nonzero(gravity)].tolist()
-        items = load_items(store, shared, [ids[place] for place in places[:MOST_SHOWN]])
+        items = [*load_items(store, shared, [ids[place] for place in places[:MOST_SHOWN]])]
         columns = (name for name in plan.settings.shown if name in shared.columns)
         shown = [Column(name, shared.columns[name].take(rows).to_pylist()) for name in columns]
         return cls(ids, shown, marks, places, items)
@@ -71,11 +67,8 @@ class Mistakes:
             for kind in marks.kinds
         )
 
-    def plot(self) -> "Figure":
-        """Each model's quantities against the labels."""
-        label, said = self.first.label[0], self.first.said[0]
-        points = {model: (label.values, marks.said[0].values) for model, marks in self.marks.items()}
-        return plot_scatter(points, label.name, said.name)
+    def predictions(self) -> dict[str, Any]:
+        return {model: marks.said[0].values for model, marks in self.marks.items()}
 
     def to_csv(self) -> str:
         """Every error, in cells that a spreadsheet will not take for formulas."""

@@ -2,12 +2,12 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pyarrow as pa
 
@@ -19,6 +19,7 @@ from alframe.tables import Predictions
 if TYPE_CHECKING:
     from alframe.core import Query
 
+T = TypeVar("T")
 INITIAL = "inherited"  # the document of labelling/initial.py
 FURTHER = "further queries"  # how many were not the first of their `select`, and so allowed no look
 
@@ -29,9 +30,22 @@ def open_store(folder: Path, *, write: bool = False, create: bool = False) -> It
         yield Store(connection)
 
 
+def _cached(read: Callable[["Store"], T]) -> Callable[["Store"], T]:
+    """What `read` gives is kept until the next write, so its callers must not change it."""
+
+    @wraps(read)
+    def cached(store: "Store") -> T:
+        writes = store._connection.total_changes
+        if read not in store._cache or store._cache[read][0] != writes:
+            store._cache[read] = writes, read(store)
+        return store._cache[read][1]
+
+    return cached
+
+
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+        self._connection, self._cache = connection, dict[Any, tuple[int, Any]]()
 
     def is_empty(self) -> bool:
         return not self._connection.execute("SELECT 1 FROM documents").fetchone()
@@ -47,12 +61,14 @@ class Store:
             (name, json.dumps(document, default=lambda number: number.item())),
         )
 
+    @_cached
     def settings(self) -> Settings:
         return Settings(**self.document("settings"))
 
     def put_settings(self, settings: Settings) -> None:
         self.put_document("settings", asdict(settings))
 
+    @_cached
     def ids(self) -> pa.Array:
         """Every id of the pool."""
         return get_array(self._connection, self.document("pool")["ids"])
@@ -72,6 +88,7 @@ class Store:
             for name, outputs in pool["models"].items()
         }
 
+    @_cached
     def shown(self) -> Predictions:
         """The ids and the columns that labellers see, without the time that the models take to read."""
         columns = self.document("pool")["columns"]
@@ -126,14 +143,17 @@ class Store:
         self._connection.execute("INSERT INTO queries (json) VALUES (?)", (json.dumps(stored),))
         self._connection.executemany("INSERT INTO asked (id, row) VALUES (?, ?)", asked.items())
 
+    @_cached
     def asked(self) -> dict[str, int]:
         """The pool row of each id that was asked for, in the labellers' order."""
         return dict(self._all("SELECT id, row FROM asked ORDER BY place"))
 
+    @_cached
     def pending(self) -> list[str]:
         labels = self.labels()
         return [name for name in self.asked() if name not in labels]
 
+    @_cached
     def answers(self) -> list[Answer]:
         return list(
             map(Answer._make, self._all("SELECT id, label, source, time FROM answers ORDER BY number"))
@@ -143,6 +163,7 @@ class Store:
         """The answers without those that the study started with."""
         return self.answers()[self.document(INITIAL, {"answers": 0})["answers"] :]
 
+    @_cached
     def labels(self) -> dict[str, str]:
         latest = dict(self._all("SELECT id, label FROM answers ORDER BY number"))
         return {name: label for name, label in latest.items() if label}
@@ -151,6 +172,7 @@ class Store:
         rows = ((name, label, source) for name, label in labels.items())
         self._connection.executemany("INSERT INTO answers (id, label, source) VALUES (?, ?, ?)", rows)
 
+    @_cached
     def responses(self) -> list[Response]:
         if not self._all("SELECT 1 FROM sqlite_master WHERE name = 'responses'"):  # before format 3
             return []

@@ -3,6 +3,7 @@
 import csv
 import html
 import re
+import shutil
 from datetime import date
 from pathlib import Path
 
@@ -185,8 +186,8 @@ def test_it_fits_a_phone_and_a_printed_page(read, classifier):
         assert page.evaluate("document.documentElement.scrollWidth") == width
         assert page.locator(".text").first.bounding_box()["width"] > 250
         # Figures are drawn with text of 13 px, and must not shrink much.
-        scales = page.locator("figure img").evaluate_all(
-            "all => all.map(one => one.width / one.naturalWidth)"
+        scales = page.locator("figure svg").evaluate_all(
+            "all => all.map(one => one.clientWidth / one.viewBox.baseVal.width)"
         )
         assert min(scales) > 0.85
         sizes = page.locator("main *").evaluate_all(
@@ -194,6 +195,20 @@ def test_it_fits_a_phone_and_a_printed_page(read, classifier):
         )
         assert min(sizes) >= 12
     assert not page.is_visible("a[download]")
+
+
+def test_the_charts_put_each_point_where_it_belongs(read):
+    labelled(pd.DataFrame({"prediction": [0.5, 10.0, 10.0, 20.0]}), [0, 5, 5, 20], metric="mae")
+    circles = read().locator("#errors circle").all()
+    found = {tuple(float(one.get_attribute(key)) for key in ("cx", "cy")): one for one in circles}
+    assert found.keys() == {(0, 2.5), (25, 50), (100, 100)}  # in per cent of 0 to 20
+    once, twice = found[100, 100].bounding_box(), found[25, 50].bounding_box()
+    assert once["width"] < twice["width"] and once["x"] > twice["x"] and once["y"] < twice["y"]
+
+    shutil.rmtree("study")
+    labelled(pd.DataFrame({"prob_1": [0.9, 0.6, 0.4], "prob_0": [0.1, 0.4, 0.6]}), [1, 0, 1])
+    roc, precision, _ = (one.get_attribute("d") for one in read().locator("#curves .curve").all())
+    assert (roc, precision) == ("M0 0L0 50L100 50L100 100", "M100 66.7H50V50H50V100H0V100")
 
 
 def opening(**options):
