@@ -18,7 +18,7 @@ from alframe.labelling.handout.images import find_root
 from alframe.labelling.handout.items import image_columns
 from alframe.labelling.initial import InitialLabels
 from alframe.labelling.plan import Plan
-from alframe.labelling.predictions import UNNAMED, Models, first, named
+from alframe.labelling.predictions import Models, first, named
 from alframe.labelling.recording.origin import study_name
 from alframe.labelling.settings import FIXED, Settings
 from alframe.labelling.store import Store, open_store
@@ -60,7 +60,7 @@ def rescored(folder: Path, store: Store, old: Plan, models: Models) -> Plan:
             f"study of those rows, with `alframe select FILE --study NEW --from {command(folder)}`"
         )
     plan = _carried(folder, store, old, {**models, name: new.take(places.argsort())}, {})
-    return replace(plan, settings=replace(plan.settings, name=old.settings.name))
+    return plan.with_settings(name=old.settings.name)
 
 
 def _carried(source: Path, store: Store, old: Plan, models: Models, fixed: Mapping[str, Any]) -> Plan:
@@ -68,7 +68,7 @@ def _carried(source: Path, store: Store, old: Plan, models: Models, fixed: Mappi
         raise InputError(
             f"{source} compares models, so its labels are only where they differ, and score no other"
         )
-    if old.settings.cuts:
+    if old.settings.chooses_threshold:
         raise InputError(f"{ONLY_THRESHOLD}, so {source} scores no other model")
     if len(models) > 1:
         raise InputError(f"a study's labels go to one new model at a time, not to {len(models)}")
@@ -95,7 +95,7 @@ def _carried(source: Path, store: Store, old: Plan, models: Models, fixed: Mappi
         study_name(source, old.settings),
         old.settings.key,
         dict(itertools.compress(labels.items(), stays)),
-        name=None if UNNAMED in old.models else next(iter(old.models)),
+        name=old.model_name,
     )
     settings = _settings(source, old, name, new, fixed)
     budget = max(initial.spent, min(old.settings.budget, len(places) - initial.known))
@@ -104,7 +104,7 @@ def _carried(source: Path, store: Store, old: Plan, models: Models, fixed: Mappi
 
 def _settings(source: Path, old: Plan, name: str, new: Predictions, fixed: Mapping[str, Any]) -> Settings:
     """The old study's, but for those `fixed` anew, as long as its labels still mean the same."""
-    before = old.adjusted(None, None, None, new.classes or ()).settings
+    before = old.with_classes(new.classes or ()).settings
     if before.multilabel and before.classes != old.settings.classes:
         raise InputError(f"{name} has classes that the labellers of {source} were never asked about")
     given = {key: value for key in FIXED if (value := getattr(before, key)) is not None}

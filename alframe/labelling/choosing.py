@@ -32,7 +32,7 @@ def check_choice(settings: Settings, models: int, paid: bool) -> None:
     """Refuse a choice that does not fit the number of `models`, or labels that are `paid` for already."""
     if settings.choose == BEST and models == 1:
         raise InputError("to choose the best model, give the predictions of two or more")
-    if settings.cuts and (models > 1 or paid):
+    if settings.chooses_threshold and (models > 1 or paid):
         raise InputError("a threshold is chosen for one model, from new labels: without --known or --from")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from alframe.core import History
-from alframe.labelling.store import INITIAL, Copy, Store
+from alframe.labelling.store import INITIAL, ImageCopy, Store
 from alframe.tables import Predictions
 from alframe.wording import counted
 
@@ -33,7 +33,7 @@ class InitialLabels:
     source: str = ""
     origin: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
-    images: tuple[Copy, ...] = ()
+    images: tuple[ImageCopy, ...] = ()
     name: str | None = None
 
     @property

@@ -16,8 +16,8 @@ from alframe.tables.scores import read_proxies, scale_ends
 from alframe.tables.table import Table
 from alframe.wording import command
 
-MOST_STRAYS = 0.1  # scores beyond the bounds, for each one within them
-MOST_MARKS = 3
+MOST_OUTLIERS = 0.1  # scores beyond the bounds, for each one within them
+MOST_SENTINELS = 3  # distinct values that may stand for a failed call
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Judge:
         Args:
             scale: its scores for the lowest and the highest rating, if they were declared.
         """
-        column = column if scale else _without_marks(column, bounds)
+        column = column if scale else _without_sentinels(column, bounds)
         rated = column if scale is None else _converted(column, scale, bounds)
         has_score, rows = ~np.isnan(column), result.indices.numpy()
         kept = np.flatnonzero(has_score[rows])
@@ -78,15 +78,15 @@ class Judge:
             expected = np.average(ratings, weights=weights) + covariance / variance * centred
         span = float(np.nanmin(column)), float(np.nanmax(column))
         scored = None if has_score.all() else int(has_score.sum())
-        judge = cls(
-            name, span, correlation, [ids[at] for at in kept.tolist()], scores, expected, ratings, scored
-        )
+        names = [ids[at] for at in kept.tolist()]
+        judge = cls(name, span, correlation, names, scores, expected, ratings, scored)
         if not len(scores):
             return judge
         mae = float(np.average(abs(rated[rows[kept]] - ratings), weights=weights))
         # An undeclared judge may score failures where people score successes.
         reverses = mae > (bounds[1] - bounds[0]) / 2 if math.isnan(correlation) else correlation < 0
-        if not math.isfinite(mae) or (scale is None and (reverses or not _is_on_scale(column, bounds))):
+        fits = on_scale(column[~_outliers(column, bounds)], bounds)
+        if not math.isfinite(mae) or (scale is None and (reverses or not fits)):
             return judge
         truth, mean = result if scored is None else result.by_group(has_score)[True], float(np.nanmean(rated))
         low, high = mean - truth.high, mean - truth.low
@@ -103,10 +103,8 @@ class Judge:
         if math.isnan(self.correlation):
             agreement = "no correlation yet, as its scores or the ratings do not vary"
         if self.bias is None:
-            span, flag = (
-                "{:.4g} to {:.4g}".format(*self.span),
-                command("--proxy-scale", f"{self.name}=LOW,HIGH"),
-            )
+            span = "{:.4g} to {:.4g}".format(*self.span)
+            flag = command("--proxy-scale", f"{self.name}=LOW,HIGH")
             return (
                 f"{self.name}: {agreement}; it runs from {span}, so may have another scale or direction, "
                 f"which {flag} declares."
@@ -141,9 +139,7 @@ def with_declared(plan: Plan, columns: Columns) -> Plan:
     scores = {key: pa.array(model.outputs["proxies"][:, place]) for place, key in enumerate(names)}
     proxies = read_proxies(Table("the study", scores, np.arange(len(model.ids)), "row"), names, columns)
     model = replace(model, outputs={**model.outputs, "proxies": proxies})
-    return replace(
-        plan, stored={**plan.stored, name: model}, settings=replace(plan.settings, proxy_scales=scales)
-    )
+    return replace(plan.with_settings(proxy_scales=scales), stored={**plan.stored, name: model})
 
 
 def _converted(column: np.ndarray, scale: Sequence[float], bounds: tuple[float, float]) -> np.ndarray:
@@ -153,20 +149,17 @@ def _converted(column: np.ndarray, scale: Sequence[float], bounds: tuple[float, 
     return bounds[0] + (column - scale[0]) * (bounds[1] - bounds[0]) / (scale[1] - scale[0])
 
 
-def _strays(column: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
+def _outliers(column: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
     """The scores beyond the bounds, if they are too few to show another scale."""
     outside = (column < bounds[0]) | (column > bounds[1])
     inside = column[~outside & ~np.isnan(column)]
     return outside & (
-        outside.sum() <= MOST_STRAYS * len(inside) and bool(np.ptp(inside)) and on_scale(inside, bounds)
+        outside.sum() <= MOST_OUTLIERS * len(inside) and bool(np.ptp(inside)) and on_scale(inside, bounds)
     )
 
 
-def _without_marks(column: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
-    """Strays of a few values mark failed calls, as MT-Bench's -1 does. Many values are scores that spill."""
-    strays = _strays(column, bounds)
-    return np.where(strays, np.nan, column) if len(np.unique(column[strays])) <= MOST_MARKS else column
-
-
-def _is_on_scale(column: np.ndarray, bounds: tuple[float, float]) -> bool:
-    return on_scale(column[~_strays(column, bounds)], bounds)
+def _without_sentinels(column: np.ndarray, bounds: tuple[float, float]) -> np.ndarray:
+    """Outliers of a few values are failed calls, as MT-Bench's -1 is. Those of many values are scores."""
+    outliers = _outliers(column, bounds)
+    few = len(np.unique(column[outliers])) <= MOST_SENTINELS
+    return np.where(outliers & few, np.nan, column)

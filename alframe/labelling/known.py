@@ -22,7 +22,7 @@ from alframe.labelling.initial import InitialLabels
 from alframe.labelling.plan import Plan
 from alframe.labelling.preferences import LEFT
 from alframe.labelling.recording import label_studio
-from alframe.labelling.recording.answers import ID, LAYOUT, Answers, gather, read_answers
+from alframe.labelling.recording.answers import ID, LAYOUT, Answers, read_answers
 from alframe.labelling.recording.labels import LABEL, read_labels
 from alframe.labelling.recording.texts import mismatches
 from alframe.labelling.settings import MAX_BUDGET
@@ -40,15 +40,10 @@ from alframe.tables.table import Table, as_text, column_called
 
 def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, columns: Columns) -> InitialLabels:
     """The labels in `source`, which is anything that `record` takes, or else the `predictions` themselves."""
-    if len(plan.models) > 1:
-        raise InputError(
-            f"known labels are for a study of one model, and this one compares {len(plan.models)}"
-        )
-    if (
-        isinstance(source, pd.Series)
-        and isinstance(predictions, Pool)
-        and [*predictions.keys.names] == ["index"]
-    ):
+    if (models := len(plan.models)) > 1:
+        raise InputError(f"known labels are for a study of one model, and this one compares {models}")
+    by_index = isinstance(predictions, Pool) and [*predictions.keys.names] == ["index"]
+    if by_index and isinstance(source, pd.Series):
         source = source.set_axis(predictions.locate(source, "known")[0].numpy())  # the study numbers its rows
     own = _is_same(source, predictions)
     answers, faults = _own(plan, source, columns) if own else _matched(plan, source, columns.id_column)
@@ -56,9 +51,9 @@ def read_known(plan: Plan, source: Any, at_random: bool, predictions: Any, colum
     if plan.settings.classes and not plan.settings.multilabel:
         table = _by_name(table, columns.classes or table.classes)
     given = read_labels(table, {}, plan.settings, answers.faults)
-    answers.blame(faults, given)
-    gather(
-        answers, {row: Response(name, label=given[row]) for row, name in answers.ids.items() if given[row]}
+    answers.add_faults(faults, given)
+    answers.collect(
+        {row: Response(name, label=given[row]) for row, name in answers.ids.items() if given[row]}
     )
     answers.check()
     labels = {response.id: response.label for response in answers.responses.values()}
@@ -119,7 +114,7 @@ def _matched(plan: Plan, source: Any, id_column: str | None) -> tuple[Answers, d
     column = id_column and id_column.lower() != "id" and column_called(table.columns, id_column)
     table = table if column else label_studio.with_row_ids(table, lambda: shared)
     column = column or table.find(*ID) or "id"
-    ids, strangers = find_ids(table, column, set(shared.ids.to_pylist()), lambda: shared.ids)
+    ids, unknown = find_ids(table, column, set(shared.ids.to_pylist()), lambda: shared.ids)
     rows, shown = rows_of(as_text([*ids.values()]), shared.ids), plan.settings.shown
     paths = label_studio.shared_with(table.take([*ids]), shared)
     images = {name: shared.columns[name] for name in image_columns(shared, [*paths])}
@@ -129,4 +124,4 @@ def _matched(plan: Plan, source: Any, id_column: str | None) -> tuple[Answers, d
         for name in shown
         if name in shared.columns and name not in image_columns(shared, shown)
     }
-    return Answers(table, ids), strangers | mismatches(table, ids, texts)
+    return Answers(table, ids), unknown | mismatches(table, ids, texts)

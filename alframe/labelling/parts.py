@@ -1,6 +1,6 @@
 """The owner's own strategy and estimator. A study keeps their names, and never imports what it names."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -36,10 +36,6 @@ class Parts:
     def own(self) -> bool:
         return any(name.endswith(OWN) for name in self.names.values())
 
-    def noted(self, settings: Settings) -> Settings:
-        own = self.strategy
-        return replace(settings, own_draw=own.draw) if isinstance(own, QueryStrategy) else settings
-
     def for_loop(self, settings: Settings) -> dict[str, Any]:
         """The strategy and the estimator that `settings` name."""
         strategy, estimator = self.strategy or settings.strategy, self.estimator or settings.estimator
@@ -48,11 +44,11 @@ class Parts:
         if isinstance(strategy, str) and strategy.endswith(OWN):
             if settings.own_draw is None:
                 raise _lacking("strategy", strategy)
-            strategy = Absent(strategy, Draw(settings.own_draw))
+            strategy = MissingStrategy(strategy, Draw(settings.own_draw))
         return {"strategy": strategy, "estimator": estimator}
 
 
-class Absent(QueryStrategy):
+class MissingStrategy(QueryStrategy):
     """In place of a strategy that was not given again: its draws can be weighed, and no more made."""
 
     adaptive = False  # so that a top-up is refused, and does not wait for the pending labels

@@ -1,5 +1,6 @@
 """A study's models and settings, and the loop that they make."""
 
+import os
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,26 +13,25 @@ import pandas as pd
 import torch
 
 from alframe.data import Classes, ClassSets, Counts, LabelSpace, Pool
-from alframe.errors import InputError, check_bounds, check_whole
+from alframe.errors import InputError, check_bounds
 from alframe.evaluation import Comparison, Evaluation, Thresholding
 from alframe.evaluation.carrying import helped_by
 from alframe.labelling.choosing import check_choice, requirement_of
-from alframe.labelling.handout.images import with_root
 from alframe.labelling.handout.items import choose_shown, find_column
 from alframe.labelling.initial import InitialLabels
 from alframe.labelling.parts import Parts
-from alframe.labelling.predictions import Models, first
+from alframe.labelling.predictions import UNNAMED, Models, first
 from alframe.labelling.preferences import LEFT, RIGHT
-from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
-from alframe.labelling.store import FURTHER, Store
-from alframe.labelling.vectors import as_told, check_classes
+from alframe.labelling.settings import FIXED, Settings
+from alframe.labelling.store import EXTRA_QUERIES, Store
+from alframe.labelling.vectors import check_classes, decode_label
 from alframe.metrics import Metric, get_metric
 from alframe.metrics.answers import Mean, OfAnswers
 from alframe.tables import Predictions
 from alframe.tables.classes import widened
 from alframe.wording import quoted
 
-Steps = Evaluation | Comparison | Thresholding
+StudyLoop = Evaluation | Comparison | Thresholding
 NO_GROUP = "(blank)"
 OF_ONE_CLASS = ("precision", "recall", "f1", "roc_auc", "average_precision")
 BY_NAME = ("metric", "strategy", "estimator", "spread", "clusters")
@@ -94,7 +94,7 @@ class Plan:
             raise InputError("a benchmark's answers come from lm_eval's logs, so it has no labellers or pair")
         if settings.pair and {*map(str.lower, settings.show)} & {LEFT, RIGHT}:
             raise InputError(f"a pair is shown as {LEFT} and {RIGHT}, so rename the column to show beside it")
-        if settings.stops and settings.metric == "mean" and not settings.bounds:
+        if settings.stops_early and settings.metric == "mean" and not settings.bounds:
             raise InputError("stopping early needs the least and the greatest label: say --bounds LOW HIGH")
 
     @classmethod
@@ -110,6 +110,11 @@ class Plan:
     @property
     def shared(self) -> Predictions:
         return first(self.models)
+
+    @property
+    def model_name(self) -> str | None:
+        """That of the first model, if it has one."""
+        return None if UNNAMED in self.models else next(iter(self.models))
 
     @cached_property
     def metric(self) -> Metric:
@@ -134,32 +139,17 @@ class Plan:
                     f"this study was drawn with {had}, which cannot change: leave it out, or start another"
                 )
 
-    def adjusted(
-        self,
-        budget: int | None,
-        batch_size: int | None,
-        show: Sequence[str] | None,
-        add_classes: Sequence[str],
-    ) -> Self:
-        """The same plan with new values for those settings that may change."""
-        changes: dict[str, Any] = {}
-        if budget is not None:
-            changes["budget"] = check_whole(budget, "budget", least=0)  # the loop knows if 0 will do
-            if budget > MAX_BUDGET:
-                raise InputError(f"the budget is {budget:,}, and a study's limit is {MAX_BUDGET:,}")
-        if batch_size is not None:
-            changes["batch_size"] = check_whole(batch_size, "batch_size")
-        if show is not None:
-            changes["show"] = choose_shown(self.shared, show)
-        if add_classes:
-            if self.settings.classes is None:
-                raise InputError(f"a label here is {self.space}, so there are no classes to add to")
-            if not all(names := [str(name).strip() for name in add_classes]):
-                raise InputError("a class needs a name")
-            changes["classes"] = list(widened(self.settings.classes, names))
-            if len(changes["classes"]) > len(self.settings.classes):
-                changes["metric"] = self._with_positive(self.settings.metric)
-        return replace(self, settings=replace(self.settings, **changes))
+    def with_classes(self, added: Sequence[str]) -> Self:
+        """With more classes for labellers to choose from."""
+        if not added:
+            return self
+        if self.settings.classes is None:
+            raise InputError(f"a label here is {self.space}, so there are no classes to add to")
+        if not all(names := [str(name).strip() for name in added]):
+            raise InputError("a class needs a name")
+        if len(classes := list(widened(self.settings.classes, names))) == len(self.settings.classes):
+            return self
+        return self.with_settings(classes=classes, metric=self._with_positive(self.settings.metric))
 
     def _with_positive(self, metric: str | None) -> str | None:
         """The name of a metric of two classes, spelt so that it scores the same one among more."""
@@ -168,11 +158,14 @@ class Plan:
             return metric
         return f"{metric}:{classes[Classes(classes).positive(None, self.shared.pool.predictions) or 0]}"
 
-    def with_parts(self, parts: Parts) -> Self:
-        return replace(self, settings=parts.noted(self.settings), parts=parts)
+    def with_settings(self, **changes: Any) -> Self:
+        return replace(self, settings=replace(self.settings, **changes))
 
     def with_images(self, root: Path, study: Path) -> Self:
-        return replace(self, settings=with_root(self.settings, root, study))
+        """The root is kept twice, since a study may move with its images or without them."""
+        root, study = root.resolve(), study.resolve()
+        path = Path(os.path.relpath(root, study)) if root.anchor == study.anchor else root
+        return self.with_settings(images=path.as_posix(), images_absolute=str(root))
 
     def groups(self, by: str) -> Any:
         """Each row's group, as the loop takes it."""
@@ -183,7 +176,7 @@ class Plan:
         names = np.asarray(self.shared.columns[find_column(self.shared.columns, by, "group by")])
         return np.where(names == "", NO_GROUP, names)
 
-    def loop(self, level: float | None = None) -> Steps:
+    def loop(self, level: float | None = None) -> StudyLoop:
         """A loop that has asked for nothing yet but the initial rows, and has no labels."""
         settings = self.settings
         common: dict[str, Any] = {
@@ -192,7 +185,7 @@ class Plan:
             "population": settings.population or settings.clusters is not None,
             **self.parts.for_loop(settings),
         }
-        if settings.cuts:
+        if settings.chooses_threshold:
             return Thresholding(self._pool(self.shared), requirement_of(settings), **common)
         common |= {"metric": self.metric, "precision": settings.precision, "threshold": settings.threshold}
         if len(self.models) > 1:
@@ -207,16 +200,16 @@ class Plan:
         loop.carry(self.initial.history, self.initial.known, earlier)
         return loop
 
-    def resumed(self, store: Store, level: float | None = None) -> Steps:
+    def resumed(self, store: Store, level: float | None = None) -> StudyLoop:
         """The loop, with the stored draws and the labels recorded so far."""
         loop, asked = self.loop(level), store.asked()
-        labels = {asked[name]: as_told(self.settings, label) for name, label in store.labels().items()}
+        labels = {asked[name]: decode_label(self.settings, label) for name, label in store.labels().items()}
         for place, query in enumerate(store.queries()):
             if place >= len(self.initial.history.queries):
                 loop.restore(query)
             if rows := [row for row in query.require_rows().tolist() if row in labels]:
                 loop.tell([labels[row] for row in rows], rows)
-        loop.looks -= store.document(FURTHER, 0)
+        loop.looks -= store.document(EXTRA_QUERIES, 0)
         return loop
 
     def _pool(self, model: Predictions) -> Pool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from alframe.data import Pool
 from alframe.errors import InputError
+from alframe.evaluation.diagnostics.labelled import positive_class
 from alframe.labelling import preferences
 from alframe.metrics import Metric, get_metric
 from alframe.metrics.answers import OfAnswers
@@ -130,9 +131,7 @@ def understood(models: Models, metric: Metric, pair: Sequence[str] | None = None
 
 
 def _positive(pool: Pool, classes: Sequence[str], metric: Metric) -> list[str]:
-    if (code := metric.positive(pool)) is None and (
-        code := pool.space.positive(None, pool.predictions)
-    ) is None:
+    if (code := positive_class(pool, metric)) is None:
         return []
     other = ""
     if isinstance(metric, OfClasses) and metric.name == metric.kind:

@@ -12,7 +12,7 @@ from alframe.labelling.carried import named_after, rescored
 from alframe.labelling.choosing import ONLY_THRESHOLD
 from alframe.labelling.judges import with_declared
 from alframe.labelling.parts import Parts
-from alframe.labelling.plan import Plan, Steps
+from alframe.labelling.plan import Plan, StudyLoop
 from alframe.labelling.predictions import read_models
 from alframe.labelling.store import Store
 from alframe.tables import Columns
@@ -37,9 +37,9 @@ class Question:
         """The study's plan, with the model and the scope that are asked about."""
         plan = Plan.load(store)
         plan.check_unchanged(self.parts.names)
-        if plan.settings.stops and self.level not in (None, plan.settings.level):
+        if plan.settings.stops_early and self.level not in (None, plan.settings.level):
             raise InputError(f"this study stops by its level of {plan.settings.level}, so it has no other")
-        if plan.settings.cuts and (self.metric or self.by or self.require):
+        if plan.settings.chooses_threshold and (self.metric or self.by or self.require):
             raise InputError(f"{ONLY_THRESHOLD}: leave out --metric, --by and --require")
         if self.predictions is not None:
             columns = replace(self.columns, multilabel=self.columns.multilabel or plan.settings.multilabel)
@@ -49,14 +49,11 @@ class Question:
             raise InputError("the column flags say how to read --predictions, so give that too")
         elif self.columns != Columns():
             plan = with_declared(plan, self.columns)
-        population, clusters = (
-            self.population or plan.settings.population,
-            self.clusters or plan.settings.clusters,
-        )
-        settings = replace(plan.settings, population=population, clusters=clusters)
-        return replace(plan, settings=settings, parts=self.parts)
+        population = self.population or plan.settings.population
+        plan = plan.with_settings(population=population, clusters=self.clusters or plan.settings.clusters)
+        return replace(plan, parts=self.parts)
 
-    def gate(self, plan: Plan, loop: Steps) -> Gate | None:
+    def gate(self, plan: Plan, loop: StudyLoop) -> Gate | None:
         if not self.require:
             if self.bounds is not None:
                 raise InputError("--bounds here is for --require: a study's own are set by select")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from alframe.labelling.recording import Progress
+from alframe.labelling.recording.progress import Progress
 from alframe.wording import counted, printable
 
 

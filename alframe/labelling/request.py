@@ -9,19 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from alframe.errors import InputError, check_bounds
+from alframe.core import QueryStrategy
+from alframe.errors import InputError, check_bounds, check_whole
 from alframe.labelling.carried import named_after, next_study
 from alframe.labelling.choosing import implied_by_choice
 from alframe.labelling.handout.brief import Brief
 from alframe.labelling.handout.images import check_cells
-from alframe.labelling.handout.items import image_columns
+from alframe.labelling.handout.items import choose_shown, image_columns
 from alframe.labelling.initial import InitialLabels
 from alframe.labelling.known import read_known
 from alframe.labelling.parts import Parts
 from alframe.labelling.plan import Plan
 from alframe.labelling.predictions import Models, first, named, read_models, same
 from alframe.labelling.preferences import implied
-from alframe.labelling.settings import FIXED, Settings
+from alframe.labelling.settings import FIXED, MAX_BUDGET, Settings
 from alframe.labelling.store import open_store
 from alframe.tables import Columns
 from alframe.wording import command, quoted
@@ -82,10 +83,8 @@ class Request:
                 raise InputError("this study is not multi-label, which cannot change: start another")
             metric, columns = kept.metric, replace(columns, multilabel=kept.multilabel)
         elif old := self._earlier:
-            metric, columns = (
-                metric or old.metric,
-                replace(columns, multilabel=columns.multilabel or old.multilabel),
-            )
+            metric = metric or old.metric
+            columns = replace(columns, multilabel=columns.multilabel or old.multilabel)
         if self.predictions is not None:
             return read_models(self._named(), metric, columns), columns
         if columns.proxies or columns.scores:
@@ -96,9 +95,8 @@ class Request:
 
     def new_plan(self, folder: Path, models: Models, columns: Columns) -> Plan:
         old, fixed = self.from_study, self.fixed
-        plan = self._adjusted(
-            next_study(old, models, fixed, folder) if old else Plan.new(models, fixed), folder
-        )
+        plan = next_study(old, models, fixed, folder) if old else Plan.new(models, fixed)
+        plan = self._adjusted(plan, folder)
         budget, spent = plan.settings.budget, plan.initial.spent
         if budget < spent:
             raise InputError(
@@ -107,7 +105,7 @@ class Request:
             )
         if known := self._known(plan, columns):
             budget = min(budget, len(plan.shared.ids) - known.known) if self.budget is None else budget
-            plan = replace(plan, settings=replace(plan.settings, budget=budget), initial=known)
+            plan = replace(plan.with_settings(budget=budget), initial=known)
         plan.loop().check_budget(plan.settings.budget)
         if root := plan.settings.images_absolute:  # before there is a folder to leave behind
             check_cells(plan.shared, plan.settings.shown, Path(root))
@@ -161,9 +159,20 @@ class Request:
         return read_known(plan, self.known, self.known_at_random, self.source, columns)
 
     def _adjusted(self, plan: Plan, folder: Path) -> Plan:
+        """With new values for those settings that may change."""
         show, classes = ([one] if isinstance(one, str) else one for one in (self.show, self.add_classes))
-        plan = plan.adjusted(self.budget, self.batch_size, show, classes or ())
-        plan = replace(plan, settings=self.brief.applied(plan.settings)).with_parts(self.parts)
+        if self.budget is not None:  # the loop knows if 0 will do
+            plan = plan.with_settings(budget=check_whole(self.budget, "budget", least=0))
+            if self.budget > MAX_BUDGET:
+                raise InputError(f"the budget is {self.budget:,}, and a study's limit is {MAX_BUDGET:,}")
+        if self.batch_size is not None:
+            plan = plan.with_settings(batch_size=check_whole(self.batch_size, "batch_size"))
+        if show is not None:
+            plan = plan.with_settings(show=choose_shown(plan.shared, show))
+        plan = plan.with_classes(classes or ())
+        plan = replace(plan, settings=self.brief.applied(plan.settings), parts=self.parts)
+        if isinstance(own := self.parts.strategy, QueryStrategy):
+            plan = plan.with_settings(own_draw=own.draw)
         if self.images is not None:
             if not Path(self.images).is_dir():
                 raise InputError(f"images must be a folder, and {self.images} is not")

@@ -11,12 +11,13 @@ from alframe.evaluation import Comparison, Evaluation
 from alframe.labelling.handout.images import copy_images, find_root, follow_root
 from alframe.labelling.handout.items import load_items
 from alframe.labelling.handout.samples import by_task, handout_for, harness_flags
-from alframe.labelling.plan import Plan, Steps
+from alframe.labelling.plan import Plan, StudyLoop
 from alframe.labelling.predictions import understood
 from alframe.labelling.receipts import Selection
 from alframe.labelling.recording.team import Team
 from alframe.labelling.request import Request
-from alframe.labelling.store import FURTHER, NoStudyError, Store, open_store
+from alframe.labelling.store import EXTRA_QUERIES, Store, open_store
+from alframe.labelling.store.database import NoStudyError
 from alframe.tables.table import listed
 
 
@@ -33,7 +34,7 @@ def select(folder: Path, request: Request) -> Selection:
     plan = request.new_plan(folder, models, columns) if models and not kept else None
 
     with open_store(folder, write=True, create=not kept) as store:
-        if plan and store.is_empty():  # or else another writer has started it meanwhile
+        if plan and not store.document("settings"):  # or else another writer has started it meanwhile
             if plan.initial.origin:
                 plan.initial.put(store, plan.shared.ids)
             loop = plan.resumed(store)
@@ -51,18 +52,14 @@ def select(folder: Path, request: Request) -> Selection:
         for query, asked in drawn:
             store.add_query(query, asked)
         if len(drawn) > 1:
-            store.put_document(FURTHER, store.document(FURTHER, 0) + len(drawn) - 1)
+            store.put_document(EXTRA_QUERIES, store.document(EXTRA_QUERIES, 0) + len(drawn) - 1)
         pending, labels = store.pending(), len(store.labels())
         if pending:
             handout_for(folder, store, plan.shared).check_sheets()
         notes = _prepare_items(folder, store, plan, request.images)
     read = (*_tested(plan), *_seen(plan))
     if not kept:
-        read = (
-            *understood(plan.models, plan.metric, plan.settings.pair),
-            *request.remarks(plan),
-            *read,
-        )
+        read = (*understood(plan.models, plan.metric, plan.settings.pair), *request.remarks(plan), *read)
     # Again under the lock, so that of two writers the later one's rows are on the sheet.
     with open_store(folder, write=True) as store:
         handout = handout_for(folder, store, plan.shared)
@@ -73,12 +70,11 @@ def select(folder: Path, request: Request) -> Selection:
     awaited = {name: len(handout.awaited[name]) for name in plan.settings.labellers}
     documents = pending if plan.settings.scores else []
     tasks, runs = tuple(by_task(documents)), harness_flags(plan.settings, documents)
-    return Selection(
-        sum(len(query) for query, _ in drawn), pending, labels, None, notes, awaited, read, tasks, runs
-    )
+    new = sum(len(query) for query, _ in drawn)
+    return Selection(new, pending, labels, None, notes, awaited, read, tasks, runs)
 
 
-def _draw(loop: Steps, plan: Plan) -> list[tuple[Query, dict[str, int]]]:
+def _draw(loop: StudyLoop, plan: Plan) -> list[tuple[Query, dict[str, int]]]:
     """All that can be asked for now. A strategy may give fewer rows than it is asked for."""
     drawn = []
     while len(loop.advance(plan.settings.budget, plan.settings.batch_size)):
@@ -93,9 +89,8 @@ def _seen(plan: Plan) -> tuple[str, ...]:
     if not settings.shown:
         return ("Labellers see only ids" + f": --show takes any of {listed(columns)}" * bool(columns) + ".",)
     sides = ", with the pair as left and right" * bool(settings.pair)
-    return (
-        f"Labellers see {listed(settings.shown, most=len(settings.shown))}{sides}. --show chooses others.",
-    )
+    shown = listed(settings.shown, most=len(settings.shown))
+    return (f"Labellers see {shown}{sides}. --show chooses others.",)
 
 
 def _tested(plan: Plan) -> tuple[str, ...]:
@@ -124,8 +119,8 @@ def _prepare_items(
     return notes + copy_images(store, [*load_items(store, plan.shared, store.pending())], root)
 
 
-def _stopped(loop: Steps, plan: Plan) -> str:
-    if isinstance(loop, Evaluation) and (reason := plan.settings.stops and loop.result().stopped):
+def _stopped(loop: StudyLoop, plan: Plan) -> str:
+    if isinstance(loop, Evaluation) and (reason := plan.settings.stops_early and loop.result().stopped):
         return reason
     if isinstance(loop, Comparison) and loop.stopping and loop.history and loop.settled():
         return "settled"

@@ -73,11 +73,11 @@ class Settings:
         return [name for name in self.show if name not in (self.pair or ())] + (self.pair or [])
 
     @property
-    def cuts(self) -> bool:
+    def chooses_threshold(self) -> bool:
         """Whether the study chooses a threshold."""
         return self.choose not in (None, BEST)
 
     @property
-    def stops(self) -> bool:
+    def stops_early(self) -> bool:
         """Whether rows go out in batches, until the labels are enough."""
         return self.precision is not None or self.threshold is not None

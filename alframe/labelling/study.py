@@ -18,7 +18,7 @@ from alframe.tables import Columns
 from alframe.tables.harness import holds_logs
 
 if TYPE_CHECKING:
-    from alframe.labelling.report import Findings
+    from alframe.labelling.report.findings import Findings
 
 
 class Study:
@@ -103,18 +103,7 @@ class Study:
         from alframe.labelling.request import Request  # only now, since `record` needs no torch
         from alframe.labelling.selecting import select
 
-        columns = Columns(
-            id_column,
-            prediction_column,
-            prob_columns,
-            confidence_column,
-            classes,
-            multilabel,
-            proxies,
-            scores,
-            proxy_scales,
-            proxy_failures,
-        )
+        columns = Columns.of(locals())
         brief = Brief(name, instructions, descriptions, labellers, overlap, step)
         old = from_study.folder if isinstance(from_study, Study) else from_study
         changes = budget, batch_size, show, images, add_classes
@@ -171,14 +160,14 @@ class Study:
         """
         from alframe.labelling.parts import Parts
         from alframe.labelling.question import Question
-        from alframe.labelling.report import Findings
+        from alframe.labelling.report.findings import Findings
 
         required = [require] if isinstance(require, str) else require
         reading, parts = Columns(**columns), Parts(strategy, estimator)
         question = Question(
             metric, level, by, predictions, reading, population, clusters, required, parts, bounds
         )
-        return Findings.of(self.folder, question)
+        return Findings(self.folder, question)
 
     @property
     def pending(self) -> list[str]:

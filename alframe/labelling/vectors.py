@@ -16,7 +16,7 @@ BETWEEN = r"(?:\s*(?i:of|/|;|\|)\s*|,?\s+)"
 DATE = re.compile(r"\d\d?/\d\d?/(19|20)\d\d|(19|20)\d\d/\d\d?/\d\d?")  # as it saves 3/1/2
 
 
-def as_told(settings: Settings, label: str) -> str | list[float]:
+def decode_label(settings: Settings, label: str) -> str | list[float]:
     """A stored label as the loop takes it."""
     if settings.multilabel:
         chosen = set(label.split("|"))

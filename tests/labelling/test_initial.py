@@ -8,7 +8,7 @@ import pytest
 
 from alframe import Pool, Study, evaluate
 from alframe.cli import main
-from alframe.labelling.report.page import Page
+from alframe.labelling.report.report import Report
 
 CLASSES = ["bird", "cat", "dog"]
 COLUMNS = [f"prob_{name}" for name in CLASSES]
@@ -18,7 +18,7 @@ COLUMNS = [f"prob_{name}" for name in CLASSES]
 def blank_reports(request, monkeypatch):
     """Drawing a report takes most of a command's time, so only one test here does."""
     if "other_predictions" not in request.node.name:
-        monkeypatch.setattr(Page, "html", lambda *_, **__: "")
+        monkeypatch.setattr(Report, "html", lambda *_, **__: "")
 
 
 @pytest.fixture

@@ -101,15 +101,15 @@ def test_ctrl_c_ends_a_wait_for_the_lock(monkeypatch, request):
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     Study("study").select(pd.DataFrame({"prediction": [*"ab"]}))
-    monkeypatch.setattr(database, "PATIENCE", 30)
+    monkeypatch.setattr(database, "LOCK_TIMEOUT", 30)
     with closing(sqlite3.connect("study/study.sqlite", isolation_level=None)) as rival:
         rival.execute("BEGIN EXCLUSIVE")
         start = time.monotonic()
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         with pytest.raises(KeyboardInterrupt):
             Study("study").record({0: "a"})
-        assert time.monotonic() - start < database.PATIENCE
-        monkeypatch.setattr(database, "PATIENCE", 0)
+        assert time.monotonic() - start < database.LOCK_TIMEOUT
+        monkeypatch.setattr(database, "LOCK_TIMEOUT", 0)
         with pytest.raises(InputError, match="locked; nothing was changed"):
             Study("study").record({0: "a"})
     with database.transaction(Path("study")) as connection:

@@ -27,7 +27,7 @@ class Diagnostics:
     @on_cpu
     def confusion_matrix(self) -> ConfusionMatrix:
         """How many rows of the pool have each label and prediction, with an interval for each count."""
-        return ConfusionMatrix.of(Labelled.of(self._task, self._analysis.history))
+        return ConfusionMatrix.of(self._labelled())
 
     @on_cpu
     def per_class(self, classes: Iterable[Any] | None = None) -> ClassTable:
@@ -36,22 +36,23 @@ class Diagnostics:
         weighting = estimator_for(history.draw if history else None, get_metric("f1"), task.pool)
         analysis = replace(self._analysis, estimator=weighting, own=False)
         return ClassTable.of(
-            Labelled.of(task, history),
-            lambda name: analysis.measure(analysis.task_for(name, task.level)),
-            classes,
+            self._labelled(), lambda name: analysis.measure(analysis.task_for(name, task.level)), classes
         )
 
     @on_cpu
     def roc_curve(self, positive: Any = None) -> curves.Curves:
         """Of one class against the rest. By default, of the result's positive class, or else of each."""
-        return curves.roc(Labelled.of(self._task, self._analysis.history), positive)
+        return curves.roc(self._labelled(), positive)
 
     @on_cpu
     def precision_recall_curve(self, positive: Any = None) -> curves.Curves:
         """Of one class against the rest. By default, of the result's positive class, or else of each."""
-        return curves.precision_recall(Labelled.of(self._task, self._analysis.history), positive)
+        return curves.precision_recall(self._labelled(), positive)
 
     @on_cpu
     def reliability_curve(self, positive: Any = None) -> curves.Curves:
         """Accuracy against confidence, or how often a row is of one class against its probability."""
-        return curves.reliability(Labelled.of(self._task, self._analysis.history), positive)
+        return curves.reliability(self._labelled(), positive)
+
+    def _labelled(self) -> Labelled:
+        return Labelled(self._task, self._analysis.history)

@@ -46,17 +46,14 @@ class ConfusionMatrix:
         true = np.stack([labelled.true(code) for code in classes.values()], axis=1)
         if labelled.pool.multilabel:
             axes = pd.Index(classes, name="class"), pd.Index(OUTCOMES, name="outcome")
-            lines = [_outcomes(labelled, code) for code in classes.values()]
-            found = np.stack(lines, axis=1)
+            found = np.stack([_outcomes(labelled, code) for code in classes.values()], axis=1)
         else:
             axes = pd.Index(classes, name="label"), pd.Index(classes, name="prediction")
-            found = np.stack(
-                [labelled.counts(labelled.said(code), true) for code in classes.values()], axis=2
-            )
+            columns = [labelled.counts(labelled.predicted(code), true) for code in classes.values()]
+            found = np.stack(columns, axis=2)
         counts, low, high = (pd.DataFrame(part, *axes) for part in found)
-        return cls(
-            counts, low, high, labelled.level, labelled.assumes(ASSUMES.format(percent(labelled.level)))
-        )
+        assumes = labelled.assumes(ASSUMES.format(percent(labelled.level)))
+        return cls(counts, low, high, labelled.level, assumes)
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw the counts, and save the figure if there is a `path`."""
@@ -65,11 +62,8 @@ class ConfusionMatrix:
     def _shades(self) -> np.ndarray:
         """Each count's depth of colour: up to 1 where the model is right, down to -1 where it is wrong."""
         counts = self.counts.fillna(0).to_numpy()
-        right = (
-            np.eye(len(counts), dtype=bool)
-            if self.counts.index.name == "label"
-            else [True, False, False, True]
-        )
+        by_label = self.counts.index.name == "label"
+        right = np.eye(len(counts), dtype=bool) if by_label else [True, False, False, True]
         parts = (np.where(right, counts, 0), np.where(right, 0, counts))
         good, bad = (np.sqrt(part / (part.max() or 1)) for part in parts)
         return good - bad
@@ -86,5 +80,5 @@ class ConfusionMatrix:
 
 def _outcomes(labelled: Labelled, code: int) -> np.ndarray:
     """The (3, 4) counts of one class's `OUTCOMES`."""
-    said, kinds = labelled.said(code), np.stack([~labelled.true(code), labelled.true(code)], axis=1)
-    return np.stack([labelled.counts(side, kinds) for side in (~said, said)], axis=2).reshape(3, 4)
+    predicted, kinds = labelled.predicted(code), np.stack([~labelled.true(code), labelled.true(code)], axis=1)
+    return np.stack([labelled.counts(side, kinds) for side in (~predicted, predicted)], axis=2).reshape(3, 4)

@@ -1,53 +1,39 @@
 """A classifier's weighted labels, as the tables and curves read them."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
 from alframe.core import History, Task
-from alframe.data import Pool, Sample
+from alframe.data import Pool
 from alframe.errors import InputError
 from alframe.inference.counts import estimated_counts
-from alframe.metrics.base import members
+from alframe.metrics.base import Metric, members
 
 
-@dataclass(frozen=True, eq=False)
+def positive_class(pool: Pool, metric: Metric) -> int | None:
+    """The code of the class that the metric is about, or else of the positive one of two."""
+    code = metric.positive(pool)
+    return pool.space.positive(None, pool.predictions) if code is None else code
+
+
 class Labelled:
     """The `sample` of a `pool`, of which `pending` more rows await labels.
 
     Attributes:
         reached: (N,) marks the rows that had a chance of a label.
-        positive: the code of the class that the metric is about, or else of the positive one of two.
     """
 
-    pool: Pool
-    sample: Sample
-    reached: Tensor
-    level: float
-    pending: int
-    positive: int | None
-    population: bool
-
-    @classmethod
-    def of(cls, task: Task, history: History) -> Self:
+    def __init__(self, task: Task, history: History) -> None:
         answered, pool = history.answered(), task.pool
         if task.metric.regression or not (pool.predicts and pool.classifies):
             raise InputError("this needs a pool that predicts classes, and a metric that scores them")
-        positive = task.metric.positive(pool)
-        if positive is None:
-            positive = pool.space.positive(None, pool.predictions)
-        pending, reached = len(history) - len(answered), answered.inclusion() > 0
-        return cls(
-            pool,
-            answered.sample().calibrated(len(pool)),
-            reached,
-            task.level,
-            pending,
-            positive,
-            bool(task.population),
-        )
+        self.pool, self.sample = pool, answered.sample().calibrated(len(pool))
+        self.reached, self.pending = answered.inclusion() > 0, len(history) - len(answered)
+        self.level, self.population = task.level, bool(task.population)
+        self.positive = positive_class(pool, task.metric)
 
     def classes(self) -> dict[Any, int]:
         """Each class's code, by name. Plain numbers are those that occur."""
@@ -61,7 +47,7 @@ class Labelled:
             raise InputError(f"{name!r} is not one of the classes")
         return found
 
-    def said(self, code: int) -> Tensor:
+    def predicted(self, code: int) -> Tensor:
         """(N,) which rows of the pool are predicted to be in a class."""
         return members(self.pool, self.pool.predictions, code)
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from alframe.atomic import write_whole
 from alframe.errors import InputError
 from alframe.labelling.recording.origin import code
-from alframe.labelling.store import Store, digest
+from alframe.labelling.store import Store
+from alframe.labelling.store.formats import digest
 
 
 class Files:

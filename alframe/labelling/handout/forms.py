@@ -27,12 +27,10 @@ class Form:
     def of(cls, settings: Settings) -> "Form":
         if settings.pair:
             return cls("pair", SIDES)
+        if settings.multilabel:
+            return cls("set", [*(settings.classes or ()), NO_CLASS])
         if settings.classes is not None:
-            return (
-                cls("set", [*settings.classes, NO_CLASS])
-                if settings.multilabel
-                else cls("class", settings.classes)
-            )
+            return cls("class", settings.classes)
         if settings.counts:
             return cls("counts")
         rated = settings.metric == "mean" or settings.step

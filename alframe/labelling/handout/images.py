@@ -3,7 +3,6 @@
 import itertools
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -11,8 +10,8 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.labelling.handout.items import Item, image_columns, load_items
 from alframe.labelling.handout.pixels import SMALL_FILE, UNREADABLE, data_uri, decoded
-from alframe.labelling.settings import Settings
-from alframe.labelling.store import Copy, Store, digest
+from alframe.labelling.store import ImageCopy, Store
+from alframe.labelling.store.formats import digest
 from alframe.progress import progress
 from alframe.tables import Predictions
 from alframe.wording import counted, quoted
@@ -22,19 +21,12 @@ COMPARED = 20  # copies, to tell the study's folder of images from another
 MAY_LEAVE = r"^([/\\]|\w:)|\.\."
 
 
-def with_root(settings: Settings, root: Path, study: Path) -> Settings:
-    """The root is kept twice, since a study may move with its images or without them."""
-    root, study = root.resolve(), study.resolve()
-    path = Path(os.path.relpath(root, study)) if root.anchor == study.anchor else root
-    return replace(settings, images=path.as_posix(), images_absolute=str(root))
-
-
 def find_root(store: Store, study: Path) -> Path | None:
     """The folder that holds the originals of the study's copies, unless it is gone or holds other images."""
     settings, copies = store.settings(), list(itertools.islice(store.images(), COMPARED))
     places = (settings.images_absolute, settings.images)
     roots = [(study.resolve() / place).resolve() for place in places if place]
-    fits = {root: sum(_likeness(copy, root) for copy in copies) for root in roots if root.is_dir()}
+    fits = {root: sum(_match(copy, root) for copy in copies) for root in roots if root.is_dir()}
     return max((root for root in fits if fits[root] >= 0), key=fits.__getitem__, default=None)
 
 
@@ -49,12 +41,12 @@ def check_cells(predictions: Predictions, shown: Sequence[str], root: Path) -> N
 
 def follow_root(store: Store, root: Path) -> tuple[str, ...]:
     """Drop the copies that are not of the images in `root`, which the owner has named, and say so."""
-    likeness = {copy.path: _likeness(copy, root) for copy in store.images()}
-    if likeness and not any((root / path).is_file() for path in likeness):
-        raise InputError(f"{root} has none of this study's images, such as {quoted(next(iter(likeness)))}")
-    if -1 not in likeness.values():
+    matches = {copy.path: _match(copy, root) for copy in store.images()}
+    if matches and not any((root / path).is_file() for path in matches):
+        raise InputError(f"{root} has none of this study's images, such as {quoted(next(iter(matches)))}")
+    if -1 not in matches.values():
         return ()
-    stale = {path for path in likeness if likeness[path] < 0 or not (root / path).is_file()}
+    stale = {path for path in matches if matches[path] < 0 or not (root / path).is_file()}
     answered = [*store.labels(), *(response.id for response in store.responses() if response.label)]
     for item in load_items(store, store.shown(), answered, images=False):
         if changed := stale & {*item.paths.values()}:
@@ -90,7 +82,7 @@ def copy_images(store: Store, items: Sequence[Item], root: Path | None) -> tuple
                 f"the images to label pass the limit of {MAX_IMAGE_BYTES // 10**6} MB after {done:,} new "
                 "ones: ask for fewer at a time, and top up once they are recorded"
             )
-        store.add_image(Copy(path, uri, digest(data)))
+        store.add_image(ImageCopy(path, uri, digest(data)))
     if not faults:
         return ()
     return (
@@ -108,7 +100,7 @@ def _file(root: Path, path: str) -> Path:
     return file
 
 
-def _likeness(copy: Copy, root: Path) -> int:
+def _match(copy: ImageCopy, root: Path) -> int:
     """1 if `root` has the original of a copy, -1 if it has another image in its place, and 0 if unknown."""
     if not (file := root / copy.path).is_file():
         return 0

@@ -31,13 +31,8 @@ RESPONSES = (
     "translation",
 )
 FEW_VALUES = 20  # a column with no more may name a system, or give a verdict
-RESERVED = (
-    "sample_id",
-    "alframe_study",
-    "alframe_given",
-    "labeller",
-    "mark",
-)  # these mean something in a file of answers
+# These columns mean something in a file of answers.
+RESERVED = ("sample_id", "alframe_study", "alframe_given", "labeller", "mark")
 IMAGE_COLUMNS = ("image", "image_path", "image_url", "img")
 IMAGE_PATH = r"(?i)^[^\n]*\.(png|jpe?g|gif|webp|bmp|tiff?)(\?\S*)?$"
 ADDRESS = ("http://", "https://")

@@ -17,7 +17,7 @@ from alframe.labelling.vectors import asked_counts
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
-class Part(NamedTuple):
+class Field(NamedTuple):
     """Something to show: its tag, its key in a task's data, its heading if any, and its content."""
 
     tag: str
@@ -27,22 +27,22 @@ class Part(NamedTuple):
 
 
 def tasks(items: Sequence[Item], settings: Settings, origin: Mapping[str, str]) -> str:
-    data = [{ID: item.id, **{part.key: part.content for part in _parts(item, settings)}} for item in items]
+    data = [{ID: item.id, **{one.key: one.content for one in _fields(item, settings)}} for item in items]
     return json.dumps([{"data": {**one, **origin}} for one in data], indent=1)
 
 
 def config(example: Item, settings: Settings) -> str:
-    view, parts = Element("View"), _parts(example, settings)
+    view, fields = Element("View"), _fields(example, settings)
     for line in filter(str.strip, settings.instructions.splitlines()):
         SubElement(view, "Header", value=_literal(line), size="5", style="font-weight: normal; margin: 4px 0")
     sides = Element("View", style="display: flex; gap: 2em")
-    for part in parts:
-        parent = SubElement(sides, "View", style="flex: 1") if part.key in (LEFT, RIGHT) else view
-        if part.title:
-            SubElement(parent, "Header", value=_literal(part.title))
-        SubElement(parent, part.tag, name=part.key, value=f"${part.key}")
+    for field in fields:
+        parent = SubElement(sides, "View", style="flex: 1") if field.key in (LEFT, RIGHT) else view
+        if field.title:
+            SubElement(parent, "Header", value=_literal(field.title))
+        SubElement(parent, field.tag, name=field.key, value=f"${field.key}")
     view.extend([sides] if len(sides) else [])
-    view.append(_control(settings, parts[0].key))
+    view.append(_control(settings, fields[0].key))
     ElementTree.indent(view)
     return NOT_XML.sub(" ", ElementTree.tostring(view, encoding="unicode")) + "\n"
 
@@ -74,15 +74,15 @@ def _literal(text: str) -> str:
     return text.replace("$", "$\N{WORD JOINER}")
 
 
-def _parts(item: Item, settings: Settings) -> list[Part]:
+def _fields(item: Item, settings: Settings) -> list[Field]:
     images = {name: item.images.get(name, path) for name, path in item.paths.items()}
     texts, titled = item.texts, settings.metric == "mean"
     if not titled and len(texts) > 1:  # as one, which is what the projects set up for earlier batches expect
         texts = {"": "\n\n".join(f"{name}: {text}" for name, text in texts.items())}
-    parts = []
+    fields = []
     for tag, cells in (("Image", images), ("Text", texts)):
         for number, (name, content) in enumerate(cells.items(), start=1):
             key = tag.lower() + (f"_{number}" if number > 1 else "")
             side = bool(settings.pair) and name in (LEFT, RIGHT)
-            parts.append(Part(tag, name if side else key, name if titled else "", content))
-    return parts or [Part("Text", "text", "", item.id)]
+            fields.append(Field(tag, name if side else key, name if titled else "", content))
+    return fields or [Field("Text", "text", "", item.id)]

@@ -76,7 +76,7 @@ class Sheet:
         table = self._answers.table.take(list(self._answers.ids))
         names = [name for name in table.columns if name.lower() in self._showable | OURS]
         ours = "".join(name + "".join(table.text(name).to_pylist()) for name in names)
-        return self._answers.altered or _ink(read_text(self._path)) > _ink(ours)
+        return self._answers.altered or _count_content(read_text(self._path)) > _count_content(ours)
 
     def _read(self) -> Answers | None:
         if not self._path.exists() or not self._path.stat().st_size:
@@ -96,6 +96,6 @@ def to_csv(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     return text if text.isascii() else "\N{BYTE ORDER MARK}" + text
 
 
-def _ink(text: str) -> int:
+def _count_content(text: str) -> int:
     """How many characters are neither space nor a CSV's own punctuation."""
     return len(re.sub(r'[\s,;|"]+', "", text))

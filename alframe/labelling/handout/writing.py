@@ -16,7 +16,7 @@ from alframe.labelling.recording.answers import ANSWERS
 from alframe.labelling.recording.origin import LABELLER, STUDY, stamp, study_name
 from alframe.labelling.recording.revisions import Revisions
 from alframe.labelling.recording.team import Team
-from alframe.labelling.store import OWNER, Store
+from alframe.labelling.store import INITIAL, OWNER, Store
 from alframe.tables import Predictions
 
 SHEET, PAGE, TASKS = "to_label.csv", "to_label.html", "label_studio_tasks.json"
@@ -116,7 +116,8 @@ class Handout:
 
         Labels that the study started with are left out.
         """
-        revisions, own = Revisions(self._store), {answer.id for answer in self._store.own_answers()}
+        revisions, initial = Revisions(self._store), self._store.document(INITIAL, {"answers": 0})["answers"]
+        own = {answer.id for answer in self._store.answers()[initial:]}
         return {
             name: {
                 "label": as_answered(self._settings, name, label),

@@ -48,9 +48,21 @@ class Answers:
     faults: dict[int, str] = field(default_factory=dict)
     altered: bool = False
 
-    def blame(self, faults: Mapping[int, str], labels: Sequence[str]) -> None:
+    def add_faults(self, faults: Mapping[int, str], labels: Sequence[str]) -> None:
         """Take on those of `faults` that are in rows with an answer, since a blank row can mislead no one."""
         self.faults |= {row: fault for row, fault in faults.items() if labels[row] or row in self.faults}
+
+    def collect(self, given: Mapping[int, Response]) -> None:
+        """Keep one response for each id and labeller, and find fault with a second label that differs."""
+        first: dict[tuple[str, str], int] = {}
+        for row, response in sorted(given.items(), key=lambda entry: not entry[1].label):
+            earlier = first.setdefault((response.id, response.labeller), row)
+            if response.label and response.label != given[earlier].label:
+                self.faults[row] = (
+                    f"the id {quoted(response.id)} is {quoted(response.label)} here, "
+                    f"but {quoted(given[earlier].label)} on {self.table.place(earlier)}"
+                )
+        self.responses = {row: given[row] for row in sorted(first.values())}
 
     def check(self) -> None:
         """Raise if there is any fault, with the first in full and the places of the rest."""
@@ -84,31 +96,16 @@ def match(table: Table, store: Store, labeller: str | None = None) -> Answers:
     table = label_studio.with_row_ids(table, store.shown)
     answers, settings = Answers(table), store.settings()
     check_study(table, settings)
-    answers.ids, strangers = find_ids(table, table.find(*ID) or "id", store.asked(), store.ids)
+    answers.ids, unknown = find_ids(table, table.find(*ID) or "id", store.asked(), store.ids)
     labels = read_labels(table, answers.ids, settings, answers.faults)
     labellers = read_labellers(table, settings, labeller, answers.faults)
     misplaced = mismatches(table, answers.ids, shown_texts(table, store))
     answers.altered = bool(misplaced)
-    answers.blame(strangers | misplaced, labels)
+    answers.add_faults(unknown | misplaced, labels)
     marks = _marks(table, store)
-    gather(
-        answers,
-        {row: Response(name, labellers[row], labels[row], *marks[row]) for row, name in answers.ids.items()},
-    )
+    rows = answers.ids.items()
+    answers.collect({row: Response(name, labellers[row], labels[row], *marks[row]) for row, name in rows})
     return answers
-
-
-def gather(answers: Answers, given: Mapping[int, Response]) -> None:
-    """Keep one response for each id and labeller, and find fault with a second label that differs."""
-    first: dict[tuple[str, str], int] = {}
-    for row, response in sorted(given.items(), key=lambda entry: not entry[1].label):
-        earlier = first.setdefault((response.id, response.labeller), row)
-        if response.label and response.label != given[earlier].label:
-            answers.faults[row] = (
-                f"the id {quoted(response.id)} is {quoted(response.label)} here, "
-                f"but {quoted(given[earlier].label)} on {answers.table.place(earlier)}"
-            )
-    answers.responses = {row: given[row] for row in sorted(first.values())}
 
 
 def _marks(table: Table, store: Store) -> list[tuple[str, str]]:

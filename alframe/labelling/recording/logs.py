@@ -31,7 +31,8 @@ def read_logged_answers(source: Path, store: Store) -> tuple[Table, tuple[str, .
         for path in progress(paths, "reading logs")
     ]
     _keep_to_one_model(logs, store)
-    digests = dict(zip(store.ids().to_pylist(), store.column(DIGEST).to_pylist(), strict=True))
+    column = store.get_arrays(store.document("pool")["columns"])[DIGEST]
+    digests = dict(zip(store.ids().to_pylist(), column.to_pylist(), strict=True))
     answers, others = {}, set()
     for log in logs:
         _check_run(log, settings)

@@ -1,12 +1,43 @@
-"""What the labellers have said besides their labels."""
+"""How well the labellers agree, and what they have said besides their labels."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from statistics import pvariance
 from typing import Any, Self
 
-from alframe.labelling.recording.agreement import Agreement
 from alframe.labelling.recording.team import Team
 from alframe.labelling.store import SKIPPED, UNSURE, Response, Store
 from alframe.wording import counted
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The agreement of named labellers, before any decision of the owner.
+
+    Attributes:
+        rows: how many have answers from two or more labellers.
+        agreed: on how many of those all gave the same answer.
+        alpha: Krippendorff's, which is 1 for full agreement and 0 for chance. None if all answers are one.
+    """
+
+    rows: int
+    agreed: int
+    alpha: float | None
+
+    @classmethod
+    def of(cls, answers: Sequence[Sequence[str]], quantities: bool) -> Self:
+        """From each row's answers. Quantities differ by their squared gap, and all else by 0 or 1."""
+        spread = _squared_gaps if quantities else _mismatches
+        pooled = [label for row in answers for label in row]
+        observed, expected = sum(map(spread, answers)), spread(pooled)
+        agreed = sum(len(set(row)) == 1 for row in answers)
+        return cls(len(answers), agreed, 1 - observed / expected if expected else None)
+
+    def __str__(self) -> str:
+        alpha = "" if self.alpha is None else f"; Krippendorff's alpha is {self.alpha:.2f}"
+        shared = counted(self.rows, "shared row")
+        return f"Labellers agree on {self.agreed:,} of {shared} ({self.agreed / self.rows:.0%}){alpha}."
 
 
 @dataclass(frozen=True)
@@ -28,8 +59,8 @@ class Progress:
     noted: list[Response]
 
     @classmethod
-    def of(cls, store: Store) -> Self:
-        team, labels, settings = Team(store), store.labels(), store.settings()
+    def of(cls, store: Store, team: Team) -> Self:
+        labels, settings = store.labels(), store.settings()
         shared = [[*votes.values()] for name in store.asked() if len(votes := team.votes(name)) > 1]
         quantities = settings.classes is None and not settings.counts
         responses = team.responses()
@@ -51,7 +82,7 @@ class Progress:
     def to_dict(self) -> dict[str, Any]:
         """Only what there is."""
         found = {
-            "agreement": self.agreement and self.agreement.to_dict(),
+            "agreement": self.agreement and asdict(self.agreement),
             "disagreements": self.disagreements,
             "unsure": [response._asdict() for response in self.unsure],
             "skipped": [response.id for response in self.skipped],
@@ -68,3 +99,12 @@ class Progress:
         }
         said = [f"{what}: {counted(count, 'row')}." for what, count in counts.items() if count]
         return " ".join([str(self.agreement), *said] if self.agreement else said)
+
+
+# Each is the sum of the differences over ordered pairs of n labels, divided by n - 1.
+def _mismatches(labels: Sequence[str]) -> float:
+    return (len(labels) ** 2 - sum(count**2 for count in Counter(labels).values())) / (len(labels) - 1)
+
+
+def _squared_gaps(labels: Sequence[str]) -> float:
+    return 2 * len(labels) ** 2 * pvariance(map(float, labels)) / (len(labels) - 1)

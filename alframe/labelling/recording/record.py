@@ -8,7 +8,7 @@ from alframe.labelling.receipts import Change, Receipt
 from alframe.labelling.recording.answers import MARK, match
 from alframe.labelling.recording.origin import check_folder
 from alframe.labelling.recording.progress import Progress
-from alframe.labelling.recording.revisions import Revisions, read_given
+from alframe.labelling.recording.revisions import Revisions, read_versions
 from alframe.labelling.recording.team import Team
 from alframe.labelling.settings import Settings
 from alframe.labelling.store import OWNER, SKIPPED, Response, Store
@@ -19,7 +19,7 @@ from alframe.wording import quoted
 def record(folder: Path, store: Store, table: Table, labeller: str | None, correct: bool) -> Receipt:
     check_folder(Path(table.source), folder, settings := store.settings())
     answers, team, revisions = match(table, store, labeller), Team(store), Revisions(store)
-    given, labels = read_given(table, answers.responses, settings), store.labels()
+    given, labels = read_versions(table, answers.responses, settings), store.labels()
     counts, has_marks = Counter[str](), bool(table.find(MARK))
     updates, accepted, changes, superseded = [], [], [], []
     for row, response in answers.responses.items():
@@ -47,15 +47,12 @@ def record(folder: Path, store: Store, table: Table, labeller: str | None, corre
     team.add(updates, Path(table.source).name)
     revisions, now = Revisions(store), store.labels()
     store.add_accepted(revisions.accepted(*one) for one in accepted)
-    for (
-        name,
-        label,
-    ) in labels.items():  # a labeller's correction may withdraw an agreed label
+    for name, label in labels.items():  # a labeller's correction may withdraw an agreed label
         if now.get(name) != label:
             changes.append(_change(settings, Response(name, OWNER, label), now.get(name, "")))
     return Receipt(
         *(counts["new"], counts["corrected"], counts["repeated"], counts["blank"]),
-        *(len(now), len(store.pending()), Progress.of(store)),
+        *(len(now), len(store.pending()), Progress.of(store, team)),
         changes=tuple(dict.fromkeys(changes)),
         superseded=tuple(superseded),
     )

@@ -23,7 +23,7 @@ from alframe.tables.table import Table, as_text
 CELL = re.compile(r"r(\d{1,9}) (\w+) (\d{1,18}) (.*)", re.DOTALL)  # as in saving.js; the label is last
 
 
-class Given(NamedTuple):
+class Version(NamedTuple):
     """When an answer was given. One from a sheet has no browser."""
 
     revision: int = 0
@@ -31,16 +31,16 @@ class Given(NamedTuple):
     serial: int = 0
 
 
-def read_given(table: Table, responses: Mapping[int, Response], settings: Settings) -> dict[int, Given]:
+def read_versions(table: Table, responses: Mapping[int, Response], settings: Settings) -> dict[int, Version]:
     """By row, if the table is one of the study's files. A saved label that was edited counts as a sheet's."""
-    given = dict.fromkeys(responses, Given()) if table.find(STUDY) else {}
+    given = dict.fromkeys(responses, Version()) if table.find(STUDY) else {}
     if column := table.find(GIVEN):
         cells = [CELL.fullmatch(cell) for cell in table.text(column).to_pylist()]
         saved = replace(table, columns={"label": as_text([cell[4] if cell else "" for cell in cells])})
         labels = read_labels(saved, {row: one.id for row, one in responses.items()}, settings, {})
         for row, response in responses.items():
             if (cell := cells[row]) and labels[row] == response.label:
-                given[row] = Given(int(cell[1]), cell[2], int(cell[3]))
+                given[row] = Version(int(cell[1]), cell[2], int(cell[3]))
     return given
 
 
@@ -60,7 +60,7 @@ class Revisions:
         taken = self._accepted.get((name, labeller), ())
         return {one.browser: (one.serial, one.revision) for one in taken if one.browser}
 
-    def supersede(self, response: Response, given: Given) -> bool:
+    def supersede(self, response: Response, given: Version) -> bool:
         name, labeller = response.id, response.labeller
         if not given.browser:
             taken = self._accepted.get((name, labeller), ())
@@ -68,6 +68,6 @@ class Revisions:
         serial, revision = self.browsers(name, labeller).get(given.browser, (-1, 0))
         return given.serial <= serial or max(given.revision, revision) < self.of(name, labeller)
 
-    def accepted(self, response: Response, given: Given) -> Accepted:
+    def accepted(self, response: Response, given: Version) -> Accepted:
         """The note of an answer that has just been stored."""
         return Accepted(*response[:3], given.browser, given.serial, self.of(*response[:2]))

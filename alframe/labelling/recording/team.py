@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from alframe.labelling.store import OWNER, Response, Store
 
 
-def deal(labellers: Sequence[str], overlap: float) -> Iterator[tuple[str, ...]]:
+def assign(labellers: Sequence[str], overlap: float) -> Iterator[tuple[str, ...]]:
     """The one or two labellers of each row in turn. Loads stay level, and every pair gets to overlap.
 
-    >>> ["".join(names) for names in itertools.islice(deal("abc", 0.5), 6)]
+    >>> ["".join(names) for names in itertools.islice(assign("abc", 0.5), 6)]
     ['a', 'ab', 'c', 'bc', 'a', 'ca']
     """
     count, loads = len(labellers), dict.fromkeys(labellers, 0)
@@ -31,22 +31,22 @@ def deal(labellers: Sequence[str], overlap: float) -> Iterator[tuple[str, ...]]:
 class Team:
     """A study's labellers and what each has said. With none named, the owner is the one labeller.
 
-    A row has its label once as many labellers have answered as it was dealt to, and all agree; or once
+    A row has its label once as many labellers have answered as it was assigned to, and all agree; or once
     the owner has answered.
     """
 
     def __init__(self, store: Store) -> None:
         settings = store.settings()
         self._store, self._labels = store, dict(store.labels())
-        self.labellers = settings.labellers or [OWNER]
-        self._dealt = dict(zip(store.asked(), deal(self.labellers, settings.overlap), strict=False))
+        assignments = assign(settings.labellers or [OWNER], settings.overlap)
+        self._assigned = dict(zip(store.asked(), assignments, strict=False))
         self._latest: dict[str, dict[str, Response]] = defaultdict(dict)
         for response in store.responses():
             self._latest[response.id][response.labeller] = response
 
     def responses(self) -> list[Response]:
         """Each labeller's latest word on each row, in the order of the rows."""
-        return [response for name in self._dealt for response in self._latest.get(name, {}).values()]
+        return [response for name in self._assigned for response in self._latest.get(name, {}).values()]
 
     def response(self, name: str, labeller: str) -> Response:
         """A labeller's latest word on a row. The owner's label is the one on record."""
@@ -60,11 +60,12 @@ class Team:
 
     def disputed(self) -> list[str]:
         """The rows on which labellers differ, whether or not the owner has decided them."""
-        return [name for name in self._dealt if len(set(self.votes(name).values())) > 1]
+        return [name for name in self._assigned if len(set(self.votes(name).values())) > 1]
 
     def awaited(self, labeller: str) -> list[str]:
         """The rows that wait for this labeller's answer."""
-        return [name for name in self._dealt if name not in self._labels and labeller in self._lacking(name)]
+        pending = (name for name in self._assigned if name not in self._labels)
+        return [name for name in pending if labeller in self._lacking(name)]
 
     def add(self, responses: Sequence[Response], source: str) -> None:
         """Store responses, and the labels that follow from them."""
@@ -98,5 +99,6 @@ class Team:
         self._labels = dict(self._store.labels())
 
     def _lacking(self, name: str) -> list[str]:
-        dealt, votes = self._dealt[name], self.votes(name)
-        return [labeller for labeller in dealt if labeller not in votes][: max(len(dealt) - len(votes), 0)]
+        assigned, votes = self._assigned[name], self.votes(name)
+        silent = [labeller for labeller in assigned if labeller not in votes]
+        return silent[: max(len(assigned) - len(votes), 0)]

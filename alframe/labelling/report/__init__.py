@@ -1,5 +1,1 @@
 """What a study's labels prove: as text, as JSON, and as one HTML page that needs no other file."""
-
-from alframe.labelling.report.findings import Findings
-
-__all__ = ["Findings"]

@@ -1,16 +1,12 @@
 """Which of a classifier's tables and curves its report shows."""
 
 from collections import Counter
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from alframe.data import Pool
 from alframe.evaluation import ModelResult
-from alframe.evaluation.diagnostics.confusion import ConfusionMatrix
-from alframe.evaluation.diagnostics.curves import Curves
-from alframe.evaluation.diagnostics.per_class import ClassTable
 
 MOST_IN_MATRIX = 30
 MOST_IN_TABLE = 20
@@ -19,28 +15,20 @@ ROWS_A_LABEL = 200  # an estimate has so many replicates of each label
 MOST_CURVES = 10  # that one plot can tell apart
 
 
-@dataclass(frozen=True, eq=False)
-class Classes:
-    """With many classes or rows the table has only some classes, or is None. So may the matrix be."""
-
-    matrix: ConfusionMatrix | None
-    table: ClassTable | None
-    curves: list[Curves]
-
-    @classmethod
-    def of(cls, result: ModelResult, pool: Pool) -> Self:
-        names, curves = list(pool.classes or ()), []
-        few = len(names) <= MOST_CURVES or result.positive is not None
-        if pool.probs is not None and few:
-            curves = [result.roc_curve(), result.precision_recall_curve()]
-        if pool.multilabel and curves:
-            curves.append(result.reliability_curve(result.positive))
-        elif not pool.multilabel and (pool.probs is not None or pool.confidence is not None):
-            curves.append(result.reliability_curve())
-        matrix = result.confusion_matrix() if len(names) <= MOST_IN_MATRIX else None
-        work = len(pool) + ROWS_A_LABEL * result.labels * (result.labels < len(pool))
-        scored = _most_labelled(result, names, min(MOST_IN_TABLE, MOST_ROWS_SCORED // work))
-        return cls(matrix, result.per_class(scored) if scored else None, curves)
+def class_diagnostics(result: ModelResult, pool: Pool) -> dict[str, Any]:
+    """Its `matrix`, `table` and `curves`. With many classes or rows, some are left out or cut short."""
+    names, curves = list(pool.classes or ()), []
+    few = len(names) <= MOST_CURVES or result.positive is not None
+    if pool.probs is not None and few:
+        curves = [result.roc_curve(), result.precision_recall_curve()]
+    if pool.multilabel and curves:
+        curves.append(result.reliability_curve(result.positive))
+    elif not pool.multilabel and (pool.probs is not None or pool.confidence is not None):
+        curves.append(result.reliability_curve())
+    matrix = result.confusion_matrix() if len(names) <= MOST_IN_MATRIX else None
+    work = len(pool) + ROWS_A_LABEL * result.labels * (result.labels < len(pool))
+    scored = _most_labelled(result, names, min(MOST_IN_TABLE, MOST_ROWS_SCORED // work))
+    return {"matrix": matrix, "table": result.per_class(scored) if scored else None, "curves": curves}
 
 
 def _most_labelled(result: ModelResult, names: list[Any], count: int) -> list[Any]:

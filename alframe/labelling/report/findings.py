@@ -3,21 +3,21 @@
 import itertools
 import math
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from alframe.atomic import write_whole
 from alframe.evaluation import Differences, Groups, ModelResult, Result, Thresholding
-from alframe.evaluation.gate import Gate
 from alframe.evaluation.ranking import Pair
 from alframe.labelling import preferences
-from alframe.labelling.judges import Judge, judges_of
+from alframe.labelling.judges import judges_of
 from alframe.labelling.question import Question
-from alframe.labelling.recording import Progress
+from alframe.labelling.recording.progress import Progress
+from alframe.labelling.recording.team import Team
 from alframe.labelling.report import leaderboard
-from alframe.labelling.report.page import Page
+from alframe.labelling.report.report import Report
 from alframe.labelling.store import open_store
 from alframe.wording import printable
 
@@ -25,7 +25,6 @@ REPORT = "report.html"
 SIGNATURE = re.compile(rb">alframe \d+\.\d+\.\d+")  # every release has put its version in its reports
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Findings:
     """The outcome of `Study.estimate`.
 
@@ -40,57 +39,28 @@ class Findings:
         earlier_result: what the same labels say of that model.
     """
 
-    result: Result | Differences
-    by: str | None
-    groups: Groups | dict[Pair, Groups] | None
-    labels: int
-    pending: list[str]
-    more: bool
-    progress: Progress
-    _folder: Path
-    _page: Page
-    judges: tuple[Judge, ...] = ()
-    gate: Gate | None = None
-    change: Result | None = None
-    earlier_result: Result | None = None
-    _file: str = REPORT
-
-    @classmethod
-    def of(cls, folder: Path, question: Question) -> Self:
-        metric, level, by = question.metric, question.level, question.by
+    def __init__(self, folder: Path, question: Question) -> None:
+        metric, self._file = question.metric, folder / REPORT
         with open_store(folder) as store:
-            plan, labels, pending = question.plan(folder, store), len(store.labels()), store.pending()
-            settings, by = plan.settings, plan.settings.spread if by is None else by
-            loop, progress = plan.resumed(store, level), Progress.of(store)
-            more = loop.wanted(settings.budget, settings.batch_size) > 0  # the result then knows the budget
-            result = loop.result() if isinstance(loop, Thresholding) else loop.result(metric)
-            judges = judges_of(plan, result)
-            page = Page.of(folder, store, plan, loop, metric, judges)
-        groups = (
-            None if by is None or isinstance(loop, Thresholding) else loop.by_group(plan.groups(by), metric)
-        )
-        groups = leaderboard.in_order(groups) if isinstance(groups, Groups) else groups
-        gate = question.gate(plan, loop)
-        change, file = result.change if isinstance(result, ModelResult) else None, REPORT
-        earlier = _of_earlier(loop, metric) if change and math.isfinite(change.value) else None
+            plan = question.plan(folder, store)
+            loop, settings = plan.resumed(store, question.level), plan.settings
+            self.labels, self.pending = len(store.labels()), store.pending()
+            self.progress = Progress.of(store, Team(store))
+            self.more = loop.wanted(settings.budget, settings.batch_size) > 0  # tells the result the budget
+            self.result = loop.result() if isinstance(loop, Thresholding) else loop.result(metric)
+            self.judges = judges_of(plan, self.result)
+            self._report = Report(folder, store, plan, loop, metric, self.judges)
+        self.by = settings.spread if question.by is None else question.by
+        self.groups: Groups | dict[Pair, Groups] | None = None
+        if self.by is not None and not isinstance(loop, Thresholding):
+            groups = loop.by_group(plan.groups(self.by), metric)
+            self.groups = leaderboard.in_order(groups) if isinstance(groups, Groups) else groups
+        self.gate = question.gate(plan, loop)
+        self.change = change = self.result.change if isinstance(self.result, ModelResult) else None
+        self.earlier_result = _of_earlier(loop, metric) if change and math.isfinite(change.value) else None
         if question.predictions is not None:  # the study's own report and next batch are not this model's
-            more, file = False, re.sub(r"[^-\w.]+", "_", f"report-{next(iter(plan.models))}.html")
-        return cls(
-            result,
-            by,
-            groups,
-            labels,
-            pending,
-            more,
-            progress,
-            folder,
-            page,
-            judges,
-            gate,
-            change,
-            earlier,
-            file,
-        )
+            self._file = folder / re.sub(r"[^-\w.]+", "_", f"report-{next(iter(plan.models))}.html")
+            self.more = False
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values that JSON can hold. A comparison has its first pair at the top, and all in `pairs`."""
@@ -106,8 +76,8 @@ class Findings:
 
     def report(self, path: str | PathLike[str] | None = None) -> Path:
         """Write a self-contained HTML page, by default into the study's folder, and return its path."""
-        written = _free(self._folder / self._file) if path is None else Path(path)
-        write_whole(written, self._page.html(**vars(self)))
+        written = _free(self._file) if path is None else Path(path)
+        write_whole(written, self._report.html(vars(self)))
         return written
 
     def _titled_groups(self) -> dict[str, Groups]:
@@ -120,24 +90,20 @@ class Findings:
         return {} if groups is None else {"by": self.by, "groups": groups.to_dict()}
 
     def _repr_html_(self) -> str:
-        return self._page.summary(**vars(self))
+        return self._report.html(vars(self), summary=True)
 
     def __repr__(self) -> str:
         return repr(self.result)
 
     def __str__(self) -> str:
-        groups = (
-            f"By {self.by}{title and ', ' + title}:\n{found}"
-            for title, found in self._titled_groups().items()
-        )
-        judges = "\n".join(map(str, self.judges))
-        gate = (
-            self.gate.described(self.result.warnings) if self.gate and isinstance(self.result, Result) else ""
-        )
-        pair = self._page.settings.pair
-        result = f"{self.result}\n{preferences.in_words(pair)}" if pair else str(self.result)
-        result = "\n".join([result, *dict.fromkeys(self._page.plan.shared.remarks)])  # on --predictions
-        return printable("\n\n".join(filter(None, (result, judges, *groups, str(self.progress), gate))))
+        result, plan = self.result, self._report.plan
+        pair = [preferences.in_words(plan.settings.pair)] if plan.settings.pair else []
+        parts = ["\n".join([str(result), *pair, *dict.fromkeys(plan.shared.remarks)])]  # on --predictions
+        parts.append("\n".join(map(str, self.judges)))
+        for title, found in self._titled_groups().items():
+            parts.append(f"By {self.by}{title and ', ' + title}:\n{found}")
+        gate = self.gate.described(result.warnings) if self.gate and isinstance(result, Result) else ""
+        return printable("\n\n".join(filter(None, (*parts, str(self.progress), gate))))
 
 
 def _of_earlier(loop: Any, metric: str | None) -> Result:

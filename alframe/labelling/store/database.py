@@ -16,9 +16,9 @@ from alframe.errors import InputError
 from alframe.labelling.store import formats
 
 FILE = "study.sqlite"
-PATIENCE = 120  # seconds to wait for another writer
-GLANCE = 0.1  # seconds of that at a time, since SQLite does not heed Ctrl-C while it waits
-PART = 1 << 20
+LOCK_TIMEOUT = 120  # seconds to wait for another writer
+BUSY_TIMEOUT = 0.1  # seconds of that at a time, since SQLite does not heed Ctrl-C while it waits
+CHUNK_BYTES = 1 << 20
 
 
 class NoStudyError(InputError):
@@ -38,14 +38,14 @@ def transaction(folder: Path, *, write: bool = False, create: bool = False) -> I
             folder.mkdir(parents=True, exist_ok=True)
         elif not path.is_file():
             raise missing
-        with closing(sqlite3.connect(path, timeout=GLANCE, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT, isolation_level=None)) as connection:
             # The rollback journal keeps the study in one file. EXTRA makes a commit outlast a power cut.
-            _in_turn(connection, "PRAGMA synchronous = EXTRA")
+            _retrying(connection, "PRAGMA synchronous = EXTRA")
             connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
             connection.execute("PRAGMA page_size = 32768")  # of a new file; large arrays need fewer writes
             connection.execute("PRAGMA foreign_keys = ON")
-            _in_turn(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
-            if _in_turn(connection, "SELECT 1 FROM sqlite_master").fetchone():
+            _retrying(connection, "BEGIN IMMEDIATE" if write else "BEGIN")
+            if _retrying(connection, "SELECT 1 FROM sqlite_master").fetchone():
                 if formats.checked_format(connection, path) < formats.FORMAT and write:
                     formats.migrate(connection, folder)
             elif create:
@@ -53,7 +53,7 @@ def transaction(folder: Path, *, write: bool = False, create: bool = False) -> I
             else:
                 raise missing
             yield connection
-            _in_turn(connection, "COMMIT")
+            _retrying(connection, "COMMIT")
     except sqlite3.OperationalError as error:
         raise InputError(f"cannot use {path}: {error}; nothing was changed") from error
     except sqlite3.DatabaseError as error:
@@ -74,7 +74,7 @@ def put_array(connection: sqlite3.Connection, array: np.ndarray | pa.Array) -> s
         with pa.ipc.new_stream(sink, batch.schema) as stream:
             stream.write_batch(batch)
         data = memoryview(sink.getvalue())
-    parts += [data[start : start + PART] for start in range(0, len(data), PART)]
+    parts += [data[start : start + CHUNK_BYTES] for start in range(0, len(data), CHUNK_BYTES)]
     digest = hashlib.sha256()
     for part in parts:
         digest.update(part)
@@ -93,9 +93,9 @@ def get_array(connection: sqlite3.Connection, name: str) -> Any:
     return pa.ipc.open_stream(data).read_next_batch().column(0)
 
 
-def _in_turn(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
+def _retrying(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
     """Run a statement that needs a lock, as soon as the others let go of it."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + LOCK_TIMEOUT
     while True:
         try:
             return connection.execute(statement)

@@ -9,8 +9,8 @@ import pytest
 
 from alframe import InputError
 from alframe.labelling import Study
-from alframe.labelling.recording.agreement import Agreement
-from alframe.labelling.recording.team import deal
+from alframe.labelling.recording.progress import Agreement
+from alframe.labelling.recording.team import assign
 
 TEAM = "--labeller ann --labeller bo"
 
@@ -27,7 +27,7 @@ def fill(name, labels):
 
 @pytest.mark.parametrize(("count", "overlap"), [(2, 0), (2, 0.5), (3, 0.2), (3, 1), (5, 0.3)])
 def test_rows_are_dealt_evenly_and_every_pair_overlaps(count, overlap):
-    dealt = list(itertools.islice(deal("abcde"[:count], overlap), 200))
+    dealt = list(itertools.islice(assign("abcde"[:count], overlap), 200))
     loads = Counter(name for names in dealt for name in names).values()
     pairs = [frozenset(names) for names in dealt if len(set(names)) == 2]
     assert len(loads) == count

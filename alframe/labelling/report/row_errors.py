@@ -1,4 +1,4 @@
-"""One model's answers marked against the labels, in the way that fits each kind of label and metric."""
+"""One model's predictions set against the labels, in the way that fits each kind of label and metric."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import numpy as np
 
 from alframe.data import Counts, Pool
 from alframe.metrics import Metric
-from alframe.metrics.answers import EntityF1, Mean
+from alframe.metrics.answers import EntityF1
 from alframe.metrics.calibration import CalibrationError
 from alframe.metrics.classification import ScoringRule, TopK
 from alframe.metrics.ranking import Ranking
@@ -30,32 +30,29 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Marks:
+class RowErrors:
     """How a model fared on the labelled rows.
 
     Attributes:
-        gravity: how bad each row is, and 0 where the model is right.
+        severity: how bad each row is, and 0 where the model is right.
         label: the columns of the label.
-        said: what the model said, then whatever explains the gravity.
+        predicted: what the model said, then whatever explains the severity.
         note: what counts as an error, and which come first.
         kinds: in words, the kind of each error, where errors have kinds.
         heading: what the list is called, where errors are a matter of degree and so are not counted.
     """
 
-    gravity: np.ndarray
+    severity: np.ndarray
     label: list[Column]
-    said: list[Column]
+    predicted: list[Column]
     note: str
     kinds: list[str] = field(default_factory=list)
     heading: str = ""
 
 
-def mark(metric: Metric, pool: Pool, rows: np.ndarray, codes: np.ndarray) -> Marks | None:
-    """The marks of the labelled `rows`; None for a mean, where no label is an error."""
+def row_errors(metric: Metric, pool: Pool, rows: np.ndarray, codes: np.ndarray) -> RowErrors:
     if isinstance(space := metric.space(pool), Counts):
         return _counts(space.names, codes, isinstance(metric, EntityF1))
-    if isinstance(metric, Mean):
-        return None
     if metric.regression:
         return _quantities(pool, rows, codes)
     if isinstance(metric, TopK):
@@ -76,55 +73,59 @@ def signed(number: float) -> str:
     return "+" * int(number > 0) + plain(number)
 
 
-def _quantities(pool: Pool, rows: np.ndarray, labels: np.ndarray) -> Marks:
-    said = pool.predictions.numpy()[rows]
+def _quantities(pool: Pool, rows: np.ndarray, labels: np.ndarray) -> RowErrors:
+    predicted = pool.predictions.numpy()[rows]
     # The predictions may have been float32, whose 0.1 does not miss the label 0.1.
-    errors = np.where(said == labels.astype(np.float32), 0, said - labels)
-    columns = [Column("Prediction", said, quantity), Column("Error", errors, signed)]
+    errors = np.where(predicted == labels.astype(np.float32), 0, predicted - labels)
+    columns = [Column("Prediction", predicted, quantity), Column("Error", errors, signed)]
     note = "An error is the prediction minus the label. The largest come first."
-    return Marks(abs(errors), [Column("Label", labels, quantity)], columns, note, [], "The largest errors")
+    return RowErrors(
+        abs(errors), [Column("Label", labels, quantity)], columns, note, [], "The largest errors"
+    )
 
 
-def _counts(names: Sequence[str], counts: np.ndarray, entities: bool) -> Marks:
+def _counts(names: Sequence[str], counts: np.ndarray, entities: bool) -> RowErrors:
     label = [
         Column(name.capitalize(), column, quantity) for name, column in zip(names, counts.T, strict=True)
     ]
     if entities:
         note = "An error is a row with a false or a missed entity. Those with the most come first."
-        return Marks(counts[:, 1:].sum(1), label, [], note)
+        return RowErrors(counts[:, 1:].sum(1), label, [], note)
     note = "The largest numerators come first."
-    return Marks(counts[:, 0], label, [], note, [], "The rows that add most to the ratio")
+    return RowErrors(counts[:, 0], label, [], note, [], "The rows that add most to the ratio")
 
 
 def _classes(
     pool: Pool, rows: np.ndarray, labels: np.ndarray, positive: int | None, notes: list[str]
-) -> Marks:
-    names, said = _names(pool), pool.predictions.numpy()[rows]
-    wrong = said != labels if positive is None else (said == positive) != (labels == positive)
-    gravity, columns = wrong.astype(float), [Column("Prediction", names[said])]
+) -> RowErrors:
+    names, predicted = _names(pool), pool.predictions.numpy()[rows]
+    wrong = predicted != labels if positive is None else (predicted == positive) != (labels == positive)
+    severity, columns = wrong.astype(float), [Column("Prediction", names[predicted])]
     if pool.probs is not None or pool.confidence is not None:
         confidence = 1 - pool.error_probability.numpy()[rows]
-        gravity *= 1 + confidence
+        severity *= 1 + confidence
         columns.append(Column("Confidence", confidence, _sure))
         notes = [*notes, "The most confident come first."]
-    pairs = zip(names[labels[wrong]], names[said[wrong]], strict=True)
+    pairs = zip(names[labels[wrong]], names[predicted[wrong]], strict=True)
     kinds = [f"{true} taken for {other}" for true, other in pairs]
-    return Marks(gravity, [Column("Label", names[labels])], columns, " ".join(notes), kinds)
+    return RowErrors(severity, [Column("Label", names[labels])], columns, " ".join(notes), kinds)
 
 
-def _sets(pool: Pool, rows: np.ndarray, labels: np.ndarray, positive: int | None, notes: list[str]) -> Marks:
-    names, said, true = _names(pool), pool.predictions.numpy()[rows] == 1, labels == 1
-    wrong = (said != true) & (True if positive is None else np.arange(len(names)) == positive)
-    label, prediction = ([", ".join(names[row]) or NO_CLASS for row in table] for table in (true, said))
+def _sets(
+    pool: Pool, rows: np.ndarray, labels: np.ndarray, positive: int | None, notes: list[str]
+) -> RowErrors:
+    names, predicted, true = _names(pool), pool.predictions.numpy()[rows] == 1, labels == 1
+    wrong = (predicted != true) & (True if positive is None else np.arange(len(names)) == positive)
+    label, prediction = ([", ".join(names[row]) or NO_CLASS for row in table] for table in (true, predicted))
     kinds = [
         f"{names[code]} {'missed' if true[row, code] else 'wrongly given'}"
         for row, code in np.argwhere(wrong)
     ]
     note = " ".join([*notes, "The rows with the most wrong classes come first."])
-    return Marks(wrong.sum(1), [Column("Label", label)], [Column("Prediction", prediction)], note, kinds)
+    return RowErrors(wrong.sum(1), [Column("Label", label)], [Column("Prediction", prediction)], note, kinds)
 
 
-def _top(pool: Pool, rows: np.ndarray, labels: np.ndarray, k: int) -> Marks:
+def _top(pool: Pool, rows: np.ndarray, labels: np.ndarray, k: int) -> RowErrors:
     # Among equal probabilities the later class ranks higher, as in the metric.
     order = pool.require_probs(f"top_{k}").numpy()[rows].argsort(stable=True)[:, ::-1]
     ranks, names = 1 + (order == labels[:, None]).argmax(1), _names(pool)
@@ -134,7 +135,7 @@ def _top(pool: Pool, rows: np.ndarray, labels: np.ndarray, k: int) -> Marks:
     ]
     note = f"An error is a label outside the model's top {k}. The labels that it ranks lowest come first."
     kinds = [f"{name} missed" for name in names[labels[ranks > k]]]
-    return Marks(ranks * (ranks > k), [Column("Label", names[labels])], columns, note, kinds)
+    return RowErrors(ranks * (ranks > k), [Column("Label", names[labels])], columns, note, kinds)
 
 
 def _names(pool: Pool) -> np.ndarray:
