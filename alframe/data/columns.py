@@ -12,6 +12,7 @@ from torch import Tensor
 
 from alframe.data.alignment import check_order, is_default
 from alframe.errors import InputError
+from alframe.models.batches import common_length
 from alframe.tensors import as_array, as_floats, as_tensor, check_finite, check_rows, float_type, row_blocks
 
 SLACK = 1e-4  # how far arithmetic may carry a probability outside [0, 1]
@@ -30,17 +31,13 @@ def common_rows(columns: Mapping[str, Any]) -> tuple[int, pd.Index | None]:
                 raise InputError(f"{name} must hold one entry a row, not {type(column).__name__}") from error
         if isinstance(column, pd.Series | pd.DataFrame):
             indexes[name] = column.index
-    if len(set(lengths.values())) > 1:
-        raise InputError(
-            "lengths differ: " + ", ".join(f"{name} has {n} rows" for name, n in lengths.items())
-        )
-    if not any(lengths.values()):
+    if not (size := common_length(lengths)):
         raise InputError("the pool is empty")
     for (name, index), (other, second) in combinations(indexes.items(), 2):
         check_order(index, second, f"{name} and {other}")
     if not indexes and isinstance(given := columns.get("ids"), pd.Index):
         indexes["ids"] = given
-    return next(iter(lengths.values())), min(indexes.values(), key=is_default, default=None)
+    return size, min(indexes.values(), key=is_default, default=None)
 
 
 def logits(values: Any, multilabel: bool) -> Tensor:

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from alframe.errors import InputError
-from alframe.models.names import in_order
+from alframe.models.names import class_list
 from alframe.tensors import as_array
 from alframe.wording import listed
 
@@ -25,7 +25,7 @@ def as_classes(classes: Any) -> tuple[Any, ...]:
     True
     """
     if isinstance(classes, Mapping | KeysView | ValuesView):
-        classes = in_order(classes)
+        classes = class_list(classes)
     elif isinstance(classes, str | set | frozenset):
         raise InputError(f"classes must be a list of names in the columns' order, not {classes!r}")
     names = tuple(as_array(classes).ravel().tolist())

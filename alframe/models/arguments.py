@@ -11,7 +11,7 @@ from alframe.models.batches import BATCH_ROWS, checked
 from alframe.models.forward import Forward
 from alframe.models.lightning import defines
 from alframe.models.modules import unwrapped
-from alframe.models.names import in_order, with_names
+from alframe.models.names import class_list, with_names
 from alframe.models.outputs import as_scores, check_outputs
 from alframe.models.pipeline import is_pipeline, is_zero_shot, run_pipeline, run_zero_shot
 from alframe.models.scikit_learn import run_scikit_learn
@@ -34,7 +34,7 @@ def pool_arguments(
     check_outputs(outputs)
     if outputs == {} and layer is None:
         raise InputError("outputs={} keeps nothing of the model's output, so it needs layer=")
-    classes = in_order(classes) if isinstance(classes, Mapping) else classes
+    classes = class_list(classes) if isinstance(classes, Mapping) else classes
     kind, config, named_logits = outputs if isinstance(outputs, str) else None, None, False
     model = model.module() if isinstance(model, torch.export.ExportedProgram) else model
     options = {"forward": forward, "layer": layer, "batch_size": batch_size, "device": device}

@@ -53,16 +53,17 @@ def count_rows(data: Any) -> int | None:
     if isinstance(data, DataLoader):  # without a batch sampler, each item is a batch of its own
         return None if data.batch_sampler is None else count_rows(data.dataset)
     if isinstance(data, Mapping):
-        counts = {key: count_rows(column) for key, column in data.items()}
-        if len(set(counts.values())) > 1:
-            raise InputError(
-                "lengths differ: " + ", ".join(f"{key} has {n} rows" for key, n in counts.items())
-            )
-        return next(iter(counts.values()), 0)
+        return common_length({key: count_rows(column) for key, column in data.items()})
     try:
         return data.shape[0] if sparse.issparse(data) else len(data)
     except TypeError:
         return None
+
+
+def common_length(lengths: Mapping[Any, int | None]) -> int | None:
+    if len({*lengths.values()}) > 1:
+        raise InputError("lengths differ: " + ", ".join(f"{key} has {n} rows" for key, n in lengths.items()))
+    return next(iter(lengths.values()), 0)
 
 
 def in_batches(
@@ -123,32 +124,35 @@ class _Batches(list[list[int]]):
         return super().__iter__()
 
 
+def loader_with(loader: DataLoader[Any], **changes: Any) -> DataLoader[Any]:
+    """A copy, which keeps a subclass's own behaviour. Its samplers cannot be assigned, hence `vars`."""
+    vars(other := copy.copy(loader)).update(changes)
+    return other
+
+
 def _from_loader(
-    loader: DataLoader[Any], rows: list[list[int]] | None, collate_fn: Collate, whole: bool
+    given: DataLoader[Any], rows: list[list[int]] | None, collate_fn: Collate, whole: bool
 ) -> Iterator[tuple[Any, int]]:
-    # A copy keeps a subclass's own behaviour. Its samplers cannot be assigned, hence `vars`.
-    twin = copy.copy(loader)
-    vars(twin).update(drop_last=False, persistent_workers=False, in_order=True, generator=None)
-    if loader.batch_sampler is not None:
-        own = loader.collate_fn is not default_collate
-        twin.collate_fn = partial(collate_in_order, loader.collate_fn) if own else collate_fn
-    if is_stream(loader):  # workers would interleave its rows, or each repeat them all
-        vars(twin).update(num_workers=0, prefetch_factor=None, timeout=0)
+    loader = loader_with(given, drop_last=False, persistent_workers=False, in_order=True, generator=None)
+    if given.batch_sampler is not None:
+        own = given.collate_fn is not default_collate
+        loader.collate_fn = partial(collate_in_order, given.collate_fn) if own else collate_fn
+    if is_stream(given):  # workers would interleave its rows, or each repeat them all
+        loader = loader_with(loader, num_workers=0, prefetch_factor=None, timeout=0)
     else:
-        vars(twin).update(sampler=SequentialSampler(loader.dataset))  # type: ignore[arg-type]
+        loader = loader_with(loader, sampler=SequentialSampler(given.dataset))  # type: ignore[arg-type]
     if rows is None:
-        yield from ((batch, _rows_in(batch)) for batch in twin)
+        yield from ((batch, _rows_in(batch)) for batch in loader)
         return
     order, done = _Batches(rows), 0
-    vars(twin).update(batch_sampler=order)
     try:
-        for batch in twin:
-            if not order.followed and not (whole and isinstance(loader.sampler, SequentialSampler)):
-                raise InputError(f"this {type(loader).__name__} cannot be read in order: pass its dataset")
+        for batch in loader_with(loader, batch_sampler=order):
+            if not order.followed and not (whole and isinstance(given.sampler, SequentialSampler)):
+                raise InputError(f"this {type(given).__name__} cannot be read in order: pass its dataset")
             yield batch, len(rows[done]) if order.followed else _rows_in(batch)
             done += 1
     except ReorderedError:
-        yield from _from_loader(loader, [[row] for part in rows[done:] for row in part], collate_fn, False)
+        yield from _from_loader(given, [[row] for part in rows[done:] for row in part], collate_fn, False)
 
 
 def _rows_in(batch: Any) -> int:

@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import PackedSequence
 from alframe.errors import InputError
 from alframe.models.lightning import prepared, step_of
 from alframe.models.modules import parameters_of, placement, unwrapped
-from alframe.models.parts import is_label, is_text, is_tuple, tensors_in
+from alframe.models.parts import inputs_of, is_text, is_tuple, tensors_in
 
 Forward = Callable[[Any, Any], Any]
 """From a model and a batch, which is on the model's device, to the model's output."""
@@ -63,7 +63,7 @@ def call_module(model: nn.Module, batch: Any) -> Any:
 
 def _from_dict(batch: Any, parameters: list[Parameter]) -> tuple[list[Any], dict[str, Any]]:
     names = [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
-    inputs = {key: part for key, part in batch.items() if not is_label(key)}
+    inputs = inputs_of(batch)
     if names and inputs.keys().isdisjoint(names):
         tensors = [part for part in inputs.values() if isinstance(part, Tensor)] or list(inputs.values())
         return (tensors if len(tensors) == 1 and names[0] != "batch" else [inputs]), {}

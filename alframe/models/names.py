@@ -19,7 +19,7 @@ from alframe.tensors import as_array
 from alframe.wording import listed
 
 
-def in_order(classes: Any) -> list[Any]:
+def class_list(classes: Any) -> list[Any]:
     """The names, from a sequence, or from a mapping such as `id2label` or `label2id`."""
     if not isinstance(classes, Mapping):
         return as_array(classes).tolist() if hasattr(classes, "__array__") else list(classes)
@@ -38,7 +38,7 @@ def in_order(classes: Any) -> list[Any]:
 
 def config_names(config: Any, width: int, classes: Any) -> list[str] | None:
     """The names in a Hugging Face config, unless they are its placeholders."""
-    names = [str(name) for name in in_order(getattr(config, "id2label", None) or {})]
+    names = [str(name) for name in class_list(getattr(config, "id2label", None) or {})]
     places = list(map(str, range(width)))
     if len(names) != width or names in (places, [f"LABEL_{place}" for place in places]):
         return None
@@ -57,7 +57,7 @@ def config_names(config: Any, width: int, classes: Any) -> list[str] | None:
 
 def places_among(own: list[Any], classes: Any) -> list[int]:
     """The place of each of the model's `own` classes in `classes`, which reorder, extend or rename them."""
-    names, same = in_order(classes), list(range(len(own)))
+    names, same = class_list(classes), list(range(len(own)))
     if isinstance(classes, range) and isinstance(own[0], str) and len(classes) == len(own):
         return same
     for spelling in (lambda name: name, lambda name: re.sub("[ _-]", "", str(name).casefold())):
@@ -72,7 +72,7 @@ def places_among(own: list[Any], classes: Any) -> list[int]:
     raise InputError(f"classes must hold the model's own ({listed(own)}), or rename them in that order")
 
 
-def spread_out(table: Tensor, places: list[int], width: int, kind: str) -> Tensor:
+def scatter_columns(table: Tensor, places: list[int], width: int, kind: str) -> Tensor:
     """The columns of probs or logits in their `places`. The other classes are impossible."""
     if places == list(range(width)):
         return table
@@ -88,7 +88,7 @@ def with_names(found: dict[str, Any], config: Any, classes: Any) -> dict[str, An
     if classes is None:
         return found if own is None else found | {"classes": own}
     if own is not None and table is not None:
-        found = found | {kind: spread_out(table, places_among(own, classes), len(classes), kind)}
+        found = found | {kind: scatter_columns(table, places_among(own, classes), len(classes), kind)}
     return found | {"classes": classes}
 
 
@@ -108,7 +108,7 @@ def data_names(data: Any) -> list[str] | None:
     numbers = getattr(data, "class_to_idx", None)
     if not isinstance(numbers, Mapping) or getattr(data, "target_transform", None) is not None:
         return None  # a transform's labels are the user's own
-    return in_order(numbers) if sorted(numbers.values()) == list(range(len(numbers))) else None
+    return class_list(numbers) if sorted(numbers.values()) == list(range(len(numbers))) else None
 
 
 def data_places(data: Any, classes: Any) -> list[int] | None:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from alframe.errors import InputError, choose
 
-KINDS = ("logits", "probs", "predictions")
+SCORE_TYPES = ("logits", "probs", "predictions")
 # In order of preference.
 SCORE_NAMES = ["logits", "logit", "probs", "probabilities", "scores", "score", "predictions", "prediction"]
 SCORE_NAMES += ["preds", "pred", "y_pred", "y_hat", "outputs", "output", "out"]
@@ -95,9 +95,13 @@ def _mentions(key: Any, words: tuple[str, ...]) -> bool:
 def check_outputs(outputs: Any) -> None:
     if isinstance(outputs, Mapping):
         for name in outputs:
-            choose(dict.fromkeys([*KINDS, "features", "confidence", "uncertainty"]), name, "kind of outputs")
+            choose(
+                dict.fromkeys([*SCORE_TYPES, "features", "confidence", "uncertainty"]),
+                name,
+                "kind of outputs",
+            )
     elif outputs is not None:
-        choose(dict.fromkeys(KINDS), outputs, "kind of outputs")
+        choose(dict.fromkeys(SCORE_TYPES), outputs, "kind of outputs")
 
 
 def as_scores(

@@ -1,6 +1,6 @@
 """Runs a Hugging Face pipeline, which brings its own tokenizer or image processor."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from alframe.errors import InputError, RowError
-from alframe.models.forward import Forward, explained
-from alframe.models.names import in_order
+from alframe.models.forward import explained
+from alframe.models.names import class_list
 from alframe.models.outputs import scores_key, table_of
-from alframe.models.parts import is_label, is_text
-from alframe.models.torch_module import joined, run_batches
+from alframe.models.parts import inputs_of, is_text
+from alframe.models.torch_module import run_batches
 
 
 def is_pipeline(model: Any) -> bool:
@@ -33,13 +33,13 @@ def is_zero_shot(pipeline: Any) -> bool:
 
 def run_pipeline(pipeline: Any, data: Any, classes: Any, **options: Any) -> dict[str, Tensor]:
     """The "scores" that the pipeline gives, and the "logits" behind them. `options` are `run_batches`'."""
-    names = in_order(pipeline.model.config.id2label)
+    names = class_list(pipeline.model.config.id2label)
     items = _items(data, [*names, *(() if classes is None else classes)])
     outputs: list[Any] = []
     if pipeline.tokenizer is not None and pipeline.tokenizer.pad_token_id is None:
         options["batch_size"] = 1
 
-    def forward(_: nn.Module, rows: Tensor) -> dict[str, Tensor]:
+    def scores(rows: Tensor) -> dict[str, Tensor]:
         answers = _answers(pipeline, items, rows, batch_size=len(rows), top_k=len(names))
         logits = table_of(outputs[-1], scores_key(outputs[-1]), len(rows)).float()
         outputs.clear()
@@ -48,7 +48,7 @@ def run_pipeline(pipeline: Any, data: Any, classes: Any, **options: Any) -> dict
         return {"scores": logits.scatter(1, logits.argsort(1, descending=True), ranked), "logits": logits}
 
     with pipeline.model.register_forward_hook(lambda *call: outputs.append(call[-1])):
-        return _run(pipeline, len(items), forward, options)
+        return _run(pipeline, len(items), scores, options)
 
 
 def run_zero_shot(
@@ -57,7 +57,7 @@ def run_zero_shot(
     """The "scores" of `classes`, which are the candidate labels."""
     if classes is None or options["layer"] is not None:
         raise InputError("a zero-shot pipeline needs classes=, the candidate labels, and takes no layer")
-    names = in_order(classes)
+    names = class_list(classes)
     items, several = _items(data, names), {"multi_label": True} if multilabel else {}
 
     def by_name(answer: Any) -> list[float]:
@@ -65,17 +65,17 @@ def run_zero_shot(
             return [answer["scores"][answer["labels"].index(name)] for name in names]
         return [one["score"] for name in names for one in answer if one["label"] == name]
 
-    def forward(_: nn.Module, rows: Tensor) -> dict[str, Tensor]:
+    def scores(rows: Tensor) -> dict[str, Tensor]:
         answers = _answers(pipeline, items, rows, candidate_labels=names, **several)
         return {"scores": torch.tensor(list(map(by_name, answers)), device="cpu")}
 
-    return _run(pipeline, len(items), forward, options)
+    return _run(pipeline, len(items), scores, options)
 
 
-def _run(pipeline: Any, count: int, forward: Forward, options: dict[str, Any]) -> dict[str, Tensor]:
+def _run(pipeline: Any, count: int, scores: Callable[[Tensor], Any], options: Any) -> dict[str, Tensor]:
     """The batches are row numbers, since the pipeline makes its own of the items."""
-    rows, options = torch.arange(count, device="cpu"), options | {"forward": forward}
-    return joined(run_batches(pipeline.model, rows, lambda columns, _: columns, **options), count)
+    rows, options = torch.arange(count, device="cpu"), options | {"forward": lambda _, rows: scores(rows)}
+    return run_batches(pipeline.model, rows, lambda tables, _: tables, **options)
 
 
 def _items(data: Any, names: list[Any]) -> Any:
@@ -111,7 +111,7 @@ def _input(item: Any, row: int) -> Any:
     if is_text(item) and len(item) == 2:
         return {"text": item[0], "text_pair": item[1]}
     if isinstance(item, Mapping):
-        inputs = {key: part for key, part in item.items() if not is_label(key)}
+        inputs = inputs_of(item)
         return _input(*inputs.values(), row) if len(inputs) == 1 else inputs  # type: ignore[call-arg]
     if item is None or item is pd.NA or isinstance(item, float):
         raise RowError("data", row, "is missing")

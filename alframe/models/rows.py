@@ -1,6 +1,5 @@
 """Some rows of a user's data, and the labels that it holds for them."""
 
-import copy
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -18,11 +17,11 @@ from torch.utils.data import (
 )
 
 from alframe.errors import InputError
-from alframe.models.batches import BATCH_ROWS, checked, count_rows, in_batches, is_stream, take
+from alframe.models.batches import BATCH_ROWS, checked, count_rows, in_batches, is_stream, loader_with, take
 from alframe.models.collation import with_tensors
 from alframe.models.lightning import loader_of
 from alframe.models.names import by_name
-from alframe.models.parts import is_label, is_tuple
+from alframe.models.parts import inputs_of, is_label, is_tuple
 from alframe.tensors import as_array
 
 
@@ -53,11 +52,9 @@ def take_rows(data: Any, rows: list[int]) -> Any:
     """Those rows, in a form that a model takes as it takes `data`. A loader keeps its collation."""
     data = loader_of(data)
     if isinstance(data, DataLoader):
-        twin, part = copy.copy(data), Subset(data.dataset, rows)
-        order = SequentialSampler(part)
+        order = SequentialSampler(part := Subset(data.dataset, rows))
         batches = BatchSampler(order, data.batch_size or len(rows), drop_last=False)
-        vars(twin).update(dataset=part, sampler=order, batch_sampler=batches)  # these cannot be assigned
-        return twin
+        return loader_with(data, dataset=part, sampler=order, batch_sampler=batches)
     is_table = isinstance(data, Mapping | list) or hasattr(data, "__array__") or sparse.issparse(data)
     return take(data, rows) if is_table else Subset(data, rows)
 
@@ -70,8 +67,7 @@ def labels_in(data: Any, rows: Sequence[int] | None = None, classes: Any = None)
         parts = list(torch.tensor(rows, device="cpu").split(data.batch_size or BATCH_ROWS))
         labels = np.concatenate([label_of(batch) for batch, _ in in_batches(data, parts=parts)])
     else:
-        items = as_dataset(data)
-        found = [label_of(with_tensors(items[row]), axes=0) for row in rows]
+        found = [*map(as_array, annotations_in(data, rows))]
         if len({label.shape for label in found}) > 1:
             raise InputError("the data's labels differ in size: for masks or tags, give kind=")
         labels = np.stack(found)
@@ -84,12 +80,12 @@ def annotations_in(data: Any, rows: Sequence[int]) -> Iterator[Any]:
     return (_label_part(with_tensors(items[row]), axes=0) for row in rows)
 
 
-def label_of(batch: Any, axes: int = 1) -> np.ndarray:
-    """The labels of a batch, or with no `axes` the label of an item."""
-    return as_array(_label_part(batch, axes))
+def label_of(batch: Any) -> np.ndarray:
+    return as_array(_label_part(batch, axes=1))
 
 
 def _label_part(batch: Any, axes: int) -> Any:
+    """The labels of a batch, or with no `axes` the label of an item."""
     found = []
     if isinstance(batch, Mapping):
         found = [part for key, part in batch.items() if is_label(key)]
@@ -111,9 +107,7 @@ def checksum(data: Any, rows: list[int]) -> int | None:
     for row in rows:
         part = items[row]
         while isinstance(part, tuple | Mapping):
-            if isinstance(part, Mapping):
-                part = [value for key, value in part.items() if not is_label(key)]
-            part = next(iter(part), None)
+            part = next(iter(inputs_of(part).values() if isinstance(part, Mapping) else part), None)
         try:
             array = as_array(part)
         except (TypeError, ValueError):  # ragged or sparse

@@ -7,7 +7,7 @@ from scipy import sparse, special
 from torch import Tensor
 
 from alframe.errors import InputError
-from alframe.models.names import in_order, places_among, spread_out
+from alframe.models.names import class_list, places_among, scatter_columns
 from alframe.models.outputs import as_scores
 from alframe.tensors import as_array, as_tensor
 
@@ -29,9 +29,9 @@ def run_scikit_learn(
         votes = votes.toarray() if sparse.issparse(votes) else votes
         return {"probs": _label_probs(model, data), "predictions": votes, "multilabel": True} | named
 
-    own = in_order(model.classes_)
+    own = class_list(model.classes_)
     names, places = (
-        (own, list(range(len(own)))) if classes is None else (in_order(classes), places_among(own, classes))
+        (own, list(range(len(own)))) if classes is None else (class_list(classes), places_among(own, classes))
     )
     renamed = {name: names[place] for name, place in zip(own, places, strict=True)}
     found: dict[str, Any] = {
@@ -39,7 +39,7 @@ def run_scikit_learn(
         "classes": names,
     }
     if hasattr(model, "predict_proba"):
-        found["probs"] = spread_out(
+        found["probs"] = scatter_columns(
             as_tensor(model.predict_proba(data), "probs"), places, len(names), "probs"
         )
     elif hasattr(model, "decision_function"):

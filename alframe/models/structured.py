@@ -1,18 +1,17 @@
 """Runs a model whose output for each row is not a row of scores, such as a detector."""
 
 from collections.abc import Callable, Mapping
-from itertools import count
 from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 
 from alframe.errors import InputError
-from alframe.models.batches import checked, count_rows
+from alframe.models.batches import checked
 from alframe.models.collation import collate
 from alframe.models.forward import Forward, call
 from alframe.models.outputs import entries_of, scores_key
-from alframe.models.torch_module import joined, run_batches
+from alframe.models.torch_module import run_batches
 
 
 def run_rows(
@@ -21,7 +20,7 @@ def run_rows(
     """As "predictions", what `keep` makes of each row's number and output; and any layer's "features"."""
     if forward is None and not isinstance(model, nn.Module):
         raise InputError(f"say how to call a {type(model).__name__}, as in forward=lambda model, batch: ...")
-    data, numbers = checked(data), count()
+    data, predictions = checked(data), list[Any]()
 
     def reduce(output: Any, rows: int) -> dict[str, Any]:
         if isinstance(output, str):
@@ -30,11 +29,11 @@ def run_rows(
             output = entries_of(output)[scores_key(output)]
         if len(output) != rows:
             raise InputError(f"the model gave {len(output)} outputs for a batch of {rows}, not one a row")
-        return {"predictions": [keep(next(numbers), one) for one in output]}
+        predictions.extend(keep(row, one) for row, one in enumerate(output, len(predictions)))
+        return {}
 
-    batches = run_batches(model, data, reduce, forward=forward or _call, collate_fn=collate_ragged, **options)
-    kept = [one for batch in batches for one in batch.pop("predictions")]
-    return joined(batches, count_rows(data)) | {"predictions": kept}
+    found = run_batches(model, data, reduce, forward=forward or _call, collate_fn=collate_ragged, **options)
+    return {**found, "predictions": predictions}
 
 
 def collate_ragged(items: list[Any]) -> Any:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from alframe.errors import InputError
-from alframe.models.batches import count_rows, in_batches
+from alframe.models.batches import count_rows, in_batches, loader_with
 from alframe.models.collation import Collate, collate
 from alframe.models.forward import Forward, call
 from alframe.models.layers import capture_layer
@@ -18,8 +18,8 @@ from alframe.models.outputs import lacks_scores, scores_key, table_of
 from alframe.models.rows import take_rows
 from alframe.progress import progress
 
-Reduce = Callable[[Any, int], dict[str, Any]]
-"""From a batch's output and its number of rows, to the columns that are kept of it."""
+Reduce = Callable[[Any, int], dict[str, Tensor]]
+"""From a batch's output and its number of rows, to the tables that are kept of it."""
 
 
 def run_batches(
@@ -32,20 +32,22 @@ def run_batches(
     batch_size: int,
     device: str | torch.device | None,
     collate_fn: Collate = collate,
-) -> list[dict[str, Any]]:
-    """What `reduce` keeps of each batch, with the `layer`'s "features". No output outlives its batch."""
-    kept, features = [], None
+) -> dict[str, Tensor]:
+    """What `reduce` keeps of all the rows, with the `layer`'s "features". No output outlives its batch."""
+    kept, features, size = [], None, count_rows(data)
     with ExitStack() as stack:
         if isinstance(model, nn.Module):
             model = model if isinstance(model, nn.DataParallel) and layer is None else single_process(model)
             stack.enter_context(eval_mode(model, device))
             features = None if layer is None else stack.enter_context(capture_layer(model, layer))
-        bar = stack.enter_context(progress(total=count_rows(data), desc="predicting", unit="row"))
+        bar = stack.enter_context(progress(total=size, desc="predicting", unit="row"))
         for batch, rows in in_batches(data, batch_size, collate_fn=collate_fn):
-            columns = reduce(call(model, batch, forward), rows)
-            kept.append(columns if features is None else columns | {"features": features(rows)})
+            tables = reduce(call(model, batch, forward), rows)
+            kept.append(tables if features is None else tables | {"features": features(rows)})
             bar.update(rows)
-    return kept
+    if not kept:
+        raise InputError("the pool is empty")
+    return {name: _concatenated([tables[name] for tables in kept], name, size) for name in kept[0]}
 
 
 def run_module(
@@ -57,7 +59,7 @@ def run_module(
     """
     keys, rows = dict(wanted), count_rows(data)
 
-    def reduce(output: Any, count: int) -> dict[str, Any]:
+    def reduce(output: Any, count: int) -> dict[str, Tensor]:
         if None in keys.values() and options["layer"] is not None and lacks_scores(output):
             keys.clear()
         keys.update({name: scores_key(output, classes) for name, key in keys.items() if key is None})
@@ -66,28 +68,21 @@ def run_module(
     if rows and (size := _exported_rows(model)):  # the last row fills up the last batch
         data, options["batch_size"] = take_rows(data, [*range(rows), *[rows - 1] * (-rows % size)]), size
         if isinstance(data, DataLoader):
-            vars(data).update(batch_size=size)
-    tables = joined(run_batches(model, data, reduce, **options), count_rows(data))
-    return {name: table[:rows] for name, table in tables.items()}, keys
+            data = loader_with(data, batch_size=size)
+    return {name: table[:rows] for name, table in run_batches(model, data, reduce, **options).items()}, keys
 
 
-def joined(batches: list[dict[str, Tensor]], rows: int | None) -> dict[str, Tensor]:
-    """Each column's batches end to end, which must come to the data's `rows`."""
-    if not batches:
-        raise InputError("the pool is empty")
-    tables = {}
-    for name in batches[0]:
-        if len(widths := {batch[name].shape[1] for batch in batches}) > 1:
-            raise InputError(f"the model's {name} vary in width, from {min(widths)} to {max(widths)}")
-        table = torch.cat([batch[name] for batch in batches])
-        if rows not in (None, len(table)):
-            raise InputError(
-                f"the data has {rows:,} rows, but the model's {name} have {len(table):,}: "
-                "the loader and the model must keep one row for each item"
-            )
-        # Kernels run where the features are, and need float64, which MPS lacks.
-        tables[name] = table if name == "features" and not table.is_mps else table.cpu()
-    return tables
+def _concatenated(batches: list[Tensor], name: str, rows: int | None) -> Tensor:
+    if len(widths := {batch.shape[1] for batch in batches}) > 1:
+        raise InputError(f"the model's {name} vary in width, from {min(widths)} to {max(widths)}")
+    table = torch.cat(batches)
+    if rows not in (None, len(table)):
+        raise InputError(
+            f"the data has {rows:,} rows, but the model's {name} have {len(table):,}: "
+            "the loader and the model must keep one row for each item"
+        )
+    # Kernels run where the features are, and need float64, which MPS lacks.
+    return table if name == "features" and not table.is_mps else table.cpu()
 
 
 def _exported_rows(model: Any) -> int | None:
