@@ -193,10 +193,10 @@ class RowKeys:
                 if named or not _is_numeric(keys)
                 else [*names.values(), pd.RangeIndex(self.size)]
             )
-            strangers = min((keys[~keys.isin(one)] for one in known), key=len, default=keys)
+            unknown = min((keys[~keys.isin(one)] for one in known), key=len, default=keys)
             kinds = " or ".join([*names, *(() if named else (f"row number from 0 to {self.size - 1}",))])
-            fault = f"has {_first(strangers)!r}, which is no {kinds} of the pool"
-            raise InputError(f"{what} {fault if len(strangers) else 'is by an index that repeats a name'}")
+            fault = f"has {_first(unknown)!r}, which is no {kinds} of the pool"
+            raise InputError(f"{what} {fault if len(unknown) else 'is by an index that repeats a name'}")
         return _agreed(found, what)
 
     def _are_rows(self, keys: pd.Index) -> bool:

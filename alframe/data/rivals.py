@@ -39,8 +39,8 @@ def with_same_classes(pools: Mapping[Hashable, Pool]) -> dict[Hashable, Pool]:
             raise InputError(f"models {leader!r} and {name!r} must have the same kind= and classes=")
         guessed = all(isinstance(one.space, Classes) and not one.space.declared for one in (first, pool))
         if guessed and pool.classes != first.classes and len(pool) == len(first):
-            said = (one.space.decode(one.predictions) for one in (first, pool))
-            check_spellings(next(said), next(said), f"models {leader!r} and {name!r}")
+            predicted = (one.space.decode(one.predictions) for one in (first, pool))
+            check_spellings(next(predicted), next(predicted), f"models {leader!r} and {name!r}")
     classes = _shared_classes([*pools.values()])
     return {name: pool if classes is None else _among(pool, classes, name) for name, pool in pools.items()}
 

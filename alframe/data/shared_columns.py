@@ -9,7 +9,7 @@ import pandas as pd
 from alframe.errors import InputError
 
 IMAGE = r"(?i)\.(?:png|jpe?g|gif|webp|bmp|tiff?|avif)$"
-GLANCE = 100  # rows
+SNIFF_ROWS = 100
 
 Columns = Mapping[str, Any]
 
@@ -45,13 +45,13 @@ def check_columns(ours: Columns, theirs: Columns, places: np.ndarray, named: boo
         if named and not _is_text(one):
             continue
         if one[rows].equals(matched := other[places[rows]]):
-            agreeing |= {name: 1.0} if not named and _is_text(one) and _is_telling(one) else {}
+            agreeing |= {name: 1.0} if not named and _is_text(one) and _is_mostly_distinct(one) else {}
             continue
         codes = pd.factorize(one.append(other), use_na_sentinel=False)[0]
         own, rival = codes[: len(one)], codes[len(one) :]
         counts, rival_counts = (np.bincount(side, minlength=codes.max() + 1) for side in (own, rival))
         differs, is_key = own[rows] != rival[places[rows]], ((counts == 1) & (rival_counts == 1))[own[rows]]
-        if _is_text(one) and _is_telling(one):
+        if _is_text(one) and _is_mostly_distinct(one):
             agreeing[name] = 1 - differs.mean()
         if np.array_equal(counts, rival_counts) and (not named or name in agreeing):
             moved = differs
@@ -71,8 +71,7 @@ def check_columns(ours: Columns, theirs: Columns, places: np.ndarray, named: boo
         )
 
 
-def _is_telling(column: pd.Index) -> bool:
-    """Whether it tells most rows apart."""
+def _is_mostly_distinct(column: pd.Index) -> bool:
     return column.nunique() > max(2, len(column) / 2)
 
 
@@ -91,7 +90,7 @@ def _as_index(column: Any) -> pd.Index:
 
 def _without_folders(one: pd.Index, other: pd.Index) -> tuple[pd.Index, pd.Index]:
     """The same images may lie in two folders, so paths that have nothing in common lose their first parts."""
-    if not all(side[:GLANCE].astype(str).str.contains(IMAGE).all() for side in (one, other)):
+    if not all(side[:SNIFF_ROWS].astype(str).str.contains(IMAGE).all() for side in (one, other)):
         return one, other
     if one.isin(other).any():
         return one, other
@@ -107,4 +106,4 @@ def _without_folders(one: pd.Index, other: pd.Index) -> tuple[pd.Index, pd.Index
 
 
 def _is_text(column: pd.Index) -> bool:
-    return bool(pd.to_numeric(column[:GLANCE].astype(str), errors="coerce").isna().all())
+    return bool(pd.to_numeric(column[:SNIFF_ROWS].astype(str), errors="coerce").isna().all())

@@ -19,9 +19,10 @@ from alframe.errors import InputError
 from alframe.metrics.base import Metric
 from alframe.tensors import as_array
 
-OVERLAPS, RECALLS, MOST_DETECTIONS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101), 100
-AT = {"": slice(None), "_50": slice(0, 1), "_75": slice(5, 6)}  # the overlaps that a name's ending means
-FALSE, HIT, IGNORED = range(3)
+IOU_THRESHOLDS, RECALL_THRESHOLDS = np.linspace(0.5, 0.95, 10), np.linspace(0, 1, 101)
+MAX_DETECTIONS = 100
+BY_SUFFIX = {"": slice(None), "_50": slice(0, 1), "_75": slice(5, 6)}  # a metric's IoU thresholds
+FALSE_POSITIVE, TRUE_POSITIVE, IGNORED = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,23 +44,24 @@ class Objects:
         kept = np.flatnonzero(self.scores >= self.scores.max(initial=0) / 2)
         return self.where(kept[self.labels[kept].argsort(kind="stable")])
 
-    def match(self, said: "Objects") -> np.ndarray:
-        """(overlaps, k) the outcome of each detection. Each in turn takes the free box that it fits best."""
-        if said in self.matched:
-            return self.matched[said]
-        outcomes = self.matched[said] = np.full((len(OVERLAPS), len(said.labels)), FALSE, np.int8)
-        if not (len(said.labels) and len(self.labels)):
+    def match(self, other: "Objects") -> np.ndarray:
+        """(thresholds, k) the outcome of each detection in `other`. Each takes the best box that is free."""
+        if other in self.matched:
+            return self.matched[other]
+        outcomes = np.full((len(IOU_THRESHOLDS), len(other.labels)), FALSE_POSITIVE, np.int8)
+        self.matched[other] = outcomes
+        if not (len(other.labels) and len(self.labels)):
             return outcomes
-        sides = (np.hstack([one.boxes[:, :2], one.boxes[:, 2:] - one.boxes[:, :2]]) for one in (said, self))
-        overlap = iou(*sides, self.iscrowd.tolist()) * (said.labels[:, None] == self.labels)
-        detection, box = np.nonzero(overlap >= OVERLAPS[0])
+        sides = (np.hstack([one.boxes[:, :2], one.boxes[:, 2:] - one.boxes[:, :2]]) for one in (other, self))
+        overlap = iou(*sides, self.iscrowd.tolist()) * (other.labels[:, None] == self.labels)
+        detection, box = np.nonzero(overlap >= IOU_THRESHOLDS[0])
         pairs = np.rec.fromarrays([detection, self.iscrowd[box], -overlap[detection, box], -box])
         ranked = sorted(pairs.tolist())
-        for outcome, least in zip(outcomes, OVERLAPS.tolist(), strict=True):
+        for outcome, least in zip(outcomes, IOU_THRESHOLDS.tolist(), strict=True):
             found, taken = {}, set()
             for detection, crowd, negated, box in ranked:
                 if -negated >= least and detection not in found and (crowd or box not in taken):
-                    found[detection] = IGNORED if crowd else HIT
+                    found[detection] = IGNORED if crowd else TRUE_POSITIVE
                     taken.add(box)
             outcome[list(found)] = list(found.values())
         return outcomes
@@ -70,22 +72,23 @@ class AveragePrecision(Metric):
 
     label_kind, bounds, greater_is_better, is_share = "boxes", (0.0, 1.0), True, False
 
-    def __init__(self, name: str, overlaps: slice, only: str | None = None) -> None:
-        self.name, self.overlaps, self.only = name, overlaps, only
+    def __init__(self, name: str, thresholds: slice, only: str | None = None) -> None:
+        self.name, self.thresholds, self.only = name, thresholds, only
 
     def check(self, pool: Pool) -> None:
         super().check(pool)
         self.positive(pool)
 
     def positive(self, pool: Pool) -> int | None:
-        return None if self.only is None else pool.space.positive(self.only, pool.predictions)
+        return pool.space.positive(self.only, pool.predictions)
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Labels) -> list[tuple[Any, np.ndarray]]:
         """For each class, each row's detections along the precision-recall curve, and its true boxes."""
-        said, only = take(pool.predictions, rows), self.positive(pool)
-        outcomes = np.hstack([*map(Objects.match, labels, said)])[self.overlaps]
-        scores, classes = np.hstack([one.scores for one in said]), np.hstack([one.labels for one in said])
-        owner = np.repeat(np.arange(len(rows)), [len(one.labels) for one in said])
+        predicted, only = take(pool.predictions, rows), self.positive(pool)
+        outcomes = np.hstack([*map(Objects.match, labels, predicted)])[self.thresholds]
+        scores = np.hstack([one.scores for one in predicted])
+        classes = np.hstack([one.labels for one in predicted])
+        owner = np.repeat(np.arange(len(rows)), [len(one.labels) for one in predicted])
         true = [one.labels[~one.iscrowd] for one in labels]
         holder, true_classes = np.repeat(np.arange(len(rows)), [*map(len, true)]), np.hstack(true)
         order, found = np.lexsort([rows.numpy()[owner], -scores]), []
@@ -99,20 +102,21 @@ class AveragePrecision(Metric):
         table = np.ascontiguousarray(weights.reshape(-1, weights.shape[-1]).numpy().T)
         total, classes = np.zeros((2, table.shape[1]))
         for runs, boxes in statistics:
-            sums = (runs @ table).reshape(2, len(OVERLAPS[self.overlaps]), -1, table.shape[1])
+            sums = (runs @ table).reshape(2, len(IOU_THRESHOLDS[self.thresholds]), -1, table.shape[1])
             (false, hits), true = sums.cumsum(2), boxes @ table
             precision = hits / np.maximum(hits + false, 1e-300)
             envelope = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
             # Rounding keeps a recall of 1 from falling short by the error of a weighted sum.
-            reached = RECALLS.searchsorted((hits / np.maximum(true, 1e-300)).round(12), side="right")
-            total += (envelope * np.diff(reached, axis=1, prepend=0)).sum(1).mean(0) / len(RECALLS)
+            recall = (hits / np.maximum(true, 1e-300)).round(12)
+            reached = RECALL_THRESHOLDS.searchsorted(recall, side="right")
+            total += (envelope * np.diff(reached, axis=1, prepend=0)).sum(1).mean(0) / len(RECALL_THRESHOLDS)
             classes += true > 0
         return (torch.from_numpy(total) / torch.from_numpy(classes)).reshape(weights.shape[:-1])
 
 
 def _runs(outcomes: np.ndarray, owner: np.ndarray, rows: int) -> sparse.csr_array:
-    """(2 * overlaps * runs, rows) false detections, then hits. Precision peaks where a run of hits ends."""
-    hit = outcomes == HIT
+    """(2 * thresholds * runs, rows) false detections, then hits. Precision peaks where a run of hits ends."""
+    hit = outcomes == TRUE_POSITIVE
     run = (~hit & np.roll(hit, 1, axis=1)).cumsum(1)
     runs = run.max(initial=0) + 1
     overlap, place = np.nonzero(outcomes != IGNORED)
@@ -128,7 +132,7 @@ class Boxes(Kind):
     """
 
     kind, bounded = "boxes", False
-    metrics = tuple(AveragePrecision(f"map{ending}", overlaps) for ending, overlaps in AT.items())
+    metrics = tuple(AveragePrecision(f"map{ending}", thresholds) for ending, thresholds in BY_SUFFIX.items())
 
     def code(self, label: Any) -> Objects:
         if isinstance(label, Objects):
@@ -142,8 +146,8 @@ class Boxes(Kind):
             return output
         boxes, labels = self._objects(output)
         order = np.argsort(-(scores := _column(output, "scores", len(boxes))), kind="stable")
-        if len(order) > MOST_DETECTIONS and np.unique_counts(labels).counts.max() > MOST_DETECTIONS:
-            order = order[pd.Series(order).groupby(labels[order]).cumcount() < MOST_DETECTIONS]
+        if len(order) > MAX_DETECTIONS and np.unique_counts(labels).counts.max() > MAX_DETECTIONS:
+            order = order[pd.Series(order).groupby(labels[order]).cumcount() < MAX_DETECTIONS]
         return Objects(boxes, labels, scores, np.zeros(len(boxes), bool)).where(order)
 
     def decode(self, codes: Labels) -> np.ndarray:
@@ -154,8 +158,8 @@ class Boxes(Kind):
     def metric(self, name: str) -> AveragePrecision | None:
         stem, _, only = name.partition(":")
         ending = stem.removeprefix("m").removeprefix("ap")
-        if only and ending != stem and ending in AT:
-            return AveragePrecision(name, AT[ending], only)
+        if only and ending != stem and ending in BY_SUFFIX:
+            return AveragePrecision(name, BY_SUFFIX[ending], only)
         return super().metric(name)
 
     def amount(self, code: Objects) -> int:

@@ -19,7 +19,7 @@ from alframe.metrics.base import Metric, share
 from alframe.tensors import as_array, as_tensor
 
 IGNORED = 255
-MOST_BYTES = 2**14  # that a pool keeps of a mask which its model can make again
+MAX_BYTES = 2**14  # that a pool keeps of a mask which its model can make again
 GRID = 32  # points a side by which a mask is known again; a batch of another size may round a few otherwise
 
 
@@ -68,8 +68,8 @@ class Mask:
     def count(self, prediction: "Mask") -> np.ndarray:
         """(2, 255) each class's pixels in both masks, and those in the one plus those in the other."""
         if prediction not in self.counted:
-            said, true = np.asarray(prediction), np.asarray(self)
-            both, sums = _areas(true[said == true]), _areas(said[true != IGNORED]) + self.areas
+            predicted, true = np.asarray(prediction), np.asarray(self)
+            both, sums = _areas(true[predicted == true]), _areas(predicted[true != IGNORED]) + self.areas
             self.counted[prediction] = np.stack([both, sums])[:, :IGNORED]
         return self.counted[prediction]
 
@@ -91,13 +91,11 @@ class Overlap(Metric):
         self.positive(pool)
 
     def positive(self, pool: Pool) -> int | None:
-        return None if self.only is None else pool.space.positive(self.only, pool.predictions)
+        return pool.space.positive(self.only, pool.predictions)
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Labels) -> Tensor:
-        counts, only = (
-            np.stack([*map(Mask.count, labels, take(pool.predictions, rows))], 1),
-            self.positive(pool),
-        )
+        counts = np.stack([*map(Mask.count, labels, take(pool.predictions, rows))], 1)
+        only = self.positive(pool)
         kept = counts[1].any(0) & (only is None or np.arange(IGNORED) == only)
         return torch.from_numpy(counts[..., kept]).double()
 
@@ -141,7 +139,7 @@ class Masks(Kind):
             raise InputError(f"has the size {label.shape}, and the prediction has {prediction.shape}")
 
     def summary(self, prediction: Mask, again: Callable[[], Mask]) -> Mask:
-        large = len(prediction.packed or b"") > MOST_BYTES
+        large = len(prediction.packed or b"") > MAX_BYTES
         return replace(prediction, packed=None, again=again) if large else prediction
 
     def metric(self, name: str) -> Overlap | None:

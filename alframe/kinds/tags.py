@@ -31,8 +31,8 @@ def entities(tags: Tagged) -> set[tuple[str, int, int]]:
 
 
 def hits(precision_weight: float, prediction: Tagged, label: Tagged) -> tuple[float, float]:
-    said, true = entities(prediction), entities(label)
-    return len(said & true), precision_weight * len(said) + (1 - precision_weight) * len(true)
+    predicted, true = entities(prediction), entities(label)
+    return len(predicted & true), precision_weight * len(predicted) + (1 - precision_weight) * len(true)
 
 
 class Tags(Kind):

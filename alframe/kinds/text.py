@@ -12,7 +12,7 @@ from alframe.data.sample import Labels
 from alframe.errors import InputError
 from alframe.metrics.by_row import RowMean, RowRatio
 
-UNSAID = "\0"  # a word that no model writes
+NO_WORD = "\0"  # a word that no model writes
 
 
 def words(text: str) -> list[str]:
@@ -20,12 +20,12 @@ def words(text: str) -> list[str]:
     return re.split(r"\s\s+| ", text) if text else []
 
 
-def word_errors(said: str, true: str) -> tuple[int, int]:
-    return Levenshtein.distance(words(said), reference := words(true)), len(reference)
+def word_errors(predicted: str, true: str) -> tuple[int, int]:
+    return Levenshtein.distance(words(predicted), reference := words(true)), len(reference)
 
 
-def character_errors(said: str, true: str) -> tuple[int, int]:
-    return Levenshtein.distance(said, true), len(true)
+def character_errors(predicted: str, true: str) -> tuple[int, int]:
+    return Levenshtein.distance(predicted, true), len(true)
 
 
 class Text(Kind):
@@ -47,7 +47,7 @@ class Text(Kind):
         return len(code)
 
     def examples(self, prediction: str) -> list[str]:
-        return [prediction, "", re.sub(r"\S", UNSAID, self.largest or UNSAID)]
+        return [prediction, "", re.sub(r"\S", NO_WORD, self.largest or NO_WORD)]
 
     def sizes(self, predictions: Labels) -> np.ndarray:
         """Slips add up as a count does. What lies past Tukey's fence may be a runaway, and all wrong."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alframe.errors import InputError
-from alframe.tables.classes import are_numbers, in_order, widened
+from alframe.tables.classes import are_numbers, sort_classes, widened
 from alframe.tables.predictions import Predictions
 from alframe.tables.table import as_text
 from alframe.wording import listed, quoted
@@ -45,7 +45,7 @@ def aligned(models: Mapping[str, Predictions]) -> dict[str, Predictions]:
         classes = classes and widened(classes, model.classes or ())
         columns = {**columns, **placed[name].columns, **columns}
     if classes and classes != first.classes:
-        classes = tuple(in_order(classes))
+        classes = tuple(sort_classes(classes))
     return {name: replace(model.with_classes(classes), columns=columns) for name, model in placed.items()}
 
 
@@ -79,8 +79,8 @@ def matched(name: str, new: Predictions, leader: str, old: Predictions) -> tuple
             new, remarks=(*new.remarks, f"The rows of {both} are matched by {how}, for want of ids.")
         )
     if new.classes and old.classes and not new.multilabel and _each_has_more(new.classes, old.classes):
-        said = (np.array(one.classes)[one.pool.predictions.numpy()] for one in (old, new))
-        check_spellings(next(said)[places[places >= 0]], next(said)[places >= 0], both)
+        predicted = (np.array(one.classes)[one.pool.predictions.numpy()] for one in (old, new))
+        check_spellings(next(predicted)[places[places >= 0]], next(predicted)[places >= 0], both)
     return new, places
 
 

@@ -17,7 +17,7 @@ from alframe.tables.table import as_text
 from alframe.wording import counted, listed
 
 TASK, DIGEST = "task", "doc_hash"
-WHOLE = "earlier models' logs must be of the whole task, with no --limit or --samples"
+NEEDS_WHOLE_TASK = "earlier models' logs must be of the whole task, with no --limit or --samples"
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,9 +126,9 @@ class Benchmark:
 def _check_whole(log: Log) -> None:
     size, limit = log.summary.size(log.task), log.summary.get((int, float), "config", "limit")
     if size is not None and len(log.documents) < size:
-        raise InputError(f"{log.path} has {len(log.documents):,} of {size:,} documents: {WHOLE}")
+        raise InputError(f"{log.path} has {len(log.documents):,} of {size:,} documents: {NEEDS_WHOLE_TASK}")
     if size is None and limit:
-        raise InputError(f"{log.path} was run with --limit {limit:g}: {WHOLE}")
+        raise InputError(f"{log.path} was run with --limit {limit:g}: {NEEDS_WHOLE_TASK}")
 
 
 def _check_alike(first: Log, log: Log) -> None:
@@ -140,7 +140,7 @@ def _check_alike(first: Log, log: Log) -> None:
         name = f"{log.task}/{place}"
         for one in (first, log):
             if name not in one.documents:
-                raise InputError(f"{one.path} lacks document {place} of {log.task}: {WHOLE}")
+                raise InputError(f"{one.path} lacks document {place} of {log.task}: {NEEDS_WHOLE_TASK}")
         if log.documents[name].digest != first.documents[name].digest:
             raise InputError(
                 f"{log.path}, line {log.documents[name].line}: document {place} of {log.task} is not the one "

@@ -15,7 +15,7 @@ from alframe.wording import command, listed, quoted
 
 MAX_CLASSES = 10_000
 FEW = 20  # distinct numbers that are more likely classes than quantities
-WHOLE = r"^([+-]?\d+)(?:[.,]0+)?$"
+INTEGER = r"^([+-]?\d+)(?:[.,]0+)?$"
 LIST = r"(?s)^\[([-+\d\s.,e]*|\s*['\"].*)\]$"
 OPPOSITES = {"yes": "no", "y": "n", "positive": "negative", "pos": "neg", "present": "absent"}
 NAMES_NO_CLASS = r"(?i)(y_?)?(p|probs?|proba|probability|scores?|pred|predictions?|predicted|target|output|y)"
@@ -34,10 +34,10 @@ def are_numbers(names: Iterable[str]) -> bool:
     return all(isinstance(class_meaning(name), Decimal) for name in names)
 
 
-def in_order(names: Iterable[str]) -> list[str]:
+def sort_classes(names: Iterable[str]) -> list[str]:
     """As given, but by value if all are numbers, and with the negative first of two such as no and yes.
 
-    >>> in_order(["10", "9"]), in_order(["Yes", "No"]), in_order(["toxic", "non-toxic"]), in_order("ba")
+    >>> tuple(map(sort_classes, [["10", "9"], ["Yes", "No"], ["toxic", "non-toxic"], ["b", "a"]]))
     (['9', '10'], ['No', 'Yes'], ['non-toxic', 'toxic'], ['b', 'a'])
     """
     names = list(names)
@@ -67,11 +67,11 @@ def classes_in(table: Table, column: str) -> list[str]:
     """The classes that a column names, sorted. 3.0 is the class 3."""
     cells = table.text(column)
     table.require(pc.not_equal(cells, ""), column, "is empty")
-    written = pc.replace_substring_regex(cells.unique(), WHOLE, r"\1").to_pylist()
+    written = pc.replace_substring_regex(cells.unique(), INTEGER, r"\1").to_pylist()
     names = sorted({unicodedata.normalize("NFC", name) for name in written})
     for name, other in spelt_twice(names):
         table.require(pc.not_equal(cells, name), column, f"is also spelt {quoted(other)}: use one way")
-    return in_order(names)
+    return sort_classes(names)
 
 
 def spelt_twice(names: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -98,7 +98,7 @@ def holds_quantities(table: Table, column: str, confident: bool, asked: bool | N
     if asked or 2 * len(numeric) <= len(distinct) or (confident and len(distinct) <= FEW):
         return bool(asked)
     many = len(distinct) > FEW
-    if not np.all(pc.match_substring_regex(numeric, WHOLE)):
+    if not np.all(pc.match_substring_regex(numeric, INTEGER)):
         # A few fractions, such as half stars, may be classes.
         if asked is False and (many or abs(table.numbers(column)).max() <= 1):
             raise InputError(
@@ -148,6 +148,6 @@ def named_classes(found: Sequence[str], given: Sequence[str], by_place: bool, so
         in_turn = np.arange(len(found)) if by_place and len(found) == len(given) else places
         places = next((option for option in (places, numbers, in_turn) if (option >= 0).all()), places)
     if (places < 0).any():
-        stranger = quoted(found[int(places.argmin())])
-        raise InputError(f"{source} has the class {stranger}, which is none of {listed(given)}")
+        unknown = quoted(found[int(places.argmin())])
+        raise InputError(f"{source} has the class {unknown}, which is none of {listed(given)}")
     return [given[place] for place in places]

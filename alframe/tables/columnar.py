@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from os import PathLike
@@ -35,22 +36,17 @@ def read_parquet(path: Path, layout: Layout) -> Table:
     if not (parts := parquet_parts(path) if path.is_dir() else [path]):
         raise InputError(f"cannot read {path}: it is a directory with no Parquet files")
     counts = [*map(_counts, parts)]
-    layout.limits.check(
-        path, at_least=False, **{unit: sum(count[unit] for count in counts) for unit in counts[0]}
-    )
+    layout.limits.check(path, at_least=False, **sum(counts, Counter()))
     tables, size = [], 0
     for part, count in zip(parts, counts, strict=True):
         with _opened(part) as file:
-            batches = []
-            for batch in file.iter_batches(
-                min(1 << 16, 1 + BATCH_CELLS * count["rows"] // max(1, count["cells"]))
-            ):
+            batches, fitting = [], BATCH_CELLS * count["rows"] // max(1, count["cells"])
+            for batch in file.iter_batches(min(1 << 16, 1 + fitting)):
                 batches.append(batch)  # the metadata counts text that repeats only once
                 layout.limits.check(path, at_least=True, bytes=(size := size + batch.nbytes))
             table = pa.Table.from_batches(batches, file.schema_arrow)
-        for name, _, value in (
-            unquote(folder).partition("=") for folder in part.relative_to(path).parent.parts
-        ):
+        for folder in part.relative_to(path).parent.parts:
+            name, _, value = unquote(folder).partition("=")
             if value and name not in table.column_names:
                 table = table.append_column(name, pa.repeat(value.replace(NO_PARTITION, ""), len(table)))
         tables.append(table)
@@ -62,7 +58,7 @@ def _opened(path: Path) -> pyarrow.parquet.ParquetFile:
     return pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
 
 
-def _counts(path: Path) -> dict[str, int]:
+def _counts(path: Path) -> Counter[str]:
     with _opened(path) as file:
         about = file.metadata  # not its columns' own, where damage makes pyarrow abort the process
         size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
@@ -71,11 +67,7 @@ def _counts(path: Path) -> dict[str, int]:
         first = islice(file.iter_batches(1, columns=vectors), 1)
         width = sum(_cells(column) for batch in first for column in batch.columns)
         width += len(file.schema_arrow) - len(vectors)
-        return {
-            "bytes": size,
-            "rows": about.num_rows,
-            "cells": about.num_rows * max(width, about.num_columns),
-        }
+        return Counter(bytes=size, rows=about.num_rows, cells=about.num_rows * max(width, about.num_columns))
 
 
 def read_frame(frame: pd.DataFrame, layout: Layout) -> Table:

@@ -1,6 +1,7 @@
 """CSV and its kin. Arrow parses them; this file settles where the table starts, and what a quote means."""
 
 import contextlib
+import csv
 import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+import pyarrow.csv
 
 from alframe.errors import InputError
 from alframe.tables.header import HEADER_WITHIN, Header, cleaned, likeliest
@@ -38,7 +39,7 @@ def read_delimited(path: Path, layout: Layout) -> Table:
     layout.limits.check(source, rows=rows, cells=rows * len(header.names))
     above = start.split("\n", header.line)[: header.line]
     del body[: len("\n".join(above).encode()) + 1]
-    body, quotes = _settle_quotes(body, header, source)
+    quotes = _settle_quotes(body, header, source)
     # R puts all its text in quotes, and writes a bare NA for what is missing.
     from_r = quotes and above[-1].count('"') == 2 * len(header.names)
     cells = _cells(body, header, layout, source, quotes=quotes, missing=["", "NA"] if from_r else [""])
@@ -58,21 +59,23 @@ def _candidates(text: str) -> Iterator[Header]:
         ):
             cell = f"(?: *{IN_QUOTES} *|[^{delimiter}\n]*)"
             found = re.compile(f"{cell}(?:[{delimiter}]{cell})*$", re.MULTILINE).match(text, line.start())
-            if found and found[0].strip():
-                with contextlib.suppress(pa.ArrowInvalid):
-                    yield Header(_names(found[0], delimiter), text.count("\n", 0, found.end()) + 1, delimiter)
+            if found and found[0].strip() and (names := _names(found[0], delimiter)):
+                yield Header(names, text.count("\n", 0, found.end()) + 1, delimiter)
 
 
 def _names(line: str, delimiter: str) -> list[str]:
-    if '"' not in line:  # Arrow is slow to set up many columns
-        return [*map(str.strip, line.removeprefix("\N{BYTE ORDER MARK}").split(delimiter))]
-    return [*map(cleaned, _parse(_tidied(line.encode(), delimiter)[0], delimiter).column_names)]
+    """Empty if a quote is left open. Arrow would take long to set up a wide line's columns."""
+    line = _tidied(line.encode(), delimiter)[0].decode() if '"' in line else line
+    with contextlib.suppress(csv.Error, ValueError):
+        names, _ = csv.reader([line.removeprefix("\N{BYTE ORDER MARK}"), ""], delimiter=delimiter)
+        return [*map(cleaned, names)]
+    return []
 
 
-def _settle_quotes(body: bytearray, header: Header, source: str) -> tuple[bytearray, bool]:
-    """The body, and whether its quotes enclose cells. Arrow would let a stray one swallow rows."""
+def _settle_quotes(body: bytearray, header: Header, source: str) -> bool:
+    """Whether the quotes enclose cells, tidying `body` if so. Arrow would let a stray one swallow rows."""
     if b'"' not in body:
-        return body, False
+        return False
     whole, ends = pa.array([body], pa.large_binary()), header.delimiter + "\n"
 
     def well_quoted(inside: str) -> bool:
@@ -82,12 +85,12 @@ def _settle_quotes(body: bytearray, header: Header, source: str) -> tuple[bytear
     if header.delimiter == "\t" and not well_quoted('[^"\t\n]'):
         # Most writers of TSV leave quotes as they are. Then each line is a whole row.
         tabs = pc.count_substring(pc.split_pattern_regex(whole, "\n+").flatten(), "\t")
-        return body, tabs.unique().to_pylist() != [len(header.names) - 1] and well_quoted('[^"]')
+        return tabs.unique().to_pylist() != [len(header.names) - 1] and well_quoted('[^"]')
     if not well_quoted('[^"]'):
         body[:], stray = _tidied(body, header.delimiter)
         if stray:
             raise InputError(f"{source}, line {header.line + stray}: a quote is unclosed or out of place")
-    return body, True
+    return True
 
 
 def _tidied(text: bytes | bytearray, delimiter: str) -> tuple[bytes, int | None]:
@@ -110,7 +113,7 @@ def _cells(body: bytearray, header: Header, layout: Layout, source: str, **diale
     def texts(width: int) -> dict[str, pa.DataType]:
         return dict.fromkeys(map(str, range(width)), TEXT)
 
-    types, ragged = texts(len(header.names)), list[csv.InvalidRow]()
+    types, ragged = texts(len(header.names)), list[pyarrow.csv.InvalidRow]()
     if not body:
         return pa.schema(types).empty_table()
     numeric = (key for key, name in zip(types, header.names, strict=True) if layout.is_numeric(name))
@@ -131,34 +134,33 @@ def _cells(body: bytearray, header: Header, layout: Layout, source: str, **diale
 def _parse(
     text: bytes | bytearray,
     delimiter: str,
-    types: Mapping[str, pa.DataType] | None = None,
-    ragged: list[csv.InvalidRow] | None = None,
-    quotes: bool = True,
-    missing: list[str] | None = None,
+    types: Mapping[str, pa.DataType],
+    ragged: list[pyarrow.csv.InvalidRow] | None = None,
+    *,
+    quotes: bool,
+    missing: list[str],
 ) -> pa.Table:
-    """Rows of these `types`, or else a header. Rows of another width are put in `ragged`, if it is given."""
+    """Rows of these `types`. Rows of another width are put in `ragged`, if it is given."""
 
-    def set_aside(row: csv.InvalidRow) -> str:
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         assert ragged is not None
         ragged.append(row)
         return "skip"
 
-    quick = types and ragged is None  # only a single block numbers its rows, and holds a cell of any length
-    return csv.read_csv(
-        pa.py_buffer(text if types else text + b"\n"),
-        csv.ReadOptions(
-            column_names=list(types or ()),
-            use_threads=bool(quick),
-            block_size=None if quick else len(text) + 1,
+    quick = ragged is None  # only a single block numbers its rows, and holds a cell of any length
+    return pyarrow.csv.read_csv(
+        pa.py_buffer(text),
+        pyarrow.csv.ReadOptions(
+            use_threads=quick, block_size=None if quick else len(text) + 1, column_names=[*types]
         ),
-        csv.ParseOptions(
+        pyarrow.csv.ParseOptions(
             delimiter=delimiter,
             quote_char=quotes and '"',
             newlines_in_values=quotes,
             ignore_empty_lines=False,
             invalid_row_handler=None if ragged is None else set_aside,
         ),
-        csv.ConvertOptions(
+        pyarrow.csv.ConvertOptions(
             column_types=types,
             null_values=missing,
             strings_can_be_null=True,

@@ -100,19 +100,17 @@ def read_log(path: Path, wanted: Sequence[str] = (), summaries: dict[Any, Summar
         summaries[path.parent, time] = Summary.beside(path, time)
     summary = summaries[path.parent, time]
     logged: dict[str, dict[int, Any]] = defaultdict(dict)
-    documents: dict[int, Document] = {}
+    documents: dict[int, tuple[str, int]] = {}
     for line, record, name in _filtered(path, summary.filters(task)):
         if (place := record["doc_id"]) not in documents:
-            documents[place] = Document(None, _digest(record), line)
+            documents[place] = _digest(record), line
         for metric in record.get("metrics") or [key for key in record if key not in NO_SCORES]:
             logged[f"{metric},{name}" if name else metric][place] = record[metric]
     if not documents:
         raise InputError(f"{path} is empty")
     means = {key: as_averaged(values, key, task, summary) for key, values in logged.items()}
     scores = means[score := _chosen(path, means, wanted)] or {}
-    found = {
-        f"{task}/{place}": one._replace(score=scores.get(place)) for place, one in sorted(documents.items())
-    }
+    found = {f"{task}/{place}": Document(scores.get(place), *documents[place]) for place in sorted(documents)}
     for name, one in found.items():
         if one.score and math.isinf(one.score.total):
             raise InputError(f"{path}, line {one.line}: the {short(score)} of {name} is infinite")

@@ -26,8 +26,8 @@ def find_ids(
 
     @cache
     def unasked() -> set[str]:
-        ids, strangers = pool(), as_text([cell for cell in cells if cell not in asked])
-        return set(ids.filter(pc.is_in(ids, strangers)).to_pylist())
+        ids, unknown = pool(), as_text([cell for cell in cells if cell not in asked])
+        return set(ids.filter(pc.is_in(ids, unknown)).to_pylist())
 
     def find(cell: str) -> str:
         if (exact := names.exactly(cell)) and cell not in doubtful:

@@ -17,8 +17,8 @@ from alframe.tables.names import ClassNames
 from alframe.tables.predictions import BY_CLASS, Predictions
 from alframe.tables.reading import predictions_in
 from alframe.tables.roles import LABEL
-from alframe.tables.sets import read_sets
-from alframe.tables.table import Table, as_text, typed
+from alframe.tables.sets import parse_sets
+from alframe.tables.table import Table, as_text, infer_type
 
 if TYPE_CHECKING:
     from alframe.core import Pool
@@ -46,7 +46,7 @@ def read_labelled(
     if multilabel:
         # Flags follow the file's own columns, which the pool may have put in order.
         own = named.widened((), predictions.roles.scores if predictions.roles else ()) or predictions.classes
-        flags = read_sets(table, column, own)[1]
+        flags = parse_sets(table, column, own)[1]
         return predictions, flags[:, ClassNames(own).places(predictions.classes)]
     return _with_classes(table, column, predictions, predictions.classes)
 
@@ -65,7 +65,7 @@ def _with_classes(
 ) -> tuple[Predictions, np.ndarray]:
     found, known = named.classes_in(table, column), ClassNames(classes)
     for missing in filter(known.is_missing, found):
-        good = pc.not_equal(pc.replace_substring_regex(table.text(column), named.WHOLE, r"\1"), missing)
+        good = pc.not_equal(pc.replace_substring_regex(table.text(column), named.INTEGER, r"\1"), missing)
         table.require(good, column, "marks a missing label, and an experiment needs them all")
     spelt = classes
     if table.classes and named.are_numbers(found) and not named.are_numbers(classes):
@@ -74,7 +74,7 @@ def _with_classes(
         predictions = predictions.with_classes(spelt := (classes := named.widened(classes, found)))
     places = named.class_places(table, column, spelt)
     # A user's oracle expects the file's own numbers or truth values, unless the pool would misread them.
-    own = typed(table.text(column)) if table.may_be_respelt(column) else None
+    own = infer_type(table.text(column)) if table.may_be_respelt(column) else None
     if (
         own is not None
         and own.dtype != object

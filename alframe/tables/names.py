@@ -14,6 +14,7 @@ NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,4})?")
 AS_SAVED = re.compile(r"-?(0|[1-9]\d*)([.,](\d*[1-9]|0))?|\d[.,]?\d*[eE][+-]\d+")
 
 
+@lru_cache(1 << 14)
 def meaning(name: str) -> Decimal | str:
     if NUMBER.fullmatch(name):
         return Decimal(name.replace(",", "."))

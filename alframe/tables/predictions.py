@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.names import ClassNames
 from alframe.tables.roles import Roles
-from alframe.tables.table import Table, as_text, nested, typed
+from alframe.tables.table import Table, as_text, infer_type, nested
 from alframe.wording import quoted
 
 if TYPE_CHECKING:
@@ -65,7 +65,9 @@ class Predictions:
         else:  # the predictions are places already
             pool = Pool(**outputs, classes=range(len(self.classes))).with_columns(space=Classes(self.classes))
         others = {**self.columns, **self.arrays}
-        return pool.with_columns(extras=Extras({}, {name: partial(typed, others[name]) for name in others}))
+        return pool.with_columns(
+            extras=Extras({}, {name: partial(infer_type, others[name]) for name in others})
+        )
 
     @property
     def proxy_names(self) -> list[str]:

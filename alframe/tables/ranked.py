@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from alframe.errors import InputError
-from alframe.tables.classes import WHOLE, in_order
+from alframe.tables.classes import INTEGER, sort_classes
 from alframe.tables.columns import PREDICTION, Columns
 from alframe.tables.lists import by_place
 from alframe.tables.table import Table, as_text, looks_numeric
@@ -44,12 +44,12 @@ def best_of_ranked(table: Table, columns: Columns) -> tuple[Table, Columns]:
     names = {key: table.find(f"{key}_0", key) or key for key in (stem, "prob") if key in ranks}
     rest = table.without([name for name in table.columns if RANK.fullmatch(name)])
     cells = pa.chunked_array(map(as_text, ranks[stem]))
-    seen = pc.replace_substring_regex(cells, WHOLE, r"\1").unique().to_pylist()
+    seen = pc.replace_substring_regex(cells, INTEGER, r"\1").unique().to_pylist()
     best = {**rest.columns, **{name: ranks[key][0] for key, name in names.items()}}
     if columns.id_column is None and not table.find("id"):
         columns = replace(columns, id_column=table.find("filename"))
     columns = replace(columns, prediction_column=names[stem], confidence_column=names.get("prob"))
-    return replace(table, columns=best, classes=tuple(in_order(sorted(seen)))), columns
+    return replace(table, columns=best, classes=tuple(sort_classes(sorted(seen)))), columns
 
 
 def _ranks(table: Table, stem: str) -> list[pa.Array]:

@@ -17,7 +17,7 @@ from alframe.tables.predictions import BY_CLASS, Predictions, check_ids
 from alframe.tables.ranked import best_of_ranked
 from alframe.tables.roles import ID, LABEL, Roles, possible_ids
 from alframe.tables.scores import read_proxies, scale_ends
-from alframe.tables.sets import read_sets
+from alframe.tables.sets import parse_sets
 from alframe.tables.table import GAPS, Table, as_text, holds_lists
 from alframe.wording import command, listed, quoted
 
@@ -69,15 +69,15 @@ def predictions_in(
     others = {name: table.text(name) for name in rest if table.is_flat(name)}
     arrays = {name: table.columns[name] for name in rest if holds_lists(table.columns[name])}
     remarks = _remarks(table, roles, classes, False if columns.multilabel else regression)
+    scales = scale_ends(proxies, columns)
     predictions = Predictions(
-        ids, outputs, classes, others, roles, remarks, columns.multilabel, arrays=arrays
+        ids, outputs, classes, others, roles, remarks, columns.multilabel, scales=scales, arrays=arrays
     )
-    predictions = replace(predictions, scales=scale_ends(proxies, columns))
     if classes and (given := columns.classes or table.classes):
         names = named.named_classes(classes, given, bool(columns.prob_columns), table.source)
         predictions = replace(predictions, classes=tuple(names)).with_classes(named.widened((), given))
     elif classes:
-        predictions = predictions.with_classes(named.in_order(classes))
+        predictions = predictions.with_classes(named.sort_classes(classes))
     _check(predictions, table, roles)
     return predictions
 
@@ -127,7 +127,7 @@ def _sets(table: Table, roles: Roles, columns: Columns) -> tuple[tuple[str, ...]
     if column := roles.singles.get("predictions"):
         given = columns.classes or table.classes
         names = named.named_classes(classes, given, True, table.source) if classes and given else classes
-        found, outputs["predictions"] = read_sets(table, column, names or given)
+        found, outputs["predictions"] = parse_sets(table, column, names or given)
         classes = classes or found
     if len(classes) < 2:
         raise InputError(f"{table.source} has under two classes, so leave out --multilabel")
@@ -190,13 +190,13 @@ def _check(predictions: Predictions, table: Table, roles: Roles) -> None:
     except RowError as error:
         fault = f"{roles.singles.get(error.name, error.name)} {error.fault}"
         if error.name in ("probs", "helper_probs"):
-            fault = _improbable(table.take([error.row]), [*roles.blocks[error.name].values()])
+            fault = _probability_fault(table.take([error.row]), [*roles.blocks[error.name].values()])
         raise table.fault(error.row, fault) from error
     except InputError as error:
         raise InputError(f"{table.source}: {error}") from error
 
 
-def _improbable(row: Table, columns: Sequence[str]) -> str:
+def _probability_fault(row: Table, columns: Sequence[str]) -> str:
     """Why one row's cells are not the probabilities of its classes."""
     values = row.matrix(columns)[0]
     for column, value in zip(columns, values, strict=True):

@@ -15,11 +15,11 @@ import pyarrow.compute as pc
 
 from alframe.errors import InputError
 from alframe.progress import progress
-from alframe.tables.table import ANY, GLANCE, TEXT, VECTORS, Layout, Table
+from alframe.tables.table import ANY, SNIFF_ROWS, TEXT, VECTORS, Layout, Table
 from alframe.tables.text import open_text, read_text
 from alframe.wording import listed
 
-MOST_BYTES = 200 * 10**6  # of one JSON value, which takes ten times its size or more once it is parsed
+MAX_BYTES = 200 * 10**6  # of one JSON value, which takes ten times its size or more once it is parsed
 # Numbers are left as written, so that the id 1e5 stays "1e5".
 parse_json = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 print_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -27,9 +27,9 @@ BATCH_ROWS = 1024
 
 
 def read_json(path: Path, parse: Callable[[str], Any] = parse_json) -> Any:
-    if (size := path.stat().st_size) > MOST_BYTES:
+    if (size := path.stat().st_size) > MAX_BYTES:
         raise InputError(
-            f"{path} has {size:,} bytes, and the limit for JSON is {MOST_BYTES:,}: "
+            f"{path} has {size:,} bytes, and the limit for JSON is {MAX_BYTES:,}: "
             "save it as JSON Lines, CSV or Parquet"
         )
     return parse(read_text(path))
@@ -43,7 +43,7 @@ def read_json_list(path: Path, layout: Layout = ANY) -> list[Any]:
     fitting = [
         name
         for name, rows in lists.items()
-        if layout.fits(table_of_records(str(path), enumerate(rows[:GLANCE]), "item", layout).columns)
+        if layout.fits(table_of_records(str(path), enumerate(rows[:SNIFF_ROWS]), "item", layout).columns)
     ]
     if len(fitting or lists) == 1:
         return lists[next(iter(fitting or lists))]
@@ -96,7 +96,7 @@ def _columns(
         name, kinds = prefix + str(key).strip(), {*map(type, cells)} - {NoneType}
         if kinds <= {str}:
             yield name, cells
-        elif kinds <= {list, dict} and name.lower() in VECTORS:
+        elif kinds & {list, dict} and name.lower() in VECTORS:  # any other cell is a gap in it
             yield from _columns(cells, layout, VECTORS[name.lower()])
         else:
             yield name, [cell if isinstance(cell, str | None) else print_json(cell) for cell in cells]

@@ -1,7 +1,7 @@
 """Which column of a predictions file plays which part."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from alframe.errors import InputError
 from alframe.tables.columns import PREDICTION, Columns, flag
 from alframe.tables.scores import proxy_columns
-from alframe.tables.table import GLANCE, VECTORS, Table, as_text, looks_numeric
+from alframe.tables.table import SNIFF_ROWS, VECTORS, Table, as_text, looks_numeric
 from alframe.wording import command, listed
 
 ID = ("id", "ids")
@@ -52,18 +52,7 @@ class Roles:
         blocks = {name: found for name, prefix in VECTORS.items() if (found := free.prefixed(prefix))}
         if not all(_is_numeric(table, column) for column in blocks.get("features", {}).values()):
             del blocks["features"]  # such as feature_name
-        singles = {
-            "predictions": given.get("prediction_column", free.find(*PREDICTION)),
-            "confidence": given.get("confidence_column", free.find("confidence")),
-            "uncertainty": free.find("uncertainty"),
-        }
-        if not scored and singles["predictions"] and not _all_numeric(table, singles["predictions"]):
-            del singles["predictions"]
-        for key in {"uncertainty", *(() if columns.confidence_column else ("confidence",))}:
-            if (name := singles[key]) and not _is_numeric(table, name):
-                singles[key] = None  # such as HIGH or LOW
-        if not (scored or columns.confidence_column or _all_chances(table, singles["confidence"])):
-            del singles["confidence"]  # a log-probability, say
+        singles = _singles(table, free, given, scored)
         if chosen:
             blocks["probs"] = chosen
         if proxies:
@@ -71,9 +60,7 @@ class Roles:
         if "probs" in blocks:
             blocks.pop("logits", None)
         id_column = given["id_column"] if "id_column" in given else _id_column(free)
-        roles = cls(
-            id_column, blocks, {key: name for key, name in singles.items() if name}, free.find(*LABEL)
-        )
+        roles = cls(id_column, blocks, singles, free.find(*LABEL))
         if scored and proxies and not roles.predicts:
             raise InputError(
                 f"{table.source} has no predictions: for the mean of ratings, say --metric mean --bounds LOW "
@@ -101,7 +88,7 @@ class Roles:
 def possible_ids(table: Table) -> Iterator[str]:
     """The columns of short, distinct values that are not fractions."""
     for name in filter(table.is_flat, table.columns):
-        first = as_text(table.columns[name][:GLANCE])
+        first = as_text(table.columns[name][:SNIFF_ROWS])
         if not np.any(pc.match_substring_regex(first, r"\s|^$|^-?\d*[.,]\d+$")) and _is_distinct(table, name):
             yield name
 
@@ -112,6 +99,22 @@ def _require_header(table: Table, scored: bool) -> None:
     classes = scored and all(map(str.isdecimal, table.columns))
     if table.unit == "line" and len(names) and looks_numeric(names).all() and not classes:
         raise InputError(f"{table.source} begins with numbers: put a row of the columns' names above them")
+
+
+def _singles(table: Table, free: Table, given: Mapping[str, str], scored: bool) -> dict[str, str]:
+    """The columns that were `given`, or else those of `free` that have the usual name and contents."""
+    predictions = given.get("prediction_column", free.find(*PREDICTION))
+    if predictions and not scored and not _all_numeric(table, predictions):
+        predictions = None
+    confidence, uncertainty = (
+        name if (name := free.find(key)) and _is_numeric(table, name) else None  # not HIGH or LOW
+        for key in ("confidence", "uncertainty")
+    )
+    if confidence and not scored and np.isnan(_probabilities(table, confidence)).any():
+        confidence = None  # a log-probability, say
+    confidence = given.get("confidence_column", confidence)
+    found = {"predictions": predictions, "confidence": confidence, "uncertainty": uncertainty}
+    return {key: name for key, name in found.items() if name}
 
 
 def _prob_columns(table: Table, columns: Columns) -> dict[str, str]:
@@ -142,17 +145,18 @@ def _class_columns(table: Table, roles: Roles, multilabel: bool) -> dict[str, st
 
     Those of a multi-label file need not, so they must be its only numbers.
     """
-    chances = {name: values for name in table.columns if (values := _chances(table, name)) is not None}
-    fractions = [name for name, values in chances.items() if ((values > 0) & (values < 1)).any()]
-    if multilabel and len(chances) > 1 and len(fractions) in (0, len(chances)):
-        if not any(_is_numeric(table, name) for name in table.without(chances).columns):
-            return _by_class([*chances])
-    elif len(chances) > 1 and fractions:
+    columns = ((name, _probabilities(table, name)) for name in table.columns)
+    probs = {name: values for name, values in columns if np.isnan(values).mean() < 0.5}
+    fractions = [name for name, values in probs.items() if ((values > 0) & (values < 1)).any()]
+    if multilabel and len(probs) > 1 and len(fractions) in (0, len(probs)):
+        if not any(_is_numeric(table, name) for name in table.without(probs).columns):
+            return _by_class([*probs])
+    elif len(probs) > 1 and fractions:
         # Where a few rows fail, the columns are right, and the check of the pool names those rows.
         # Rounding to two decimals moves a sum by about 0.003 times the root of its terms.
-        whole = np.isclose(sum(chances.values()), 1, rtol=0, atol=max(0.03, 0.01 * len(chances) ** 0.5))
+        whole = np.isclose(sum(probs.values()), 1, rtol=0, atol=max(0.03, 0.01 * len(probs) ** 0.5))
         if whole.mean() > 0.5:
-            return _by_class([*chances])
+            return _by_class([*probs])
     flags = []
     if roles.id is None and (ids := next(possible_ids(table), None)):
         flags += ["--id-column", ids]
@@ -174,21 +178,14 @@ def _class_columns(table: Table, roles: Roles, multilabel: bool) -> dict[str, st
     )
 
 
-def _chances(table: Table, name: str) -> np.ndarray | None:
-    """The column, with NaN for each cell that is no probability; None if half of them are none."""
-    if not _is_numeric(table, name):
-        return None
-    values = table.with_gaps(name)
-    values[(values < 0) | (values > 1)] = np.nan
-    return values if np.isnan(values).mean() < 0.5 else None
+def _probabilities(table: Table, name: str) -> np.ndarray:
+    """The column, with NaN for each cell that is no probability."""
+    values = table.with_gaps(name) if _is_numeric(table, name) else np.full(len(table), np.nan)
+    return np.where((values >= 0) & (values <= 1), values, np.nan)
 
 
 def _is_distinct(table: Table, name: str) -> bool:
     return table.is_flat(name) and len({*table.text(name).unique().to_pylist()} - {""}) == len(table)
-
-
-def _all_chances(table: Table, name: str | None) -> bool:
-    return name is not None and (values := _chances(table, name)) is not None and not np.isnan(values).any()
 
 
 def _all_numeric(table: Table, name: str) -> bool:
@@ -196,4 +193,4 @@ def _all_numeric(table: Table, name: str) -> bool:
 
 
 def _is_numeric(table: Table, name: str) -> bool:
-    return table.is_flat(name) and bool(looks_numeric(as_text(table.columns[name][:GLANCE])).any())
+    return table.is_flat(name) and bool(looks_numeric(as_text(table.columns[name][:SNIFF_ROWS])).any())

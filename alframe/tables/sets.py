@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from alframe.errors import InputError
-from alframe.tables.classes import WHOLE, are_numbers, in_order, spelt_twice, widened
+from alframe.tables.classes import INTEGER, are_numbers, sort_classes, spelt_twice, widened
 from alframe.tables.limits import Limits
 from alframe.tables.lists import cells_of, entries
 from alframe.tables.names import ClassNames
@@ -18,7 +18,7 @@ NO_CLASS = "(none)"  # since a blank is no answer
 FLAGS = {"0": False, "1": True, "false": False, "true": True}
 
 
-def read_sets(table: Table, column: str, known: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
+def parse_sets(table: Table, column: str, known: Sequence[str]) -> tuple[tuple[str, ...], np.ndarray]:
     """The classes, and (rows, classes) flags. A cell names its classes, or has a 0 or a 1 for each.
 
     Args:
@@ -35,7 +35,7 @@ def read_sets(table: Table, column: str, known: Sequence[str]) -> tuple[tuple[st
             raise table.fault(0, f"{column} has {len(sets[0])} entries, for {len(known)} classes")
         flags = np.array([[FLAGS[name.lower()] for name in names] for names in sets])
         return tuple(known or map(str, range(len(sets[0])))), flags[rows]
-    classes = tuple(known) or widened((), in_order(sorted(written)))
+    classes = tuple(known) or widened((), sort_classes(sorted(written)))
     for name, other in spelt_twice(classes):
         raise InputError(f"{table.source}: {quoted(name)} is also spelt {quoted(other)}: use one way")
     Limits().check(table.source, cells=len(table) * len(classes))
@@ -69,5 +69,5 @@ def _split(cells: list[str], known: ClassNames) -> list[list[str]]:
         words = cell.split()
         return words if are_numbers(words) or all(map(known.meant, words)) else [cell]
 
-    tidy = cache(lambda name: re.sub(WHOLE, r"\1", name.strip()))
+    tidy = cache(lambda name: re.sub(INTEGER, r"\1", name.strip()))
     return [[*filter(None, map(tidy, parts(cell)))] for cell in cells]

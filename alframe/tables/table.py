@@ -16,11 +16,11 @@ from alframe.tables.limits import Limits
 from alframe.wording import listed, quoted
 
 TEXT = pa.large_string()
-NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
+FLOAT = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d{1,4})?|inf|infinity|nan)$"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # A column of vectors under the first name is the same as one column an entry under the second.
 VECTORS = {"probs": "prob_", "logits": "logit_", "helper_probs": "helper_prob_", "features": "feature_"}
-GLANCE = 100  # rows that stand for a column
+SNIFF_ROWS = 100  # that stand for a column
 CACHED_CELLS = 1 << 16  # few enough to be transposed in cache
 GAPS = ("", "na", "n/a", "#n/a", "null", "none", "nan")
 
@@ -155,7 +155,7 @@ class Table:
             return plain
         given = _ungrouped(self.text(name))
         digits = _with_points(given)
-        self.require(pc.match_substring_regex(digits, NUMBER), name, "is not a number")
+        self.require(pc.match_substring_regex(digits, FLOAT), name, "is not a number")
         self._check_marks(name, given)
         return np.asarray(digits.cast(pa.float64())) / np.where(pc.ends_with(given, "%"), 100, 1)
 
@@ -242,16 +242,16 @@ def nested(array: np.ndarray) -> pa.Array:
     return column
 
 
-def typed(column: pa.Array) -> np.ndarray:
+def infer_type(column: pa.Array) -> np.ndarray:
     """A column as an array: text that spells numbers or truth values as those, and equal lists as an axis.
 
-    >>> typed(as_text(["3", "4"])).tolist(), typed(as_text(["1.5", ""])).tolist()
+    >>> infer_type(as_text(["3", "4"])).tolist(), infer_type(as_text(["1.5", ""])).tolist()
     ([3, 4], [1.5, nan])
-    >>> typed(as_text(["007"])).tolist()
+    >>> infer_type(as_text(["007"])).tolist()
     ['007']
     """
     if holds_lists(column) and not column.null_count and len(column.value_lengths().unique()) == 1:
-        inner = typed(column.flatten())
+        inner = infer_type(column.flatten())
         return inner.reshape(len(column), len(inner) // len(column), *inner.shape[1:])
     if column.type == TEXT and not np.any(pc.match_substring_regex(column, r"^0\d")):
         for kind in (pa.int64(), pa.float64(), pa.bool_()):
@@ -262,7 +262,7 @@ def typed(column: pa.Array) -> np.ndarray:
 
 def looks_numeric(text: pa.Array) -> np.ndarray:
     """Which cells `Table.numbers` could read."""
-    return np.asarray(pc.match_substring_regex(_with_points(_ungrouped(text)), NUMBER))
+    return np.asarray(pc.match_substring_regex(_with_points(_ungrouped(text)), FLOAT))
 
 
 def _ungrouped(text: pa.Array) -> pa.Array:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from alframe import InputError, Study
-from alframe.tables import Columns, read_labelled_pool, read_predictions, records
+from alframe.tables import Columns, delimited, read_labelled_pool, read_predictions, records
 from alframe.tables.lists import entries
 
 FRAME = pd.DataFrame({"id": [*"wxyz"], "prediction": [*"abab"], "site": ["007", "a b", "007", None]})
@@ -34,7 +34,7 @@ def test_uuids_paths_and_long_float_ids_are_read_as_they_print():
 
 
 def test_json_past_its_limit_is_refused_before_it_is_parsed(monkeypatch):
-    monkeypatch.setattr(records, "MOST_BYTES", 100)
+    monkeypatch.setattr(records, "MAX_BYTES", 100)
     Path("p.json").write_text("[" * 101)
     for read in (read_predictions, Study("s").record):
         with pytest.raises(InputError, match="101 bytes, and the limit for JSON is 100"):
@@ -78,3 +78,29 @@ def test_a_files_other_arrays_and_its_labels_keep_their_types():
     )
     pool, labels = read_labelled_pool("p.jsonl")
     assert (labels.tolist(), pool.extras["confidence"][0]) == ([*"abbb"], "HIGH")
+
+
+def test_json_rows_keep_their_places_where_a_key_comes_late_or_a_vector_is_missing():
+    rows = [{"id": row, "probs": [0.25, 0.75]} for row in range(2 * records.BATCH_ROWS + 5)]
+    rows[-3]["note"] = {"by": "x"}
+    Path("p.json").write_text(json.dumps(rows))
+    assert read_predictions("p.json").columns["note.by"].to_pylist() == [""] * (len(rows) - 3) + ["x", "", ""]
+    rows[-2]["probs"] = "failed"
+    Path("p.json").write_text(json.dumps(rows))
+    with pytest.raises(InputError, match=f"item {len(rows) - 1}: prob_0 is empty"):
+        read_predictions("p.json")
+
+
+@pytest.mark.parametrize("show", [list, np.array])
+def test_printed_vectors_are_read_with_their_exponents_and_line_breaks(show):
+    logits = np.array([[1e-5, -2.0, 30.0] * 9, [1.0, 0.0, -4.0] * 9, [0.5, 0.25, -1.0] * 9])
+    pd.DataFrame({"logits": [str(show(row)) for row in logits.tolist()]}).to_csv("p.csv")
+    np.testing.assert_array_equal(read_predictions("p.csv").pool.logits, logits)
+
+
+def test_a_csv_of_many_blocks_keeps_its_rows_and_its_letters(monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 64)
+    texts = ["\N{OWL}é" * row for row in range(40)]
+    rows = "".join(f"{row},a,{text}\r\n" for row, text in enumerate(texts))
+    Path("p.csv").write_bytes(f"Résumé\r\nid,prediction,text\r\n{rows}".encode())
+    assert read_predictions("p.csv").columns["text"].to_pylist() == texts
