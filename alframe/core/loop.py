@@ -156,7 +156,7 @@ class Loop:
         with self._keeping_labels(), bar:
             while self._pending or ((count := self.wanted(budget, step)) > 0 and self.ask(count)):
                 for query in self._calls(step):
-                    self._consult(oracle, query)
+                    self.consult(oracle, query)
                     bar.update(len(query))
             self.looks = looks
             return self.result()
@@ -225,7 +225,8 @@ class Loop:
         whole = not self._by_row(query) or (len(self._pending), self._awaited) == (1, len(query))
         return [query if whole else Query(self.pending)]
 
-    def _consult(self, oracle: Oracle, query: Query) -> None:
+    def consult(self, oracle: Oracle, query: Query) -> None:
+        """Tell the labels that `oracle` gives for a pending `query`."""
         try:
             self.tell(oracle.label(query), query.rows if self._by_row(query) else None)
         except Exception as cause:
