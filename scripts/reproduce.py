@@ -23,7 +23,7 @@ from scipy import special, stats
 from alframe.cli import main as alframe
 from alframe.experiments.plots import draw_errors
 from alframe.experiments.records import SUMMARY
-from alframe.experiments.tables import Table, format_value
+from alframe.experiments.tables import SummaryTable, format_value
 from alframe.stats.sphere import bayes_error, excess_error
 
 SPHERE = "experiment=sphere checkpoints=1"
@@ -256,7 +256,7 @@ FIGURES: dict[str, Callable[[Sweeps, Figure], list[pd.DataFrame]]] = {
 
 
 def markdown(table: pd.DataFrame) -> str:
-    return Table(table.rename_axis(table.columns.name or table.index.name).reset_index()).markdown()
+    return SummaryTable(table.rename_axis(table.columns.name or table.index.name).reset_index()).markdown()
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # which loads scipy.stats, a slow import, only for a suite
 
 from alframe.errors import InputError
 from alframe.experiments.names import method_names
 from alframe.experiments.summary import covered
+from alframe.stats.intervals import t_score
 
 RESAMPLES, SIGNIFICANCE = 1000, 0.05
 Figures = dict[str, np.ndarray]
@@ -35,7 +36,7 @@ def summarise_suite(
             baseline = _means(runs[runs.baseline])
             figures = {name: _relative(_means(rows), baseline) for name, rows in groups.items()}
             efficiencies = np.nan_to_num([one["efficiency"] for one in figures.values()])
-            ranks, points = stats.rankdata(-efficiencies, axis=0), []
+            ranks, points = scipy.stats.rankdata(-efficiencies, axis=0), []
             for (name, rows), rank in zip(groups.items(), ranks, strict=True):
                 pools, ours = sorted(set(rows.pool)), figures[name]
                 count = len(rows) // len(pools)
@@ -84,7 +85,7 @@ def _over_pools(figures: Figures) -> Figures:
 
 
 def _with_bars(figures: Figures, replicates: int) -> dict[str, Any]:
-    quantile = stats.t.ppf(0.975, replicates - 1)
+    quantile = t_score(0.95, replicates - 1)
     bars = {f"{name}_bar": quantile * _standard_error(one, replicates) for name, one in figures.items()}
     return {name: one[0] for name, one in figures.items()} | bars
 
@@ -100,8 +101,9 @@ def _against(ratios: np.ndarray, replicates: int) -> dict[str, Any]:
     between = np.sqrt(((logs[0] - mean[0]) ** 2).sum() / (pools * (pools - 1)))
     return _with_bars({"ratio": np.exp(mean)}, replicates) | {
         "wins": (logs[0] > 0).sum(),
-        "p": 2 * stats.t.sf(abs(mean[0]) / between, pools - 1),
-        "p_these_pools": 2 * stats.t.sf(abs(mean[0]) / _standard_error(mean, replicates), replicates - 1),
+        "p": 2 * scipy.stats.t.sf(abs(mean[0]) / between, pools - 1),
+        "p_these_pools": 2
+        * scipy.stats.t.sf(abs(mean[0]) / _standard_error(mean, replicates), replicates - 1),
     }
 
 

@@ -14,7 +14,7 @@ from alframe.errors import InputError
 from alframe.experiments.method import Method
 from alframe.experiments.problems import Problem
 from alframe.experiments.problems.suite import Suite, naming
-from alframe.experiments.recipes import Recipe, build, opened, takes
+from alframe.experiments.recipes import Recipe, build, locate, unpack, unset
 from alframe.experiments.runner import Experiment
 from alframe.metrics import Metric
 from alframe.randomness import derive_seed, seeded
@@ -82,7 +82,7 @@ def _constructor_takes(target: str | None, name: str) -> bool:
     if target is None:
         return False
     try:
-        inspect.signature(opened(_load({"_target_": target}, "class"))[0]).bind_partial(**{name: None})
+        inspect.signature(locate(target, "_target_")).bind_partial(**{name: None})
     except TypeError:
         return False
     except ValueError:  # it does not load, which its own job will say
@@ -94,15 +94,13 @@ def _problem(
     recipe: Recipe, config: dict[str, Any], recipes: dict[str, Any], overridden: set[str]
 ) -> Problem | Suite:
     offers = {key: config[key] for key in ("metric", "device", "seed") if key in config}
-    if "problem._target_" in overridden:
-        for key in overridden & {"metric", "device"}:
-            if not takes(recipe, key):
-                raise InputError(f"{key} is set, so the problem's constructor must take it")
-    metric = opened(recipe)[1].get("metric") or offers.get("metric")
+    if "problem._target_" in overridden and (ignored := overridden & {"metric", "device"} - unset(recipe)):
+        raise InputError(f"{min(ignored)} is set, so the problem's constructor must take it")
+    metric = unpack(recipe)[1].get("metric") or offers.get("metric")
     if isinstance(metric, str) and re.fullmatch(r"\w+(\.\w+)+", metric):  # a user's class or function
-        own = opened(_load({"_target_": metric}, "metric"))[0]
+        own = locate(metric, "metric")
         recipe = partial(recipe, metric=build(own, Metric) if isinstance(own, type) else own)
-    return build(recipe, Suite if opened(recipe)[0] is Suite else Problem, **offers | recipes)
+    return build(recipe, Suite if unpack(recipe)[0] is Suite else Problem, **offers | recipes)
 
 
 def _group(config: dict[str, Any], group: str) -> dict[str, Any]:
@@ -123,10 +121,6 @@ def _recipe(config: dict[str, Any], group: str, overridden: set[str]) -> Recipe 
         if settings := [key for key in node if key != "_target_"]:
             raise InputError(f"{group}.{settings[0]} is set, so name the {group} too, as in {group}=NAME")
         return None
-    return _load(node, group)
-
-
-def _load(node: dict[str, Any], group: str) -> Recipe:
     try:
         return instantiate(node, _partial_=True, _convert_="all")
     except InstantiationException as error:

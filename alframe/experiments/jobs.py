@@ -1,5 +1,6 @@
 """One Hydra job: runs its experiment, writes its report, and leaves a record of how it went."""
 
+import hashlib
 import json
 import os
 import sys
@@ -21,11 +22,11 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 
 from alframe.atomic import replacing
 from alframe.errors import InputError, choose
-from alframe.experiments.baseline import shared_baseline
+from alframe.experiments.cache import cached
 from alframe.experiments.config import make_experiments, unused_part
 from alframe.experiments.names import METHOD_GROUPS
 from alframe.experiments.problems.suite import naming
-from alframe.experiments.records import RESULTS, SUMMARY, JobRecord
+from alframe.experiments.records import BASELINES, RESULTS, SUMMARY, JobRecord
 from alframe.experiments.report import write_report
 from alframe.experiments.runner import Experiment
 from alframe.experiments.tables import COLUMNS, SUITE_COLUMNS
@@ -132,15 +133,21 @@ def _run(record: JobRecord, hydra: HydraConf, folder: Path) -> None:
     tables = {}
     for pool in progress(experiments, unit="pool", leave=False, disable=len(experiments) == 1 or None):
         with naming(pool):
-            tables[pool] = _beside_baseline(experiments[pool], sweep, [setting, pool])
+            tables[pool] = _beside_baseline(experiments[pool], sweep, [record.version, setting, pool])
     results = tables[""] if "" in tables else pd.concat(tables, names=["pool"]).reset_index("pool")
     with replacing(folder / RESULTS) as path:
         results.to_csv(path, index=False)
 
 
 def _beside_baseline(experiment: Experiment, sweep: Path | None, setting: Any) -> pd.DataFrame:
+    """A sweep's jobs share a baseline if they have the same `setting`, which is all that it depends on."""
     tables = [] if experiment.is_baseline else [experiment.run().assign(baseline=False)]
-    baseline = shared_baseline(experiment, sweep, setting) if sweep else experiment.baseline().run()
+    if sweep:
+        digest = hashlib.sha256(json.dumps(setting, sort_keys=True).encode()).hexdigest()[:16]
+        path = sweep / BASELINES / f"{digest}.parquet"
+        baseline = pd.read_parquet(cached(path, lambda file: experiment.baseline().run().to_parquet(file)))
+    else:
+        baseline = experiment.baseline().run()
     name = "baseline" if experiment.name == "random" else "random"
     baseline = baseline.assign(strategy=experiment.name if experiment.is_baseline else name, baseline=True)
     return pd.concat([*tables, baseline], ignore_index=True)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from alframe.core import QueryStrategy, RiskEstimator, Stopping
+from alframe.core import Draw, QueryStrategy, RiskEstimator, Stopping
 from alframe.evaluation.defaults import ESTIMATORS, STRATEGIES
-from alframe.experiments.checkpoints import nests
 from alframe.experiments.problems import Problem
-from alframe.experiments.recipes import Recipe, build, opened, takes
+from alframe.experiments.recipes import Recipe, build, unpack, unset
+from alframe.strategies import Stratified
 
 
 @dataclass(frozen=True)
@@ -40,19 +40,22 @@ class Method:
     def name_of(self, strategy: QueryStrategy) -> str:
         return self.name or _name_in(STRATEGIES, type(strategy)) or type(strategy).__name__
 
-    def one_pass(self, strategy: QueryStrategy) -> bool:
-        """Whether one run serves every checkpoint. A part that is told the budget may plan by it."""
-        recipes = filter(None, (self.strategy, self.estimator))
-        return nests(strategy) and not any(takes(recipe, "budget") for recipe in recipes)
+    def nests(self, strategy: QueryStrategy) -> bool:
+        """Whether a run's first labels are a smaller run, so that one run serves every checkpoint.
+
+        A part that is told the budget may plan by it, and other inclusion designs would give top-ups.
+        """
+        planned = any("budget" in unset(recipe) for recipe in (self.strategy, self.estimator) if recipe)
+        return not planned and (strategy.draw is not Draw.INCLUSION or isinstance(strategy, Stratified))
 
 
 def _name_or_part(recipe: Recipe, kind: type, table: Mapping[str, Any], offers: dict[str, Any]) -> Any:
     """A built-in with nothing set stays a name, so that the table of defaults sets it up."""
-    target, settings = opened(recipe)
+    target, settings = unpack(recipe)
     offers = {key: value for key, value in offers.items() if value is not None}
     if name := _name_in(table, target):
         recipe = partial(target, **{key: value for key, value in settings.items() if value is not None})
-        if not recipe.keywords and not any(takes(recipe, key) for key in offers.keys() - {"precision"}):
+        if not recipe.keywords and unset(recipe).isdisjoint(offers.keys() - {"precision"}):
             return name
     return build(recipe, kind, **offers)
 

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib import rc_context
@@ -20,6 +21,7 @@ from alframe.experiments.summary import ROUNDING, at_budget, error_name
 BASELINE_COLOUR = "0.45"
 COLOURS = [f"C{place}" for place in range(10) if place != 7]  # C7 is grey too
 CROWDED = 5  # more lines than this leave no room for a legend among them
+PLAIN_TEXT: Any = {"text.parse_math": False}  # a user's name may hold dollar signs
 STRIPS = {  # a column of each pool, the column that sums it up, and the axis's label
     "efficiency": ("efficiency", "random labels that one is worth\n(bar: geometric mean)"),
     "interval_worth": ("interval_worth", "the same, by the interval's width\n(bar: geometric mean)"),
@@ -29,11 +31,13 @@ STRIPS = {  # a column of each pool, the column that sums it up, and the axis's 
 
 def save(figure: Figure, stem: Path) -> None:
     figure.savefig(stem.with_suffix(".png"), dpi=110)
+    figure.set_layout_engine(None)  # the layout is half of the work, and is done
     logging.getLogger("fontTools").setLevel(logging.WARNING)  # or Hydra prints each glyph that it embeds
     with rc_context({"pdf.fonttype": 42}):  # publishers refuse the default, Type 3
         figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
 
 
+@rc_context(PLAIN_TEXT)
 def plot_summary(summary: pd.DataFrame, keys: Sequence[str]) -> Figure:
     """Error against the first swept key that is a number, or else against labels.
 
@@ -43,7 +47,7 @@ def plot_summary(summary: pd.DataFrame, keys: Sequence[str]) -> Figure:
     x = numeric[0] if numeric else "labels"
     rows = at_budget(summary, keys) if numeric else summary
     others = [key for key in keys if key != x]
-    rows = rows.assign(line=_plain(method_names(rows, others)), panel=_panels(rows, others))
+    rows = rows.assign(line=method_names(rows, others), panel=_panels(rows, others))
     colours = dict(zip(rows.line[~rows.baseline].unique(), cycle(COLOURS)))
     count = rows.panel.nunique()
     across = math.ceil(math.sqrt(count)) if count > 3 else count
@@ -57,6 +61,7 @@ def plot_summary(summary: pd.DataFrame, keys: Sequence[str]) -> Figure:
     return figure
 
 
+@rc_context(PLAIN_TEXT)
 def plot_suite(summary: pd.DataFrame, by_pool: pd.DataFrame, keys: Sequence[str]) -> Figure:
     """For each setting: the two worths and the coverage at the full budget, and efficiency against labels."""
     summary, by_pool = (rows.assign(panel=_panels(rows, keys)) for rows in (summary, by_pool))
@@ -80,7 +85,7 @@ def plot_suite(summary: pd.DataFrame, by_pool: pd.DataFrame, keys: Sequence[str]
                 )
                 axes.plot(values, [place] * len(values), "o", color=colour, alpha=0.35, ms=5)
                 axes.plot(row[mark], place, "|", color=colour, ms=16, mew=3)
-            axes.set_yticks(last.index, [] if column else _plain(last.method))
+            axes.set_yticks(last.index, [] if column else last.method)
             axes.set(xlabel=label, ylim=(-0.6, len(last) - 0.4))
             if name != "coverage":
                 axes.axvline(1, color="black", linewidth=0.8)
@@ -132,6 +137,7 @@ def _tick_at(axes: Axes, values: pd.Series) -> None:
     ticks = sorted(values.dropna().unique())
     if ticks[0] > 0 and ticks[-1] >= 5 * ticks[0]:
         axes.set_xscale("log")
+        _plain_ticks(axes.xaxis)
     if len(ticks) <= 10:
         axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
         axes.set_xticks([], minor=True)
@@ -146,17 +152,13 @@ def _log_errors(axes: Axes, errors: pd.Series) -> None:
 
 
 def _plain_ticks(axis: Axis) -> None:
+    """Of a logarithmic axis."""
     low, high = axis.get_view_interval()
     if high < 50 * low:  # too few powers of ten to read from
         axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if high > 4 * low else "all"))
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter(NullFormatter())
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _panels(rows: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
-    return _plain(setting_names(rows, [key for key in keys if not changes_method(key)]))
-
-
-def _plain(names: pd.Series) -> pd.Series:
-    """So that matplotlib reads no mathematics in them."""
-    return names.str.replace("$", r"\$")
+    return setting_names(rows, [key for key in keys if not changes_method(key)])

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
 from alframe.errors import InputError
@@ -11,20 +12,25 @@ Recipe = Callable[..., Any]
 """A class, or a `functools.partial` of one that holds the user's settings."""
 
 
-def takes(recipe: Recipe, argument: str) -> bool:
-    """Whether `recipe` names `argument`, and its settings leave that open or set it to None."""
-    target, settings = opened(recipe)
-    return argument in inspect.signature(target).parameters and settings.get(argument) is None
+def unpack(recipe: Recipe) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """What `recipe` calls, and with which settings."""
+    return (recipe.func, recipe.keywords) if isinstance(recipe, partial) else (recipe, {})
+
+
+def unset(recipe: Recipe) -> set[str]:
+    """The arguments that `recipe` names, and that its settings leave open or set to None."""
+    target, settings = unpack(recipe)
+    return {name for name in inspect.signature(target).parameters if settings.get(name) is None}
 
 
 def build(recipe: Recipe, kind: type, **offers: Any) -> Any:
-    """Call `recipe` with those `offers` that it takes, and check that it makes a `kind`."""
-    target, settings = opened(recipe)
+    """Call `recipe` with those `offers` that it leaves unset, and check that it makes a `kind`."""
+    target, settings = unpack(recipe)
     name = getattr(target, "__name__", repr(target))
     if inspect.isabstract(target):
         raise InputError(f"{name} must define {', '.join(sorted(target.__abstractmethods__))}")  # type: ignore[attr-defined]
     signature = inspect.signature(target)
-    arguments = settings | {key: value for key, value in offers.items() if takes(recipe, key)}
+    arguments = settings | {key: offers[key] for key in unset(recipe) & offers.keys()}
     try:
         signature.bind(**arguments)
     except TypeError as error:
@@ -36,6 +42,9 @@ def build(recipe: Recipe, kind: type, **offers: Any) -> Any:
     return part
 
 
-def opened(recipe: Recipe) -> tuple[Callable[..., Any], dict[str, Any]]:
-    """What `recipe` calls, and with which settings."""
-    return (recipe.func, recipe.keywords) if isinstance(recipe, partial) else (recipe, {})
+def locate(name: str | None, key: str) -> Any:
+    """The function or class with the dotted `name`, if the config's `key` gives one."""
+    try:
+        return None if name is None else resolve_name(str(name))
+    except Exception as error:  # a user's module may raise anything as it loads
+        raise InputError(f"{key} must name a function or a class, as in mine.name: {error}") from error

@@ -4,28 +4,15 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from alframe.core import (
-    Estimate,
-    Loop,
-    Oracle,
-    Pool,
-    Query,
-    QueryStrategy,
-    RiskEstimator,
-    Sphere,
-    Stopping,
-    Task,
-)
+from alframe.core import Loop, Oracle, Pool, QueryStrategy, RiskEstimator, Sphere, Stopping, Task
 from alframe.core.checks import check_parts
 from alframe.core.interfaces import estimate_with
 from alframe.errors import InputError, check_whole
 from alframe.evaluation.carrying import continuing
-from alframe.experiments.checkpoints import checkpoints
 from alframe.experiments.method import Method
 from alframe.experiments.problems import Instance, Problem
 from alframe.experiments.recipes import Recipe, build
@@ -88,18 +75,17 @@ class Experiment:
         shared = all(part.batched for part in parts) and not (self.problem.varies or self.stopping)
         step = max(1, NUMBERS_PER_LOOP // self.problem.footprint(self.budget)) if shared else 1
         budgets = checkpoints(self.budget, self.checkpoints, self.problem.fewest_labels)
-        passes = [budgets] if self.method.one_pass(strategy) else [[one] for one in budgets]
-        total, tables = self.replicates * sum(stops[-1] for stops in passes), []
+        runs = [budgets] if self.method.nests(strategy) else [[one] for one in budgets]
+        total, tables = self.replicates * sum(run[-1] for run in runs), []
         with progress(total=total, desc=self.name, unit="label", leave=False) as bar:
             for first in range(0, self.replicates, step):
                 instance = self._instance(first) if first and self.problem.varies else instance
-                group = range(first, min(first + step, self.replicates))
-                for stops in passes:
-                    loop = self._loop(instance, stops[-1], first, len(group) if shared else None)
-                    oracle = _Counted(self._oracle(instance, first), bar.update)
-                    for point in self._curve(loop, oracle, stops):
-                        tables.append(self._score(instance, group, *point))
-                    bar.update(stops[-1] - loop.spent)
+                group = np.arange(first, min(first + step, self.replicates))
+                for run in runs:
+                    loop = self._loop(instance, run[-1], first, len(group) if shared else None)
+                    for budget in self._label(loop, self._oracle(instance, first), run, bar.update):
+                        tables.append(self._score(instance, group, loop, budget))
+                    bar.update(run[-1] - loop.spent)
         table = pd.DataFrame({key: np.concatenate([part[key] for part in tables]) for key in tables[0]})
         table.insert(0, "strategy", self.name)
         table.insert(1, "estimator", type(estimator).__name__)
@@ -114,6 +100,8 @@ class Experiment:
         instance = self.problem.instance(self.problem.domain(self._parts[0]), generator)
         if not isinstance(instance, Instance):
             raise InputError(f"a problem's instance must return an Instance, not {type(instance).__name__}")
+        if instance.task.level == self.level:  # a task that replicates share then keeps its surrogate
+            return instance
         return replace(instance, task=replace(instance.task, level=self.level))
 
     def _oracle(self, instance: Instance, replicate: int) -> Oracle:
@@ -132,45 +120,48 @@ class Experiment:
             loop.tell(self._oracle(instance, first).label(query), query.rows)
         return loop
 
-    def _curve(self, loop: Loop, oracle: Oracle, budgets: list[int]) -> Iterator[tuple[int, int, Estimate]]:
-        """Each of the rising `budgets`, the labels that a run with it spends, and what that run gives."""
-        if not (loop.strategy.adaptive or self.stopping):
-            yield from ((one, one, loop.run(oracle, one, self.method.batch_size)) for one in budgets)
-            return
-        # A pause at a checkpoint would cut a batch short, so run to the end and look back.
-        while count := loop.wanted(budgets[-1], self.method.batch_size):
-            loop.tell(oracle.label(loop.ask(count)))
-        for budget in budgets:
-            history = loop.history.head(loop.known + budget)
-            yield budget, len(history) - loop.known, estimate_with(loop.estimator, loop.task, history)
+    def _label(
+        self, loop: Loop, oracle: Oracle, budgets: list[int], advance: Callable[[int], object]
+    ) -> Iterator[int]:
+        """Each of the rising `budgets`, once the loop's history holds a run with it."""
+        # A pause at a checkpoint would cut an adaptive batch short, and single draws of rows need none.
+        one_by_one = loop.strategy.draw.one_by_one and isinstance(loop.task.domain, Pool)
+        pauses = not (loop.strategy.adaptive or self.stopping or one_by_one)
+        for reached in [[budget] for budget in budgets] if pauses else [budgets]:
+            while count := loop.wanted(reached[-1], self.method.batch_size):
+                loop.consult(oracle, query := loop.ask(count))
+                advance(math.prod(query.shape))
+            yield from reached
 
-    def _score(
-        self, instance: Instance, group: range, labels: int, spent: int, estimate: Estimate
-    ) -> dict[str, np.ndarray]:
+    def _score(self, instance: Instance, group: np.ndarray, loop: Loop, budget: int) -> dict[str, np.ndarray]:
+        history = loop.history.head(loop.known + budget)
+        estimate = estimate_with(loop.estimator, loop.task, history)
         value = as_array(estimate.value).astype(float)
         columns = {
             "replicate": group,
-            "labels": labels,
+            "labels": budget,
             "estimate": value,
             "truth": instance.truth,
             "error": abs(value - instance.truth),
             "low": as_array(estimate.low),
             "high": as_array(estimate.high),
-            **self.problem.references(instance, labels),
+            **self.problem.references(instance, budget),
         }
         if self.stopping:
             reason = self.stopping.reason(float(estimate.low), float(estimate.high))
-            columns |= {"spent": spent, "stopped": reason or "budget"}
-        return {key: np.broadcast_to(np.asarray(column), len(group)) for key, column in columns.items()}
+            columns |= {"spent": len(history) - loop.known, "stopped": reason or "budget"}
+        return {key: np.full(len(group), column) for key, column in columns.items()}
 
 
-@dataclass
-class _Counted(Oracle):
-    """Moves the progress bar as labels are bought."""
+def checkpoints(budget: int, wanted: int | Sequence[int], least: int = 1) -> list[int]:
+    """The budget, after those of a `wanted` list below it, or as many round numbers as make `wanted`.
 
-    oracle: Oracle
-    count: Callable[[int], Any]
-
-    def label(self, query: Query) -> Any:
-        self.count(math.prod(query.shape))
-        return self.oracle.label(query)
+    >>> checkpoints(300, 4), checkpoints(300, [250, 25, 400])
+    ([50, 100, 200, 300], [25, 250, 300])
+    """
+    if isinstance(wanted, list | tuple):
+        listed = {check_whole(labels, "a checkpoint", least) for labels in wanted}
+        return [*sorted(labels for labels in listed if labels < budget), budget]
+    rounds = [digit * 10**power for power in range(len(str(budget))) for digit in (1, 2, 5)]
+    below = [labels for labels in rounds if least <= labels < budget]
+    return [*below, budget][-check_whole(wanted, "checkpoints") :]

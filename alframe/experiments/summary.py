@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from alframe.experiments.crossing import labels_to_match
+from alframe.experiments.labels_needed import labels_to_match
 from alframe.stats.intervals import t_score
 
 ROUNDING = 1e-12  # An error below this is zero, as when every row is labelled.
@@ -19,23 +19,18 @@ def summarise(results: pd.DataFrame, keys: Sequence[str] = ()) -> pd.DataFrame:
     curve = [*keys, "strategy", "estimator", "baseline"]
     tables, baseline = [], results[results.baseline]
     for _, runs in results.groupby(curve, sort=False, dropna=False):
-        points = [
-            {**rows.iloc[0][[*curve, "labels"]], **_figures(rows)} for _, rows in runs.groupby("labels")
-        ]
-        table = pd.DataFrame(points)
+        table = pd.DataFrame(
+            {**rows.iloc[0][[*curve, "labels"]], **_figures(rows, baseline[baseline.labels == labels])}
+            for labels, rows in runs.groupby("labels")
+        )
         table["slope"] = np.nan if "spent" in table else _slope(table)
-        if "efficiency" in table and runs.random_mse.isna().all() and not table.baseline[0]:
-            table[["efficiency", "efficiency_bar"]] = [
-                _measured_efficiency(rows, baseline[baseline.labels == labels])
-                for labels, rows in runs.groupby("labels")
-            ]
         if "rmse" not in table and len(table) > 1 and not table.baseline[0]:
             table[["needs", "needs_bar"]] = labels_to_match(runs, baseline)
         tables.append(table)
     return pd.concat(tables, ignore_index=True)
 
 
-def _figures(rows: pd.DataFrame) -> dict[str, float]:
+def _figures(rows: pd.DataFrame, baseline: pd.DataFrame) -> dict[str, float]:
     figures = {
         "replicates": len(rows),
         "undefined": rows.estimate.isna().sum(),
@@ -56,9 +51,7 @@ def _figures(rows: pd.DataFrame) -> dict[str, float]:
         squares, signed = rows.error**2, rows.estimate - rows.truth
         figures |= {"bias": signed.mean(), "bias_bar": _bar(signed), "rmse": squares.mean() ** 0.5}
         if "spent" not in rows:  # runs that stop at different times have no one size to compare at
-            mse, spread = _mse(rows)
-            efficiency = rows.random_mse.mean() / mse
-            figures |= {"efficiency": efficiency, "efficiency_bar": efficiency * spread}
+            figures["efficiency"], figures["efficiency_bar"] = _efficiency(rows, baseline)
         if rows.low.notna().any():
             figures["coverage"] = covered(rows).mean()
             figures["width"] = (rows.high - rows.low).mean()
@@ -78,10 +71,11 @@ def _mse(rows: pd.DataFrame) -> tuple[float, float]:
     return mse, _bar(squares) / mse
 
 
-def _measured_efficiency(rows: pd.DataFrame, baseline: pd.DataFrame) -> tuple[float, float]:
-    """With its error bar, for a metric whose error under random sampling has no closed form."""
-    (ours, spread), (theirs, their_spread) = _mse(rows), _mse(baseline)
-    return theirs / ours, theirs / ours * np.hypot(spread, their_spread)
+def _efficiency(rows: pd.DataFrame, baseline: pd.DataFrame) -> tuple[float, float]:
+    """With its error bar. The baseline measures random sampling's error where that has no closed form."""
+    measured = rows.random_mse.isna().all() and not rows.baseline.any()
+    (ours, bar), (theirs, their_bar) = _mse(rows), _mse(baseline) if measured else (rows.random_mse.mean(), 0)
+    return theirs / ours, theirs / ours * np.hypot(bar, their_bar)
 
 
 def _bar(values: pd.Series) -> float:

@@ -53,7 +53,7 @@ LATEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class SummaryTable:
     cells: pd.DataFrame
     caption: str = ""
 
@@ -88,7 +88,7 @@ class Table:
         )
 
 
-def tabulate(summary: pd.DataFrame, keys: Sequence[str]) -> list[Table]:
+def tabulate(summary: pd.DataFrame, keys: Sequence[str]) -> list[SummaryTable]:
     """One problem's figures at the full budget, or a suite's at every number of labels."""
     runs = f"{' or '.join(map(str, summary.replicates.unique()))} replicates ± 95% error bars"
     if "pools" not in summary:
@@ -102,11 +102,11 @@ def tabulate(summary: pd.DataFrame, keys: Sequence[str]) -> list[Table]:
     if "verdict" in summary:
         rows = summary[summary.verdict.notna()].assign(undefined=0)
         table = _table(rows, names, AGAINST_COLUMNS, f"Against {summary.reference[0]}")
-        tables.append(Table(table.cells.assign(verdict=rows.verdict), table.caption))
+        tables.append(SummaryTable(table.cells.assign(verdict=rows.verdict), table.caption))
     return tables
 
 
-def _table(rows: pd.DataFrame, names: list[str], columns: dict[str, str], title: str) -> Table:
+def _table(rows: pd.DataFrame, names: list[str], columns: dict[str, str], title: str) -> SummaryTable:
     cells, meanings = rows[names].astype(object).fillna("-"), []
     if rows.undefined.any():
         cells["undefined"] = (
@@ -118,7 +118,7 @@ def _table(rows: pd.DataFrame, names: list[str], columns: dict[str, str], title:
             bars, header = rows.get(f"{name}_bar", np.full(len(rows), np.nan)), name.replace("_", " ")
             cells[header] = [format_value(value, bar) for value, bar in zip(rows[name], bars, strict=True)]
             meanings += [f"{header}: {meaning}"] if meaning else []
-    return Table(cells, f"{title}. {'; '.join(meanings)}.")
+    return SummaryTable(cells, f"{title}. {'; '.join(meanings)}.")
 
 
 def format_value(value: float, bar: float) -> str:

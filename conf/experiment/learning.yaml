@@ -21,7 +21,7 @@ optimizer:
   _target_: torch.optim.Adam
   lr: 0.003
 problem:
-  _target_: alframe.experiments.problems.training.Training
+  _target_: alframe.experiments.problems.learning.Training
   size: null  # random rows of train that make the pool; null is all
   forward: null  # a function of the model and a batch, as mine.forward
   seed: ${seed}

@@ -84,7 +84,9 @@ def coreax(shape: Shape) -> Job | None:
     import jax
 
     features = fill(torch.empty(shape))
-    solver = coreax.solvers.KernelHerding(PICKS, coreax.SquaredExponentialKernel(1.0), block_size=COREAX_BLOCK)
+    solver = coreax.solvers.KernelHerding(
+        PICKS, coreax.SquaredExponentialKernel(1.0), block_size=COREAX_BLOCK
+    )
     data = jax.numpy.asarray(features.numpy())
     solve = jax.jit(lambda x: solver.reduce(coreax.Data(x))[0].unweighted_indices).lower(data).compile()
     return Job(partial(alframe.herd, features, PICKS, 1.0), lambda: np.array(solve(data)), "coreax")
@@ -132,4 +134,5 @@ def learning(size: tuple[str, int, int]) -> Job:
     model = torch.nn.Sequential(torch.nn.Dropout(0.1), torch.nn.Linear(shape[1], 10))
     parts = Task(Pool(features=features, classes=range(10))), LEARNING[name](TorchLearner(model, 10)), Count()
     oracle = StoredLabels(features[:, :10].argmax(1))
+    torch.optim.Adam(model.parameters())  # the first one imports much of torch
     return in_products(lambda: Loop(*parts).run(oracle, PICKS), features, MANY_PICKS)

@@ -61,7 +61,9 @@ def save_images() -> None:
         images = 35 * patterns[labels] + 220 * random.random((len(labels), 28, 28))
         for kind, array in (("images-idx3", images), ("labels-idx1", labels)):
             header = struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape)
-            (raw / f"{part}-{kind}-ubyte.gz").write_bytes(gzip.compress(header + array.astype("B").tobytes(), 1))
+            (raw / f"{part}-{kind}-ubyte.gz").write_bytes(
+                gzip.compress(header + array.astype("B").tobytes(), 1)
+            )
 
 
 @case((10_000, "4 checkpoints"), (10_000, "1 checkpoint"), (100_000, "4 checkpoints"))
@@ -90,7 +92,9 @@ def shared_loop(strategy: str) -> Job:
 
 @case("show the keys", "one replicate")
 def start_up(what: str) -> Job:
-    return command("--cfg job" if what == "show the keys" else "experiment=cube problem.size=200 replicates=1")
+    return command(
+        "--cfg job" if what == "show the keys" else "experiment=cube problem.size=200 replicates=1"
+    )
 
 
 @case(10_000, 100_000, 1_000_000)
@@ -146,7 +150,9 @@ def model(rows: int) -> Job:
 def judges(rows: int) -> Job:
     random = np.random.default_rng(0)
     human = random.integers(1, 6, rows)
-    np.savez("rated.npz", human=human, judges=human[:, None] + random.normal(0, 1.5, (rows, 5)), bounds=[1, 5])
+    np.savez(
+        "rated.npz", human=human, judges=human[:, None] + random.normal(0, 1.5, (rows, 5)), bounds=[1, 5]
+    )
     return command("experiment=judges problem.path=rated.npz")
 
 

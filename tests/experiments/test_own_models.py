@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from sklearn.metrics import f1_score
 
-from alframe.experiments.crossing import labels_to_match
+from alframe.experiments.labels_needed import labels_to_match
 
 MINE = """
 import torch

@@ -5,7 +5,7 @@ from scipy import stats
 
 from alframe.experiments.across_pools import summarise_suite
 from alframe.experiments.plots import plot_summary
-from alframe.experiments.tables import Table
+from alframe.experiments.tables import SummaryTable
 
 SMALL = "experiment=suite budget=20 replicates=3"
 
@@ -108,7 +108,7 @@ def test_the_default_suite_is_fitted_once(run):
 
 
 def test_the_default_suite_takes_the_images_that_are_present(run, small_mnist, monkeypatch):
-    monkeypatch.setattr("alframe.experiments.problems.suite.BUNDLED", ())
+    monkeypatch.setattr("alframe.experiments.problems.default_suite.BUNDLED", {})
     (small_mnist / "FashionMNIST").rename(small_mnist / "elsewhere")
     assert {name.rpartition("_")[0] for name in run(f"{SMALL} checkpoints=1").results().pool} == {"mnist"}
 
@@ -131,7 +131,7 @@ def test_a_mistake_in_a_suite_comes_before_any_run(run, pools, keys, cause):
 
 
 def test_names_stay_text_in_markdown_and_latex():
-    table = Table(pd.DataFrame({"pool": [r"a|b_$x$ 5% \input"], "value": ["1 ± 2"]}))
+    table = SummaryTable(pd.DataFrame({"pool": [r"a|b_$x$ 5% \input"], "value": ["1 ± 2"]}))
     assert r"| a\|b_\$x\$ 5% \\input | 1 ± 2 |" in table.markdown()
     assert r"a$|$b\_\$x\$ 5\% \textbackslash{}input & 1 $\pm$ 2 \\" in table.latex()
 

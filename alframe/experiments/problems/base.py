@@ -52,9 +52,9 @@ class Problem(ABC):
     def instance(self, domain: type, generator: torch.Generator) -> Instance:
         """The task, its truth and the true labels. All its randomness comes from `generator`."""
 
-    @abstractmethod
     def estimator(self, strategy: QueryStrategy) -> RiskEstimator:
         """The estimator, unless the user names one."""
+        raise InputError(f"{type(self).__name__} defines no estimator: name one, as in estimator=mean")
 
     def parts(self, strategy: Any, estimator: Any, stopping: Stopping) -> tuple[QueryStrategy, RiskEstimator]:
         """A strategy and an estimator, each from an instance, a built-in's name, or None for the default."""

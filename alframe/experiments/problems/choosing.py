@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.datasets import load_digits
-from sklearn.neighbors import KNeighborsClassifier
 from torch import Tensor
 
 from alframe.core import Estimate, History, Pool, QueryStrategy, RiskEstimator, Stopping, Task
@@ -39,11 +37,13 @@ class Choosing(Problem):
         self.metric, self.requirement, self.size = metric, requirement, len(self.labels)
         if requirement and (metric or (paths is not None and len(self.pools) > 1)):
             raise InputError("a requirement is for one model's file, and names its own metric")
-        self.task = self.steps(None).task
+        self.task = self.decision(None).task
         self.codes = self.task.checked(self.labels, "labels")
         check_direction(self.task.metric)
 
-    def steps(self, strategy: Any, level: float = 0.95, estimator: Any = None) -> Comparison | Thresholding:
+    def decision(
+        self, strategy: Any, level: float = 0.95, estimator: Any = None
+    ) -> Comparison | Thresholding:
         parts = {"level": level, "estimator": estimator}
         if self.requirement:
             return Thresholding(self.pools[0], self.requirement, strategy=strategy, **parts)
@@ -55,11 +55,8 @@ class Choosing(Problem):
     def parts(self, strategy: Any, estimator: Any, stopping: Stopping) -> tuple[QueryStrategy, RiskEstimator]:
         if stopping:
             raise InputError("a regret is for a fixed budget: leave out stopping")
-        design = self.steps(strategy, estimator=estimator).strategy
+        design = self.decision(strategy, estimator=estimator).strategy
         return design, Regret(self, design, estimator)
-
-    def estimator(self, strategy: QueryStrategy) -> RiskEstimator:
-        return Regret(self, strategy)
 
     def references(self, instance: Instance, labels: int) -> dict[str, float]:
         return {"decides": 1.0}
@@ -71,25 +68,28 @@ class Regret(RiskEstimator):
 
     problem: Choosing
     strategy: QueryStrategy
-    reader: Any = None
+    estimator: Any = None
 
     def estimate(self, task: Task, history: History) -> Estimate:
-        steps, labels = self.problem.steps(self.strategy, task.level, self.reader), self.problem.codes
-        steps.history = history
-        if isinstance(steps, Thresholding):
-            return Estimate(_forgone(steps, labels))
-        found, metric = steps.result(), task.metric
+        decision, labels = (
+            self.problem.decision(self.strategy, task.level, self.estimator),
+            self.problem.codes,
+        )
+        decision.history = history
+        if isinstance(decision, Thresholding):
+            return Estimate(_forgone(decision, labels))
+        found, metric = decision.result(), task.metric
         assert isinstance(metric, Gap)
-        truths = {name: metric.metric.exact(pool, labels) for name, pool in steps.pools.items()}
+        truths = {name: metric.metric.exact(pool, labels) for name, pool in decision.pools.items()}
         best = (max if metric.greater_is_better else min)(truths.values())
         return Estimate(abs(best - truths[found.best]), 0.0, found.regret)
 
 
-def _forgone(steps: Thresholding, labels: Tensor) -> float:
-    pool, hits = steps.task.pool, steps.hits
+def _forgone(decision: Thresholding, labels: Tensor) -> float:
+    pool, hits = decision.task.pool, decision.hits
     order, cuts = hits.cuts(pool)
-    met = cuts[steps.least(order, hits.losses(pool, torch.arange(len(pool)), labels))[cuts] >= hits.target]
-    accepted = round(steps.result().accepted * len(pool))
+    met = cuts[decision.least(order, hits.losses(pool, torch.arange(len(pool)), labels))[cuts] >= hits.target]
+    accepted = round(decision.result().accepted * len(pool))
     cut = len(pool) - accepted if hits.recalls else accepted
     return 1 - cut / int(met[-1]) if cut in met else float(bool(cut or len(met)))
 
@@ -97,16 +97,19 @@ def _forgone(steps: Thresholding, labels: Tensor) -> float:
 def _read(paths: str | Sequence[str], several: bool) -> tuple[list[Pool], np.ndarray]:
     paths = [paths] if isinstance(paths, str) else list(paths)
     if several and len(paths) == 1 and Path(paths[0]).suffix == ".npz" and Path(paths[0]).is_file():
-        with np.load(paths[0]) as held:
-            if "labels" in held and (said := held.get("predictions", np.empty(0))).ndim == 2:
-                classes = np.union1d(said, held["labels"]).tolist()
-                return [Pool(predictions=column, classes=classes) for column in said.T], held["labels"]
+        with np.load(paths[0]) as file:
+            if "labels" in file and (predicted := file.get("predictions", np.empty(0))).ndim == 2:
+                classes = np.union1d(predicted, file["labels"]).tolist()
+                return [Pool(predictions=column, classes=classes) for column in predicted.T], file["labels"]
     found = {str(path): read_labelled(path) for path in paths}
     models = aligned({path: model for path, (model, _) in found.items()})
     return [model.pool for model in models.values()], found[str(paths[0])][1]
 
 
 def _digits() -> tuple[list[Pool], np.ndarray]:
+    from sklearn.datasets import load_digits  # slow to import
+    from sklearn.neighbors import KNeighborsClassifier
+
     images, labels = load_digits(return_X_y=True)
     models = (
         KNeighborsClassifier(count, weights="distance").fit(images[part], labels[part])

@@ -35,9 +35,6 @@ class EvaluationProblem(Problem):
         stopping.check(self.metric)
         return fit_together(strategy, estimator, self.example, stopping)
 
-    def estimator(self, strategy: QueryStrategy) -> RiskEstimator:
-        return self.parts(strategy, None, Stopping())[1]
-
     def check(self, estimator: RiskEstimator) -> None:
         estimator.check(self.example)
 

@@ -9,12 +9,13 @@ from torch import nn
 from torch.utils.data import DataLoader, IterableDataset
 
 from alframe.core import Pool
+from alframe.data.kind import as_kind
 from alframe.errors import InputError, RowError
 from alframe.experiments.problems.base import Instance, check_device
 from alframe.experiments.problems.evaluation import EvaluationProblem
-from alframe.experiments.problems.targets import find_forward, find_kind, make_data, make_model
+from alframe.experiments.problems.targets import make_data, make_model
 from alframe.experiments.problems.weights import load_weights
-from alframe.experiments.recipes import Recipe
+from alframe.experiments.recipes import Recipe, locate
 from alframe.metrics import get_metric
 from alframe.models.batches import checked, in_batches
 from alframe.models.inputs import collate_images
@@ -48,7 +49,9 @@ class TrainedModel(EvaluationProblem):
         forward: str | None = None,
         kind: str | None = None,
     ) -> None:
-        space = None if kind is None else find_kind(kind, classes)
+        space = None
+        if kind is not None:
+            space = as_kind(locate(kind, "problem.kind")() if "." in str(kind) else kind, classes)
         # A wrong metric is refused before the long work.
         if space is not None and space.metric(metric) is None:
             raise InputError(
@@ -62,8 +65,9 @@ class TrainedModel(EvaluationProblem):
             raise InputError("model._target_ must make a torch module: for another, use experiment=pool")
         if weights is not None:
             load_weights(module, str(weights))
-        options: dict[str, Any] = {"forward": find_forward(forward), "device": check_device(device)}
-        options |= {
+        options: dict[str, Any] = {
+            "forward": locate(forward, "problem.forward"),
+            "device": check_device(device),
             "layer": None if layer is None else str(layer),
             "outputs": outputs,
             "multilabel": multilabel,

@@ -2,8 +2,8 @@
 
 import sys
 import zlib
-from abc import abstractmethod
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,12 +11,12 @@ from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from alframe.atomic import replacing
 from alframe.core import Pool, Task
 from alframe.errors import InputError
+from alframe.experiments.cache import cached
 from alframe.experiments.problems.base import Instance, check_at_most
 from alframe.experiments.problems.evaluation import EvaluationProblem
-from alframe.experiments.problems.images import CLASSES, TEST_ROWS, TRAIN_ROWS, ImageFolder, Images
+from alframe.experiments.problems.images import CLASSES, TEST_ROWS, TRAIN_ROWS, ImageFiles, Images
 
 # Of 1 to 4, this has the least log loss on MNIST's training images 10,000 to 40,000, which the SVM never
 # saw. No test label calibrates it.
@@ -32,9 +32,9 @@ def svm_margins(train: Images, test: Images) -> np.ndarray:
     # The same as its decision_function, which takes ten times as long for want of matrix products.
     ends = svm.n_support_.cumsum()[:-1]
     by_class = zip(np.split(svm.support_vectors_, ends), np.split(svm.dual_coef_.T, ends), strict=True)
-    pulls = np.stack([rbf_kernel(test.pixels, vectors, gamma) @ duals for vectors, duals in by_class], axis=1)
+    sums = np.stack([rbf_kernel(test.pixels, vectors, gamma) @ duals for vectors, duals in by_class], axis=1)
     first, second = np.triu_indices(CLASSES, 1)
-    pairs = pulls[:, first, second - 1] + pulls[:, second, first] + svm.intercept_
+    pairs = sums[:, first, second - 1] + sums[:, second, first] + svm.intercept_
     margins = np.full((len(pairs), CLASSES, CLASSES), np.inf)
     margins[:, first, second], margins[:, second, first] = pairs, -pairs
     return margins
@@ -43,24 +43,21 @@ def svm_margins(train: Images, test: Images) -> np.ndarray:
 def svm_pool(margins: np.ndarray, pixels: np.ndarray) -> Pool:
     """The SVM's votes as predictions, and as logits each class's margin against its closest rival.
 
-    scikit-learn's one-vs-rest scores are mostly counts of votes, which say little of doubt.
+    scikit-learn's one-vs-rest scores are mostly counts of votes, which say little of its confidence.
     """
     votes = (margins > 0).sum(2)
     return Pool(predictions=votes.argmax(1), logits=LOGITS_PER_MARGIN * margins.min(2), features=pixels)
 
 
 class SvmEvaluation(EvaluationProblem):
-    """Each replicate draws its pool from the test images, so that a deterministic strategy varies too."""
+    """Each replicate draws its pool from the test images, so that a deterministic strategy varies too.
+
+    Attributes:
+        fitted: the test images, and the SVM's margins on them.
+    """
 
     varies = True
-
-    @abstractmethod
-    def fit(self) -> tuple[Images, np.ndarray]:
-        """The test images, and the SVM's margins on them."""
-
-    @cached_property
-    def fitted(self) -> tuple[Images, np.ndarray]:
-        return self.fit()
+    fitted: tuple[Images, np.ndarray]
 
     @cached_property
     def example(self) -> Task:
@@ -80,15 +77,12 @@ class Digits(SvmEvaluation):
 
     def __init__(self, size: int, train_size: int, metric: str, device: str) -> None:
         super().__init__(size, metric, device)
-        pixels, self.labels = load_digits(return_X_y=True)
-        self.pixels = (pixels / 16).astype(np.float32)
-        self.train_size = check_at_most(train_size, "problem.train_size", len(pixels) - 1)
+        pixels, labels = load_digits(return_X_y=True)
+        check_at_most(train_size, "problem.train_size", len(pixels) - 1)
         check_at_most(size, "problem.size", len(pixels) - train_size)
-
-    def fit(self) -> tuple[Images, np.ndarray]:
-        parts = (slice(self.train_size), slice(self.train_size, None))
-        train, test = (Images(self.pixels[part], self.labels[part]) for part in parts)
-        return test, svm_margins(train, test)
+        parts = (slice(train_size), slice(train_size, None))
+        train, test = (Images((pixels[part] / 16).astype(np.float32), labels[part]) for part in parts)
+        self.fitted = test, svm_margins(train, test)
 
 
 class Mnist(SvmEvaluation):
@@ -106,15 +100,15 @@ class Mnist(SvmEvaluation):
     ) -> None:
         super().__init__(check_at_most(size, "problem.size", TEST_ROWS), metric, device)
         self.train_size = check_at_most(train_size, "problem.train_size", TRAIN_ROWS)
-        self.folder = ImageFolder(dataset, data_dir, cache_dir)
+        self.files = ImageFiles(dataset, data_dir, cache_dir)
 
-    def fit(self) -> tuple[Images, np.ndarray]:
-        train, test = self.folder.load(self.train_size)
-        checksum = zlib.crc32(b"".join(part.tobytes() for part in (train.pixels, train.labels, test.pixels)))
-        path = self.folder.cache / f"{self.folder.name}-svm-{self.train_size}-{checksum:08x}.npy"
-        with self.folder.lock():
-            if not path.exists():
-                print(f"Fitting the SVM on {self.train_size} images, once, for {path}", file=sys.stderr)
-                with replacing(path) as temporary:
-                    np.save(temporary, svm_margins(train, test))
-        return test, np.load(path)
+    @cached_property
+    def fitted(self) -> tuple[Images, np.ndarray]:  # type: ignore[override]
+        def fit(file: Path) -> None:
+            print(f"Fitting the SVM on {self.train_size} images, once, for {path}", file=sys.stderr)
+            np.save(file, svm_margins(train, test))
+
+        train, test = self.files.load(self.train_size)
+        checksum = zlib.crc32(b"".join(part.tobytes() for part in (*train, test.pixels)))
+        path = self.files.cache / f"{self.files.name}-svm-{self.train_size}-{checksum:08x}.npy"
+        return test, np.load(cached(path, fit))

@@ -1,14 +1,11 @@
 """Builds the model and the data sets that a user's config names."""
 
-from pkgutil import resolve_name
 from typing import Any
 
 from torch import nn
 
-from alframe.data.kind import Kind, as_kind
 from alframe.errors import InputError
 from alframe.experiments.recipes import Recipe, build
-from alframe.models.forward import Forward
 from alframe.models.lightning import loader_of
 from alframe.randomness import derive_seed, seeded
 
@@ -31,20 +28,6 @@ def make_data(recipe: Recipe | None, key: str, seed: int) -> Any:
     ):
         raise InputError(f"{key}._target_ must make one Dataset of (input, label), not {type(data).__name__}")
     return data
-
-
-def find_forward(name: str | None) -> Forward | None:
-    try:
-        return None if name is None else resolve_name(str(name))
-    except (AttributeError, ImportError, ValueError) as error:
-        raise InputError(f"problem.forward must name a function, as mine.forward does: {error}") from error
-
-
-def find_kind(name: str, classes: Any) -> Kind:
-    try:
-        return as_kind(resolve_name(name)() if "." in str(name) else name, classes)
-    except (AttributeError, ImportError) as error:
-        raise InputError(f"problem.kind must name a class, as mine.Spans does: {error}") from error
 
 
 def _made(recipe: Recipe | None, key: str, seed: int) -> Any:

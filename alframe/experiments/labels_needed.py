@@ -16,20 +16,20 @@ def labels_to_match(runs: pd.DataFrame, baseline: pd.DataFrame) -> tuple[float, 
     labels = np.sort(runs.labels.unique())
     errors = np.stack([runs.error[runs.labels == count] for count in labels], axis=1)
     goals = baseline.error[baseline.labels == labels[-1]].to_numpy()
-    needs = crossing(labels, errors.mean(0), goals.mean())
+    needs = labels_at(labels, errors.mean(0), goals.mean())
     if needs == math.inf or len(errors) == 1:
         return needs if needs < math.inf else math.nan, math.nan
     random = np.random.default_rng(0)
     curves, ends = (random.choice(rows, (RESAMPLES, len(rows))).mean(1) for rows in (errors, goals))
-    resampled = [crossing(labels, curve, end) for curve, end in zip(curves, ends, strict=True)]
+    resampled = [labels_at(labels, curve, end) for curve, end in zip(curves, ends, strict=True)]
     low, high = np.quantile(resampled, [0.025, 0.975], method="nearest")
     return needs, (high - low) / 2 if high < math.inf else math.nan
 
 
-def crossing(labels: np.ndarray, errors: np.ndarray, goal: float) -> float:
+def labels_at(labels: np.ndarray, errors: np.ndarray, goal: float) -> float:
     """Where `errors` first falls to `goal`, on a power law between checkpoints; infinite if it never does.
 
-    >>> round(crossing(np.array([100, 400]), np.array([0.4, 0.1]), 0.2))
+    >>> round(labels_at(np.array([100, 400]), np.array([0.4, 0.1]), 0.2))
     200
     """
     if not (errors <= goal).any():
