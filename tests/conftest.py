@@ -1,14 +1,21 @@
+import gzip
+import shlex
+import struct
 import sys
 from dataclasses import replace
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
+from types import SimpleNamespace
+from urllib.error import URLError
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy import special
 
+from alframe.cli import main
 from alframe.core import Draw, History, Pool, Query, Task
 from alframe.metrics import Loss
 from alframe.randomness import make_generator
@@ -131,3 +138,49 @@ def every_history():
                 yield history, chance
 
     return walk
+
+
+def no_network(*_, **__):
+    raise URLError("no network")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command line in an empty folder, with its output in `out`. Plots are laid out, but not drawn."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr("urllib.request.urlopen", no_network)
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda self, path, **_: path.touch())
+    threads = torch.get_num_threads()
+
+    def run(command, out="out"):
+        status = main([*shlex.split(command), f"hydra.run.dir={out}"])
+        printed, folder = capsys.readouterr(), tmp_path / out
+        return SimpleNamespace(
+            status=status,
+            out=printed.out,
+            err=printed.err,
+            folder=folder,
+            results=lambda job="": pd.read_csv(folder / str(job) / "results.csv"),
+            summary=lambda: pd.read_csv(folder / "summary.csv"),
+        )
+
+    yield run
+    torch.set_num_threads(threads)
+
+
+@pytest.fixture
+def small_mnist(tmp_path):
+    """scikit-learn's digits in MNIST's format, under data/: 300 training and 200 test images."""
+    from sklearn.datasets import load_digits
+
+    digits = load_digits()
+    images = np.pad(digits.images * 15, ((0, 0), (10, 10), (10, 10))).astype(np.uint8)
+    for name, shift in (("MNIST", 0), ("FashionMNIST", 500)):
+        raw = tmp_path / "data" / name / "raw"
+        raw.mkdir(parents=True)
+        for part, rows in (("train", shift + np.arange(300)), ("t10k", shift + np.arange(300, 500))):
+            for kind, array in (("images-idx3", images), ("labels-idx1", digits.target.astype(np.uint8))):
+                header = struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array[rows].shape)
+                (raw / f"{part}-{kind}-ubyte.gz").write_bytes(gzip.compress(header + array[rows].tobytes()))
+    return tmp_path / "data"
