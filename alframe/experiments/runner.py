@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -79,7 +79,8 @@ class Experiment:
         total, tables = self.replicates * sum(run[-1] for run in runs), []
         with progress(total=total, desc=self.name, unit="label", leave=False) as bar:
             for first in range(0, self.replicates, step):
-                instance = self._instance(first) if first and self.problem.varies else instance
+                if first and self.problem.varies:
+                    instance = self._instance(first, instance.task)
                 group = np.arange(first, min(first + step, self.replicates))
                 for run in runs:
                     loop = self._loop(instance, run[-1], first, len(group) if shared else None)
@@ -95,14 +96,16 @@ class Experiment:
     def _parts(self) -> tuple[QueryStrategy, RiskEstimator]:
         return self.method.parts(self.problem, self.budget, self.stopping)
 
-    def _instance(self, replicate: int) -> Instance:
+    def _instance(self, replicate: int, last: Task | None = None) -> Instance:
         generator = make_generator(self.seed, PROBLEM_STREAM, replicate)
         instance = self.problem.instance(self.problem.domain(self._parts[0]), generator)
         if not isinstance(instance, Instance):
             raise InputError(f"a problem's instance must return an Instance, not {type(instance).__name__}")
-        if instance.task.level == self.level:  # a task that replicates share then keeps its surrogate
-            return instance
-        return replace(instance, task=replace(instance.task, level=self.level))
+        task = replace(instance.task, level=self.level)
+        # Replicates that differ only in their labels share a task, and so the fit of its surrogate.
+        if last and all(getattr(task, one.name) == getattr(last, one.name) for one in fields(task)):
+            task = last
+        return replace(instance, task=task)
 
     def _oracle(self, instance: Instance, replicate: int) -> Oracle:
         seed = derive_seed(self.seed, ORACLE_STREAM, replicate)

@@ -1,5 +1,6 @@
 """Kernel herding beside its peers, and the strategies that pick rows to learn from, through Python."""
 
+import copy
 import math
 import os
 from collections.abc import Callable
@@ -8,14 +9,15 @@ from importlib.util import find_spec
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import normalize
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy, normalize
+from torch.utils.data import DataLoader, TensorDataset
 
 import alframe
 from alframe import Estimate, History, Loop, Pool, QueryStrategy, RiskEstimator, Task, strategies
-from alframe.learners import TorchLearner
+from alframe.learners import Inputs, TorchLearner
 from alframe.oracles import StoredLabels
-from speed import Job, Work, case
+from speed import Job, case
 
 Shape = tuple[int, int]
 PICKS, MANY_PICKS = 100, 500
@@ -33,14 +35,15 @@ def fill(table: Tensor) -> Tensor:
     return table
 
 
-def in_products(work: Work, features: Tensor, rows: int) -> Job:
-    blocks = features.split(50_000)  # so that the product itself need not fit in memory
-    return Job(
-        work,
-        lambda: [(block @ features[:rows].T).shape for block in blocks],
-        f"x @ x[:{rows}].T",
-        features.nbytes,
-    )
+def in_products(features: Tensor, **options: bool) -> Job:
+    """500 picks. The yardstick goes by blocks, so that its product need not fit in memory."""
+
+    def product() -> None:
+        for block in features.split(50_000):
+            block @ features[:MANY_PICKS].T
+
+    work = partial(alframe.herd, features, MANY_PICKS, **options)
+    return Job(work, product, f"x @ x[:{MANY_PICKS}].T", features.nbytes)
 
 
 @case((2000, 30), (20_000, 30), (2000, 384), (20_000, 384))
@@ -51,15 +54,12 @@ def exact(shape: Shape) -> Job:
 
 @case((200_000, 384), (2_000_000, 384), (2_000_000, 10))
 def large(shape: Shape) -> Job:
-    """500 picks."""
-    features = fill(torch.empty(shape))
-    return in_products(partial(alframe.herd, features, MANY_PICKS), features, MANY_PICKS)
+    return in_products(fill(torch.empty(shape)))
 
 
-@case((200_000, 64))
+@case((20_000, 64), (200_000, 64))
 def whitened(shape: Shape) -> Job:
-    features = fill(torch.empty(shape))
-    return in_products(partial(alframe.herd, features, MANY_PICKS, whiten=True), features, MANY_PICKS)
+    return in_products(fill(torch.empty(shape)), whiten=True)
 
 
 @case((2000, 64), (20_000, 64))
@@ -126,13 +126,36 @@ LEARNING: dict[str, Callable[[TorchLearner], QueryStrategy]] = {
 }
 
 
-@case(*((name, rows, 384) for rows in (20_000, 200_000) for name in LEARNING))
+def network(columns: int) -> nn.Module:
+    model = nn.Sequential(nn.Linear(columns, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 10))
+    torch.optim.Adam(model.parameters())  # the first optimizer imports much of torch
+    return model
+
+
+@case(*((name, rows, 384) for rows in (10_000, 100_000) for name in LEARNING))
 def learning(size: tuple[str, int, int]) -> Job:
-    """100 labels in the default thirty rounds, with the fits and predictions of a linear model."""
-    name, *shape = size
-    features = fill(torch.empty(shape))
-    model = torch.nn.Sequential(torch.nn.Dropout(0.1), torch.nn.Linear(shape[1], 10))
+    """100 labels in the default thirty rounds, with the fits and predictions of a small network."""
+    name, rows, columns = size
+    features, model = fill(torch.empty(rows, columns)), network(columns)
     parts = Task(Pool(features=features, classes=range(10))), LEARNING[name](TorchLearner(model, 10)), Count()
     oracle = StoredLabels(features[:, :10].argmax(1))
-    torch.optim.Adam(model.parameters())  # the first one imports much of torch
-    return in_products(lambda: Loop(*parts).run(oracle, PICKS), features, MANY_PICKS)
+    passes = torch.no_grad()(lambda: [model.eval()(features).shape for _ in range(30)])
+    return Job(lambda: Loop(*parts).run(oracle, PICKS), passes, "30 forward passes", features.nbytes)
+
+
+@case(100, 1000)
+def fit(rows: int) -> Job:
+    """Ten epochs on a Dataset."""
+    features, model = fill(torch.empty(rows, 384)), network(384)
+    data = TensorDataset(features, labels := features[:, :10].argmax(1))
+
+    def plain_loop() -> None:
+        optimizer = torch.optim.Adam((trained := copy.deepcopy(model)).parameters())
+        for _ in range(10):
+            for inputs, targets in DataLoader(data, 32, shuffle=True):
+                optimizer.zero_grad()
+                cross_entropy(trained(inputs), targets).backward()
+                optimizer.step()
+
+    work = partial(TorchLearner(model, 10).fit, Inputs(data), labels, 10, torch.Generator())
+    return Job(work, plain_loop, "plain training loop")

@@ -9,6 +9,7 @@ from sklearn.svm import SVC
 from alframe.experiments.problems import svm
 from alframe.experiments.problems.cube import Cube
 from alframe.experiments.problems.images import Images
+from alframe.surrogates import surrogate_for
 
 COLUMNS = {"strategy", "replicate", "labels", "estimate", "truth", "error", "low", "high"}
 SMALL_MNIST = "experiment=mnist problem.train_size=300 problem.size=150 replicates=2 budget=20 checkpoints=1"
@@ -243,3 +244,14 @@ def test_pools_drawn_from_a_file_get_the_interval_of_its_population(run, classif
     assert results.truth.tolist() == pytest.approx([(probs.argmax(1) != labels).mean()] * 40)
     assert results.estimate.nunique() > 3
     assert ((results.low < results.truth) & (results.truth < results.high)).mean() >= 0.8
+
+
+def test_replicates_that_differ_only_in_their_labels_share_one_surrogate(run, monkeypatch):
+    fits = []
+    monkeypatch.setattr(
+        "alframe.core.task.surrogate_for", lambda *task: fits.append(task) or surrogate_for(*task)
+    )
+    np.savez("results.npz", correct=np.random.default_rng(0).random((80, 20)) < np.linspace(0.1, 0.9, 20))
+    job = run("experiment=benchmark problem.path=results.npz replicates=5 budget=20 checkpoints=1 level=0.9")
+    assert job.results().truth.nunique() > 1
+    assert len(fits) == 1
