@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import PackedSequence
 from alframe.errors import InputError
 from alframe.models.lightning import prepared, step_of
 from alframe.models.modules import parameters_of, placement, unwrapped
-from alframe.models.parts import inputs_of, is_text, is_tuple, tensors_in
+from alframe.models.parts import TENSORS, inputs_of, is_text, is_tuple, tensors_in
 
 Forward = Callable[[Any, Any], Any]
 """From a model and a batch, which is on the model's device, to the model's output."""
@@ -116,17 +116,14 @@ def _to(batch: Any, like: Tensor) -> Any:
     """A copy on that device and of that float type, since a model may work in place on the caller's data."""
 
     def move(part: Any) -> Any:
-        dtype = like.dtype if part.data.is_floating_point() else part.data.dtype
-        return (
-            part.to(like.device, dtype, copy=True)
-            if isinstance(part, Tensor)
-            else part.to(like.device, dtype)
-        )
+        if isinstance(part, PackedSequence):
+            return part.to(like.device)._replace(data=move(part.data))
+        return part.to(like.device, like.dtype if part.is_floating_point() else part.dtype, copy=True)
 
     def place(part: Any) -> Any:
-        if hasattr(part, "to") and not isinstance(part, Tensor | PackedSequence | Mapping):
+        if hasattr(part, "to") and not isinstance(part, (*TENSORS, Mapping)):
             return part.to(like.device)  # such as a batch of graphs
-        return apply_to_collection(part, (Tensor, PackedSequence), move, allow_frozen=True)
+        return part if part is None else apply_to_collection(part, TENSORS, move, allow_frozen=True)
 
     return list(map(place, batch)) if type(batch) is list else place(batch)
 

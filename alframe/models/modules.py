@@ -1,10 +1,13 @@
 """Using a module that belongs to someone else, and leaving it as it was."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from inspect import Parameter
 from itertools import chain
+from types import MethodType
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -68,4 +71,13 @@ def parameters_of(model: nn.Module) -> list[Parameter]:
             )
             for argument in schema.arguments[1:]
         ]
-    return [one for one in inspect.signature(model.forward).parameters.values() if one.name != "self"]
+    if inspect.ismethod(model.forward):  # bound to a stand-in, so that the cache keeps no model alive
+        return _cached_parameters(MethodType(model.forward.__func__, nn.Module))
+    return _parameters(model.forward)
+
+
+def _parameters(forward: Callable[..., Any]) -> list[Parameter]:
+    return [one for one in inspect.signature(forward).parameters.values() if one.name != "self"]
+
+
+_cached_parameters = lru_cache(_parameters)  # a signature takes as long as a small model's batch

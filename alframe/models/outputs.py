@@ -21,7 +21,7 @@ OTHER_WORDS = ("loss", "embed", "feat", "hidden", "pooler", "attention", "latent
 def entries_of(output: Any) -> dict[Any, Tensor]:
     """The tensors at the top of an output, by key, attribute or position."""
     if isinstance(output, Tensor | np.ndarray):
-        output = [output]
+        return {0: output if isinstance(output, Tensor) else torch.from_numpy(output)}
     if isinstance(output, tuple | list):
         output = output._asdict() if hasattr(output, "_asdict") else dict(enumerate(output))
     elif not isinstance(output, Mapping):
@@ -41,6 +41,8 @@ def scores_key(output: Any, classes: int | None = None) -> Any:
             f"the model must return a tensor, or a dict or tuple of them, not {type(output).__name__}; "
             "for boxes, text, tags or a ranking, give kind="
         )
+    if entries.keys() == {0}:
+        return 0
     if name := next((name for name in SCORE_NAMES if name in entries), None):
         return name
     shapes = ", ".join(f"{key!r} of shape {tuple(part.shape)}" for key, part in entries.items())

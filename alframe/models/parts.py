@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
 LABEL_KEYS = {"label", "labels", "label_ids", "target", "targets", "y", "y_true"}
+TENSORS = (Tensor, PackedSequence)
 
 
 def is_label(key: Any) -> bool:
@@ -26,8 +27,7 @@ def is_tuple(batch: Any) -> bool:
 def tensors_in(batch: Any) -> list[Tensor]:
     """Those with an axis, at any depth. Packed sequences come padded, a row each."""
     found: list[Any] = []
-    kinds = (Tensor, PackedSequence)
-    apply_to_collection(batch, kinds, lambda part: found.append(part) or part, allow_frozen=True)  # type: ignore[func-returns-value]
+    apply_to_collection(batch, TENSORS, lambda part: found.append(part) or part, allow_frozen=True)  # type: ignore[func-returns-value]
     padded = (part if isinstance(part, Tensor) else pad_packed_sequence(part, True)[0] for part in found)
     return [tensor for tensor in padded if tensor.ndim]
 

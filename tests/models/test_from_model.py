@@ -1,3 +1,5 @@
+import gc
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -132,3 +134,11 @@ def test_margins_are_not_scored_as_probabilities():
     pool = Pool.from_model(SVC().fit(INPUTS.numpy(), LABELS.numpy()), INPUTS.numpy())
     with pytest.raises(InputError, match="every class's probability"):
         evaluate(pool, pytest.fail, 10, "brier")
+
+
+def test_a_pool_does_not_keep_its_model_alive():
+    held = weakref.ref(line := nn.Linear(6, 3))
+    pool = Pool.from_model(line, INPUTS)
+    del line
+    gc.collect()
+    assert held() is None and len(pool) == len(INPUTS)
