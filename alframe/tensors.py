@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from numbers import Real
 from typing import Any, ParamSpec, TypeVar
@@ -98,9 +98,21 @@ def check_rows(good: Tensor, name: str, fault: str) -> None:
         raise RowError(name, row, fault)
 
 
+def empty(shape: Sequence[int], dtype: type = np.float64) -> Tensor:
+    """For large results. NumPy asks for huge pages, and torch's small ones can cost more than the work."""
+    return torch.from_numpy(np.empty(shape, dtype))
+
+
+def rows_of(table: Any, rows: Tensor | slice) -> Any:
+    """`table[rows]`. On the CPU, NumPy gathers several times faster than torch."""
+    if isinstance(table, Tensor) and isinstance(rows, Tensor) and table.is_cpu and rows.ndim:
+        return torch.from_numpy(table.numpy().take(rows.numpy(), 0))
+    return table[rows]
+
+
 def row_blocks(width: int, *tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
     """Aligned blocks of rows, few enough that a temporary of `width` columns stays in cache."""
-    return zip(*(tensor.split(max(1, 2**19 // width)) for tensor in tensors), strict=True)
+    return zip(*(tensor.split(max(1, 2**19 // max(width, 1))) for tensor in tensors), strict=True)
 
 
 def products_with(table: Tensor, row: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch import Tensor
 from alframe.data.alignment import check_order, is_default
 from alframe.errors import InputError
 from alframe.models.batches import common_length
-from alframe.tensors import as_array, as_floats, as_tensor, check_finite, check_rows, float_type, row_blocks
+from alframe.tensors import as_array, as_floats, as_tensor, check_rows, float_type
 
 SLACK = 1e-4  # how far arithmetic may carry a probability outside [0, 1]
 SUM_TOLERANCE = 0.03  # half precision is off by 2**-8 of each entry; a few such steps fit in this
@@ -49,18 +49,6 @@ def logits(values: Any, multilabel: bool) -> Tensor:
         if table.shape[1] == 1 and not multilabel
         else table
     )
-
-
-def from_logits(table: Tensor, multilabel: bool) -> Tensor:
-    """Float64 probabilities. A block stays in cache, and torch's softmax is slow on short rows."""
-    probs = torch.from_numpy(np.empty(table.shape))
-    for block, given in row_blocks(8 * table.shape[1], probs, table):
-        if multilabel:
-            block.copy_(given).sigmoid_()
-        else:
-            block.copy_(given).sub_(given.amax(1, keepdim=True)).exp_().div_(block.sum(1, keepdim=True))
-    check_finite(probs, "logits")  # -inf alone rules out a class
-    return probs
 
 
 def probabilities(values: Any, name: str, multilabel: bool) -> Tensor:
@@ -110,11 +98,13 @@ def features(values: Any) -> Tensor:
 
 
 def proxies(values: Any) -> Tensor:
-    """(N, k) float64 scores, with NaN for each that is missing."""
+    """(N, k) floats, with NaN for each that is missing."""
     if isinstance(values, pd.Series | pd.DataFrame):
         values = values.to_numpy(object, na_value=np.nan)
-    table = _table(as_tensor(values, "proxies"), "proxies").to(torch.float64, copy=True)
-    check_rows(~table.isinf(), "proxies", "is infinite; a missing score is NaN")
+    table = _table(as_tensor(values, "proxies"), "proxies")
+    table = torch.from_numpy(table.to(float_type(table)).numpy().copy())
+    if not table.nansum().isfinite():  # which needs no mask the size of the input
+        check_rows(~table.isinf(), "proxies", "is infinite; a missing score is NaN")
     return table
 
 

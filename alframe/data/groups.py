@@ -23,8 +23,8 @@ def group_codes(groups: Any, pool: Pool) -> tuple[Tensor, list[Any]]:
             raise InputError(
                 f"groups must be one name a row, or 'predicted' for one class a row, not {groups!r}"
             )
-        found, codes = pool.predictions.unique(return_inverse=True)
-        names = list(map(pool.space.name, found.tolist()))
+        places, found = pd.factorize(pool.predictions.numpy(), sort=True)
+        codes, names = torch.from_numpy(places), list(map(pool.space.name, found.tolist()))
     else:
         column = as_array(pool.align(groups, "the groups")[0])
         if column.shape != (len(pool),):
@@ -46,7 +46,8 @@ def group_members(groups: Any, pool: Pool) -> Members:
     if isinstance(groups, Members):
         return groups
     codes, names = group_codes(groups, pool)
-    members = dict(zip(names, codes.argsort(stable=True).split(codes.bincount().tolist()), strict=True))
+    order = torch.from_numpy(codes.short().numpy().argsort(stable=True))  # in 16 bits, a radix sort
+    members = dict(zip(names, order.split(codes.bincount().tolist()), strict=True))
     if not isinstance(groups, str):
         names.sort(key=lambda name: math.inf if math.isnan(as_number(name)) else as_number(name))
     return Members({name: members[name] for name in names})

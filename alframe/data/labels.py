@@ -191,8 +191,9 @@ class Classes(Numbers):
         """The prediction, and every other class; of many classes, each row tries a different few."""
         count = max(2, len(self.names or ()))
         tried = min(count - 1, TRIED_CLASSES)
-        steps = 1 + (torch.arange(tried)[:, None] + tried * torch.arange(len(predictions))) % (count - 1)
-        return [predictions, *(self.least + (predictions - self.least + steps) % count)]
+        steps = 1 + (np.arange(tried)[:, None] + tried * np.arange(len(predictions))) % (count - 1)
+        others = self.least + (predictions.numpy() - self.least + steps) % count
+        return [predictions, *torch.from_numpy(others).unbind()]
 
     def limited(self, predictions: Tensor | None, rows: Tensor, labels: Tensor, quantile: float) -> Self:
         """Without names, the classes are the whole numbers up to the greatest that was met."""

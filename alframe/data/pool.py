@@ -2,15 +2,16 @@
 
 import copy
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import pandas as pd
 import torch
 from torch import Tensor
 
-from alframe.data import columns
+from alframe.data import columns, softmax
 from alframe.data.alignment import By, RowKeys, check_order
 from alframe.data.extras import Extras
 from alframe.data.fingerprint import fingerprint
@@ -24,7 +25,7 @@ from alframe.models import pool_arguments
 from alframe.models.batches import BATCH_ROWS
 from alframe.models.inputs import Inputs
 from alframe.models.names import numbering_conflict
-from alframe.tensors import on_cpu, row_blocks
+from alframe.tensors import check_finite, on_cpu, row_blocks, rows_of
 
 T = TypeVar("T")
 
@@ -107,17 +108,24 @@ class Pool:
         self.extras = Extras(extras)
 
         own = probs if logits is None else logits
-        self.probs = _optional(columns.probabilities, probs, "probs", multilabel)
+        table = _optional(columns.probabilities, probs, "probs", multilabel)
         self.logits = _optional(columns.logits, logits, multilabel)
         self.helper_probs = _optional(columns.probabilities, helper_probs, "helper_probs", multilabel)
         names: Names | None = _optional(as_classes, classes) if kind is None else None
         if own is not None or multilabel:
             names = names or column_names(predictions if own is None else own)
+        likeliest = None
         if self.logits is not None:
             self.logits, names = by_class(self.logits, own, names, "logits")
-            self.probs = columns.from_logits(self.logits, multilabel)
-        elif self.probs is not None:
-            self.probs, names = by_class(self.probs, own, names, "probs")
+            if multilabel:
+                self.probs = checked = self.logits.double().sigmoid()
+            else:
+                likeliest, self._normalisers = softmax.normalisers(self.logits)
+                checked = self._normalisers[:, 0]
+            check_finite(checked, "logits")  # -inf alone rules out a class
+        elif table is not None:
+            self.probs, names = by_class(table, own, names, "probs")
+            likeliest = self.probs.max(1).indices
         if self.helper_probs is not None:
             self.helper_probs, names = by_class(self.helper_probs, helper_probs, names, "helper_probs")
         self.space: LabelSpace
@@ -125,13 +133,13 @@ class Pool:
         if kind is not None:
             self.space, self._predictions = as_kind(kind, classes).read(predictions)
         elif multilabel and predictions is None:
-            chances = self.require_probs("a multi-label pool without predictions")
-            self.space, self._predictions = ClassSets(names or ()), (chances >= 0.5).long()
+            likely = self.require_probs("a multi-label pool without predictions") >= 0.5
+            self.space, self._predictions = ClassSets(names or ()), likely.long()
         elif multilabel:
             self.space, self._predictions = read_sets(predictions, names)
         elif predictions is None:
             self.space = Quantities() if names is None else Classes(names)
-            self._predictions = _optional(torch.argmax, self.probs, 1)
+            self._predictions = likeliest
         else:
             self.space, self._predictions = read_values(predictions, names, confidence, uncertainty)
         if self.classifies and uncertainty is not None:
@@ -219,6 +227,16 @@ class Pool:
             raise InputError("the pool has no predictions to score: pass probs=, logits= or predictions=")
         return self._predictions
 
+    @cached_property
+    def probs(self) -> Tensor | None:
+        """(N, C) class probabilities, if there are any. From logits they are computed when first read."""
+        return None if self.logits is None else self.require_probs("", slice(None))
+
+    @property
+    def class_scores(self) -> Tensor | None:
+        """(N, C) the logits or the probabilities, whichever were given."""
+        return self.probs if self.logits is None else self.logits
+
     @property
     def error_probability(self) -> Tensor:
         """Float64 chance that each prediction is wrong, by the model's own account."""
@@ -252,20 +270,35 @@ class Pool:
         found, by = self.keys.places_in(other.keys, both)
         return torch.from_numpy(found), by
 
-    def require_probs(self, purpose: str) -> Tensor:
-        if self.probs is None:
+    def check_probs(self, purpose: str) -> Tensor:
+        """The `class_scores`, or a refusal that names what needs them."""
+        if self.class_scores is None:
             raise InputError(
                 f"{purpose} needs every class's probability: pass probs= or logits= to Pool, "
                 "or give a file's --prob-columns"
             )
-        return self.probs
+        return self.class_scores
 
-    def ranking_scores(self, rows: Tensor, purpose: str) -> Tensor:
-        """(n, C) probabilities; or from logits their log-odds, which rank alike but do not tie at 1."""
-        probs = self.require_probs(purpose)
-        if self.logits is None:
-            return probs[rows]
-        return self.logits[rows].double() if self.multilabel else _log_odds(self.logits[rows].double())
+    def require_probs(
+        self, purpose: str, rows: Tensor | slice | None = None, classes: Tensor | int | None = None
+    ) -> Tensor:
+        """The probabilities: all, or those of some `rows`, or for each of those that of one class."""
+        self.check_probs(purpose)
+        if rows is None or self.logits is None or self.multilabel:
+            assert self.probs is not None
+            return self.probs if rows is None else self.probs[rows if classes is None else (rows, classes)]
+        held = rows_of(self._normalisers, rows)
+        if classes is None:
+            return softmax.probabilities(rows_of(self.logits, rows), *held.split(1, 1))
+        return softmax.probabilities(self.logits[rows, classes], *held.T)
+
+    def ranking_scores(self, rows: Tensor, purpose: str, classes: Sequence[int]) -> Iterator[Tensor]:
+        """(n,) each class's probabilities; or from logits their log-odds, which do not tie at 1."""
+        table = self.check_probs(purpose).numpy()
+        held = None if self.logits is None or self.multilabel else self._normalisers[rows].T.contiguous()
+        for (codes,) in row_blocks(len(rows), torch.tensor(classes, dtype=torch.int64)):
+            scores = torch.from_numpy(table.T[codes.numpy()[:, None], rows.numpy()])
+            yield from scores if held is None else softmax.log_odds(scores, *held)
 
     def require_features(self) -> Tensor:
         """The features, or else the `inputs`, read into memory as one row of numbers each."""
@@ -299,7 +332,7 @@ class Pool:
     def with_columns(self, **checked: Any) -> Self:
         """The same pool with other attributes, such as `helper_probs`, taken from a pool of the same rows."""
         other = copy.copy(self)
-        vars(other).update({"logits": None} if "probs" in checked else {}, **checked, _derived={})
+        vars(other).update(checked, _derived={})
         return other
 
     def with_classes(self, names: Names, declared: bool = True) -> Self:
@@ -310,7 +343,7 @@ class Pool:
         other, place = copy.copy(self), torch.tensor(found)
         other._derived, other.space = {}, ClassSets(names) if self.multilabel else Classes(names, declared)
         for key, absent in {"probs": 0, "logits": -math.inf, "helper_probs": 0, "_predictions": 0}.items():
-            if (table := getattr(self, key)) is not None:
+            if (table := vars(self).get(key)) is not None:
                 wide = table.ndim == 2 and table.new_full((len(self), len(names)), absent)
                 setattr(other, key, place[table] if wide is False else wide.index_copy_(1, place, table))
         return other
@@ -341,17 +374,12 @@ def comparable(pool: Pool) -> Any:
     return digests(pool.predictions) if isinstance(pool.space, Kind) else pool._predictions
 
 
-def _log_odds(logits: Tensor) -> Tensor:
-    top, best = logits.max(1, keepdim=True)
-    gaps = logits - top
-    others = (gaps.exp().sum(1, keepdim=True) - gaps.exp()).log()
-    # For the best class, that difference would cancel.
-    return gaps - others.scatter(1, best, gaps.scatter(1, best, -math.inf).logsumexp(1, keepdim=True))
-
-
 def _error_probability(pool: Pool) -> Tensor:
-    if pool.probs is not None and pool.multilabel:
+    if pool.multilabel and pool.probs is not None:
         return (pool.predictions - pool.probs.double()).abs()
+    if pool.logits is not None:
+        (top, odds), own = pool._normalisers.T, pool.logits.gather(1, pool.predictions[:, None])[:, 0]
+        return (odds if (own == top).all() else softmax.log_odds(own, top, odds)).neg().sigmoid_()
     if pool.probs is not None:
         return mass_elsewhere(pool.probs, pool.predictions)
     if pool.confidence is not None and not pool.multilabel:
@@ -362,9 +390,8 @@ def _error_probability(pool: Pool) -> Tensor:
 def _fingerprint(pool: Pool) -> int:
     # Features may be larger than memory, so a few columns from their middle stand for them.
     middle = None if pool.features is None else pool.features[:, pool.features.shape[1] // 2 :][:, :8]
-    scores = pool.probs if pool.logits is None else pool.logits  # a softmax may differ between processors
-    held = [scores, comparable(pool), pool.confidence, pool.uncertainty, pool.helper_probs, pool.proxies]
-    held += [middle, pool.clusters, torch.tensor([len(pool)])]
+    held = [pool.class_scores, comparable(pool), pool.confidence, pool.uncertainty, pool.helper_probs]
+    held += [pool.proxies, middle, pool.clusters, torch.tensor([len(pool)])]
     return fingerprint(one for one in (*held, pool.ids, *pool.extras.given.values()) if one is not None)
 
 
@@ -378,4 +405,4 @@ def _optional(read: Callable[..., T], given: Any, *arguments: Any) -> T | None:
 
 
 def _of_rows(held: dict[Any, Any], rows: Tensor) -> dict[Any, Any]:
-    return {key: value[rows] for key, value in held.items() if isinstance(value, Tensor | Inputs)}
+    return {key: rows_of(value, rows) for key, value in held.items() if isinstance(value, Tensor | Inputs)}

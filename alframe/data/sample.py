@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -44,22 +45,17 @@ class Sample:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
+    @cached_property
     def free(self) -> Tensor:
         """(n,) the part of each weight that stands for unlabelled rows."""
         return self.weights - self.fixed
 
     def subset(self, mask: Tensor) -> Self:
         """The rows of an (n,) mask. How many of them each stratum has is chance, so they form one."""
-        return replace(
-            self,
-            rows=self.rows[mask],
-            labels=take(self.labels, mask),
-            weights=self.weights[mask],
-            fixed=self.fixed[mask],
-            strata=0 * self.strata[mask],
-            clusters=None if self.clusters is None else self.clusters[mask],
-        )
+        kept = mask.nonzero()[:, 0]
+        parts = {name: take(getattr(self, name), kept) for name in ("rows", "labels", "weights", "fixed")}
+        clusters = None if self.clusters is None else self.clusters[kept]
+        return replace(self, **parts, strata=torch.zeros_like(kept), clusters=clusters)
 
     def with_certain(self, rows: Tensor, labels: Labels, weight: float) -> Self:
         """With further rows, whose `weight` is not in doubt."""
@@ -84,7 +80,7 @@ class Sample:
         """(count, n) replicate weights, which vary as those of another such draw would."""
         if self.clusters is None:
             parts = self.weights.numpy(), self.free.numpy(), self.strata.numpy()
-            return self.fixed + torch.from_numpy(replicate_weights(*parts, count, generator)).T
+            return torch.from_numpy(replicate_weights(*parts, count, generator)).T.add_(self.fixed)
         units = self.clusters.unique(return_inverse=True)[1]
         totals = units.bincount(self.weights).numpy()
         found = replicate_weights(totals, totals, np.zeros(len(totals), int), count, generator)

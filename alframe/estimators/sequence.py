@@ -2,8 +2,10 @@
 
 import math
 from itertools import accumulate
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from torch import Tensor
 
 from alframe.core import Draw, Estimate, History, RiskEstimator, Task
 from alframe.core.stopping import check_precision
@@ -21,6 +23,8 @@ CONTRADICTED = (
 MOST_CLASSES = 16  # with more, each has too few labels to learn its own error rate from
 RESERVE = 0.1  # of the risk, kept for a run that ends far short of its precision, or goes far past it
 ROUNDING = 1e-12
+# Each task's last cells, with what they were made for, so that a look need not bin the pool again.
+_CELLS: WeakKeyDictionary[Task, tuple[bool, Tensor, Cells]] = WeakKeyDictionary()
 
 
 class ConfidenceSequence(RiskEstimator):
@@ -86,7 +90,9 @@ class ConfidenceSequence(RiskEstimator):
         """An estimate of the total of the losses as `amounts` in [0, 1], and its limits after each draw."""
         if not steps.stages:
             return steps.size / 2, np.zeros(1), np.full(1, steps.size)
-        cells = self._cells(task, steps)
+        control, matters, cells = _CELLS.get(task, (None, steps.matters, None))
+        if cells is None or control != self.control or not np.array_equal(matters, steps.matters):
+            _CELLS[task] = self.control, steps.matters, (cells := self._cells(task, steps))
         breaks = list(accumulate((len(stage.sizes) for stage in steps.stages[:-1]), initial=0))
         rounds = Rounds(cells, steps.rows, breaks)
         means, scatter = rounds.predict(amounts)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -21,6 +21,7 @@ from alframe.inference.phantom import worst_case_labels
 from alframe.metrics import MetricLike, get_metric
 from alframe.metrics.base import UNBOUNDED
 from alframe.metrics.gap import gap
+from alframe.progress import progress
 from alframe.tensors import on_cpu
 
 AGREED = "The models agree on every row, so the difference is exactly zero."
@@ -50,6 +51,8 @@ class Analysis:
         stops: whether a stopping rule ended the labelling.
         assumes, warnings: what every result is to add.
         stands_for: how many rows the pool stands for, if it holds only those that were drawn.
+        members: if it is about a group, that group's rows in the whole pool.
+        unknown: why no label can answer its question, if none can.
     """
 
     task: Task
@@ -64,16 +67,57 @@ class Analysis:
     assumes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     stands_for: int | None = None
+    members: Tensor | None = None
+    unknown: str = ""
 
-    @on_cpu
     def measure(self, task: Task, members: Tensor | None = None, change: bool = False) -> Result:
         """What the labels say of `task`: on a group's sorted rows, or as a change from the earlier model."""
+        return self.about(task, members, change).result()
+
+    def by_group(self, task: Task, groups: Any) -> Groups:
+        """A result for each group. `groups` has one name a row, or is "predicted"."""
+        members = progress(group_members(groups, task.pool).items(), "groups", leave=False)
+        return Groups({name: self.measure(task, rows) for name, rows in members})
+
+    @on_cpu
+    def about(self, task: Task, members: Tensor | None = None, change: bool = False) -> Self:
+        """The analysis of one question. A group's has just a smaller task and history."""
+        found = replace(self, task=task, members=members)
+        if change:
+            if self.earlier is None or self.added is None:
+                raise InputError("there is no earlier model: use for_model, --from or --predictions")
+            added = int((self.added if members is None or not len(members) else self.added[members]).sum())
+            task = replace(task, metric=gap(task.metric, [task.pool, self.earlier]))
+            found = replace(found, task=task, unknown=ADDED.format(added) if added else "")
+        if members is None or len(members) in (0, len(task.pool)):
+            return found
+        history = (self.history.moved if self.stands_for else self.history.within)(members)
+        estimator = moved(self.estimator, members, len(task.pool))
+        return replace(found, task=task.within(members), history=history, estimator=estimator)
+
+    @property
+    def serving(self) -> RiskEstimator:
+        """The estimator that reads the labels for this task."""
+        task, history = self.task, self.history
+        try:
+            self.estimator.check(task)
+            if history.queries and not self.estimator.anytime:
+                check_draw(self.estimator, history.draw, "these labels")
+        except InputError as error:
+            if self.own:
+                raise InputError(
+                    f"{type(self.estimator).__name__} cannot estimate {task.metric.name}: {error}"
+                ) from error
+            return estimator_for(history.draw if history.queries else None, task.metric, task.pool)
+        return self.estimator
+
+    @on_cpu
+    def result(self) -> Result:
+        task, history, members = self.task, self.history, self.members
         if members is not None and not len(members):
-            return self._unlabelled(self.measure(task, None, change), task)
-        task, history = self.about(task, members, change)
-        answered, estimator = history.answered(), self.estimator_for(task, history, members)
-        unknown = self._why_unknown(members, change)
-        found, provisional = _estimate(estimator, task, history, answered, unknown)
+            return _unlabelled(replace(self, members=None).result(), task)
+        answered, estimator = history.answered(), self.serving
+        found, provisional = _estimate(estimator, task, history, answered, self.unknown)
         sample, metric, positive = answered.sample(), task.metric, task.metric.positive(task.pool)
         if self.stands_for and self.stands_for > len(self.history) and not sample.free.any():
             found = Estimate(found.value, *metric.bounds, ONLY_THEMSELVES)
@@ -105,37 +149,6 @@ class Analysis:
             undefined=math.isnan(found.value) and math.isnan(plain),
         )
 
-    def by_group(self, task: Task, groups: Any) -> Groups:
-        """A result for each group. `groups` has one name a row, or is "predicted"."""
-        return Groups(
-            {name: self.measure(task, rows) for name, rows in group_members(groups, task.pool).items()}
-        )
-
-    def about(self, task: Task, members: Tensor | None, change: bool) -> tuple[Task, History]:
-        """The task and the history of a question. A group's are just smaller ones."""
-        if change:
-            if self.earlier is None:
-                raise InputError("there is no earlier model: use for_model, --from or --predictions")
-            task = replace(task, metric=gap(task.metric, [task.pool, self.earlier]))
-        if members is None or len(members) == len(task.pool):
-            return task, self.history
-        return task.within(members), (self.history.moved if self.stands_for else self.history.within)(members)
-
-    def estimator_for(self, task: Task, history: History, members: Tensor | None = None) -> RiskEstimator:
-        """The estimator for a question, given its task and history, and its group's rows."""
-        estimator = self.estimator if members is None else moved(self.estimator, members, len(self.task.pool))
-        try:
-            estimator.check(task)
-            if history.queries and not estimator.anytime:
-                check_draw(estimator, history.draw, "these labels")
-        except InputError as error:
-            if self.own:
-                raise InputError(
-                    f"{type(self.estimator).__name__} cannot estimate {task.metric.name}: {error}"
-                ) from error
-            return estimator_for(history.draw if history.queries else None, task.metric, task.pool)
-        return estimator
-
     def task_for(
         self, metric: MetricLike | None, level: float | None = None, bounds: tuple[float, float] | None = None
     ) -> Task:
@@ -164,19 +177,13 @@ class Analysis:
             task.space.checked(own.space.decode(labels), len(labels), "the sample")
         return task
 
-    def _why_unknown(self, members: Tensor | None, change: bool) -> str:
-        if not change or self.added is None:
-            return ""
-        added = int((self.added if members is None else self.added[members]).sum())
-        return ADDED.format(added) if added else ""
 
-    @staticmethod
-    def _unlabelled(like: Result, task: Task) -> Result:
-        """The result of a group of which a test set has no row."""
-        none = {"indices": like.indices[:0], "answers": like.answers[:0], "weights": like.weights[:0]}
-        unknown = dict.fromkeys(("value", "worth", "interval_worth"), math.nan)
-        (low, high), blank = task.metric.bounds, {"rows": None, "undefined": False, "assumes": NO_LABELS}
-        return replace(like, low=low, high=high, **none | unknown | blank)  # type: ignore[arg-type]
+def _unlabelled(like: Result, task: Task) -> Result:
+    """The result of a group of which a test set has no row."""
+    none = {"indices": like.indices[:0], "answers": like.answers[:0], "weights": like.weights[:0]}
+    unknown = dict.fromkeys(("value", "worth", "interval_worth"), math.nan)
+    (low, high), blank = task.metric.bounds, {"rows": None, "undefined": False, "assumes": NO_LABELS}
+    return replace(like, low=low, high=high, **none | unknown | blank)  # type: ignore[arg-type]
 
 
 def _estimate(

@@ -1,21 +1,20 @@
 """How wide the interval will be, before any label is bought: by evaluating against imagined labels."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
 
 import scipy  # loads scipy.optimize, which is slow to import, on first use
 import torch
 from torch import Tensor
 
-from alframe.core import Pool, Task
+from alframe.core import Loop, Oracle, Pool, Stopping, Task
 from alframe.data import Kind
 from alframe.errors import InputError, check_whole
-from alframe.evaluation.defaults import usual_metric
-from alframe.evaluation.one_model import Evaluation
+from alframe.evaluation.defaults import fit_together, usual_metric
 from alframe.metrics import MetricLike, get_metric
 from alframe.metrics.answers import Mean, OfAnswers
 from alframe.oracles import StoredLabels
@@ -24,7 +23,7 @@ from alframe.randomness import derive_seed, make_generator, uniform
 from alframe.report.display import as_html
 from alframe.report.plots import plot_widths
 from alframe.surrogates.confidence import pooled_error_probability, prior_error_prob, rival_odds
-from alframe.surrogates.mistakes import WrongTags
+from alframe.surrogates.mistakes import WrongTags, spread_picks
 from alframe.surrogates.proxies import simulated_answers
 from alframe.tensors import on_cpu, row_blocks
 
@@ -32,7 +31,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BUDGETS = (30, 50, 100, 200, 500, 1000, 2000)
-REPLICATES = 24  # the mean width's standard error is then a fifth of one run's
+PRECISION = 0.07  # the relative standard error of a width, which is well below the error of imagined labels
+LEAST_RUNS, MOST_RUNS = 3, 24
 MOST_ROWS = 100_000  # a larger pool is stood in for by a sample, since its size no longer matters
 CORRELATION = 0.6  # of the answers with the best proxy: a fair judge, with which a label is worth 1.6
 REACH = 40.0  # how far, in log-odds or log-scale, the imagined errors may be moved to meet `expected`
@@ -128,14 +128,29 @@ def forecast(
                 f"expected must lie between {least:.3g} and {most:.3g} for this pool, not {expected!r}"
             )
         shift = scipy.optimize.bisect(lambda shift: value(shift) - expected, -REACH, REACH, xtol=1e-3)
-    oracle, runs = StoredLabels(task.space.decode(imagine(shift))), []
-    for replicate in progress(range(REPLICATES), desc="forecasting"):
-        evaluation = Evaluation(pool, metric=task.metric, level=level, seed=derive_seed(seed, replicate))
-        results = (evaluation.run(oracle, budget, batch_size=budget) for budget in steps)
-        runs.append([result.high - result.low for result in results])
-    widths = tuple(map(fmean, zip(*runs, strict=True)))
+    widths = _mean_widths(
+        replace(task, domain=pool), StoredLabels(task.space.decode(imagine(shift))), steps, seed
+    )
     extreme = isinstance(task.metric, OfAnswers) and correlation is None
     return Forecast(task.metric.name, level, value(shift), steps, widths, correlation, extreme)
+
+
+def _mean_widths(task: Task, oracle: Oracle, budgets: Sequence[int], seed: int) -> tuple[float, ...]:
+    """Over as many runs at each budget as make the mean precise. Larger budgets need fewer."""
+    parts = fit_together(None, None, task, Stopping())
+    loops, means = [Loop(task, *parts, derive_seed(seed, run)) for run in range(MOST_RUNS)], []
+    for budget in progress(budgets, "forecasting"):
+        widths = []
+        for loop in loops:
+            found = loop.run(oracle, budget)
+            widths.append(float(found.high - found.low))
+            mean = fmean(widths)
+            if not math.isfinite(mean) or (
+                len(widths) >= LEAST_RUNS and stdev(widths) <= PRECISION * mean * len(widths) ** 0.5
+            ):
+                break
+        means.append(mean)
+    return tuple(means)
 
 
 def _checked_budgets(budgets: Iterable[int] | None, size: int) -> tuple[int, ...]:
@@ -157,12 +172,13 @@ def _simulated_classes(pool: Pool, generator: torch.Generator) -> Callable[[floa
     predicted = pooled_error_probability(pool)
     log_odds = torch.maximum(prior_error_prob(predicted), predicted).logit(1e-4)
     luck = uniform(generator, len(pool)).logit(1e-12)
-    if pool.probs is None:
+    if pool.class_scores is None:
         classes = max(2, len(pool.classes or ()), int(predictions.max()) + 1)
         rivals = (predictions + torch.randint(1, classes, (len(pool),), generator=generator)) % classes
     else:
-        blocks = row_blocks(pool.probs.shape[1], pool.probs, predictions[:, None])
-        rivals = torch.cat([rival_odds(*block).multinomial(1, generator=generator)[:, 0] for block in blocks])
+        blocks = row_blocks(pool.class_scores.shape[1], torch.arange(len(pool)), predictions[:, None])
+        odds = (rival_odds(pool.require_probs("a forecast", rows), said) for rows, said in blocks)
+        rivals = torch.cat([spread_picks(one, 1, generator)[0] for one in odds])
     return lambda shift: torch.where(luck < log_odds + shift, rivals, predictions)
 
 

@@ -116,7 +116,7 @@ def judge(
         metric = task.metric if requirement.metric == task.metric.name else requirement.metric
         about = analysis.task_for(metric, task.level, bounds)
         _check_bound(requirement, about)
-        if analysis.looks > 1 and not analysis.estimator_for(about, analysis.history).anytime:
+        if analysis.looks > 1 and not analysis.about(about).serving.anytime:
             about = replace(about, level=level_at_look(task.level, analysis.looks))
         rulings += [_ruling(analysis, about, *part) for part in _parts(requirement, about, column)]
     return Gate(rulings)
@@ -155,7 +155,7 @@ def _parts(
 
 
 def _ruling(analysis: Analysis, task: Task, requirement: Requirement, members: Tensor | None) -> Ruling:
-    found = analysis.measure(task, members, requirement.change)
+    found = (question := analysis.about(task, members, requirement.change)).result()
     waits = f"It waits for {counted(found.pending, 'pending row')}."
     if found.provisional and math.isnan(found.low):
         return Ruling(requirement, UNDECIDED, found, None, waits)
@@ -166,9 +166,7 @@ def _ruling(analysis: Analysis, task: Task, requirement: Requirement, members: T
     if (holds := requirement.holds(found.low)) == requirement.holds(found.high):
         if holds and found.low < found.high and not _is_limited(task, requirement):
             return Ruling(requirement, UNDECIDED, found, None, UNBOUNDED)
-        if holds and not all(
-            map(requirement.holds, _worst_case(analysis, task, members, requirement.change))
-        ):
+        if holds and not all(map(requirement.holds, _worst_case(question))):
             return Ruling(requirement, UNDECIDED, found, None, MORE)
         reason = task.space.assumes if holds and found.low < found.high else ""
         return Ruling(requirement, PROVED if holds else DISPROVED, found, reason=reason)
@@ -206,10 +204,9 @@ def _is_limited(task: Task, requirement: Requirement) -> bool:
     return task.space.finite or (task.metric.linear and math.isfinite(against))
 
 
-def _worst_case(analysis: Analysis, task: Task, members: Tensor | None, change: bool) -> tuple[float, ...]:
+def _worst_case(analysis: Analysis) -> tuple[float, ...]:
     """The interval's ends if the phantom row is as bad as can be, unless they allow for that already."""
-    task, history = analysis.about(task, members, change)
-    estimator = analysis.estimator_for(task, history, members)
+    task, history, estimator = analysis.task, analysis.history, analysis.serving
     milder = task.space.finite and not task.space.bounded  # its phantom is milder than the worst label
     if estimator.anytime or not len(history) or not (milder or isinstance(estimator, SampleMean)):
         return ()

@@ -1,10 +1,10 @@
 """The result of a comparison: the best model, how far behind it can be, and any pair's difference."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import combinations
+from functools import cached_property, partial
+from itertools import chain, combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from torch import Tensor
 
 from alframe.core import Task
 from alframe.data import Pool
+from alframe.data.groups import Members, group_members
 from alframe.errors import InputError
 from alframe.evaluation.analysis import Analysis
 from alframe.evaluation.result import Groups, Result, Results
@@ -43,12 +44,12 @@ VOTES = "The pick also weighs the models' votes on unlabelled rows; the estimate
 class PairGroups(dict[Pair, Groups]):
     """The difference in each group. It lists each model's pair with the best, and works out any other."""
 
-    def __init__(self, measure: Callable[[Pair], Groups], pairs: list[Pair]) -> None:
-        super().__init__({pair: measure(pair) for pair in pairs})
+    def __init__(self, measure: Callable[[list[Pair]], dict[Pair, Groups]], pairs: list[Pair]) -> None:
+        super().__init__(measure(pairs))
         self._measure = measure
 
     def __missing__(self, pair: Pair) -> Groups:
-        return self._measure(pair)
+        return self._measure([pair])[pair]
 
 
 @dataclass(eq=False, repr=False)
@@ -116,10 +117,10 @@ class Differences(Mapping[Pair, Result]):
 
     def by_group(self, groups: Any) -> dict[Pair, Groups]:
         """For a pair, its difference in each group. "predicted" groups by the first model's class."""
-        groups = groups if self._by_row is None else self._by_row(groups)
-        return PairGroups(
-            lambda pair: self._analysis.by_group(self._task(pair), groups), self._pairs_with(self._leader)
+        members = group_members(
+            groups if self._by_row is None else self._by_row(groups), self._analysis.task.pool
         )
+        return PairGroups(partial(self._in_groups, members), self._pairs_with(self._leader))
 
     def settles(self, enough: Callable[[Result], bool]) -> bool:
         """Whether each model's difference from the best is `enough`. It ends at the first that is not."""
@@ -191,8 +192,21 @@ class Differences(Mapping[Pair, Result]):
     def _in_order(self, one: Hashable, other: Hashable) -> Pair:
         return (one, other) if self._places[one] < self._places[other] else (other, one)
 
-    def _task(self, pair: Pair) -> Task:
-        return replace(self._analysis.task, metric=gap(self._metric, [self._pools[name] for name in pair]))
+    def _task(self, names: Iterable[Hashable]) -> Task:
+        return replace(self._analysis.task, metric=gap(self._metric, [self._pools[name] for name in names]))
+
+    def _in_groups(self, members: Members, pairs: list[Pair]) -> dict[Pair, Groups]:
+        """A group's history and its part of each model are taken once, for all the pairs."""
+        names, found = list(dict.fromkeys(chain.from_iterable(pairs))), {pair: Groups() for pair in pairs}
+        for group, rows in progress(members.items(), "groups", leave=False):
+            part = self._analysis.about(self._task(names), rows)
+            together = part.task.metric
+            assert isinstance(together, Gap)
+            models = dict(zip(names, together.models, strict=True))
+            for pair in pairs:
+                task = replace(part.task, metric=gap(together.metric, [models[name] for name in pair]))
+                found[pair][group] = replace(part, task=task).result()
+        return found
 
     def _alone(self, pair: Pair) -> Result:
         """The estimator's own result for a pair."""
@@ -211,7 +225,7 @@ class Differences(Mapping[Pair, Result]):
     def _shares_risk(self) -> bool:
         """Whether the intervals are not those of the replicates, so that only a union bound joins them."""
         analysis, task = self._analysis, self._task(next(combinations(self._pools, 2)))
-        return analysis.own or analysis.estimator_for(task, analysis.history).anytime
+        return analysis.own or analysis.about(task).serving.anytime
 
     @cached_property
     @on_cpu

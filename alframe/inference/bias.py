@@ -22,7 +22,7 @@ def simulated_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surr
     generator = make_generator(0)
     if surrogate.sample_labels(generator, sample.rows[:1]) is None:
         return None
-    order = surrogate.score.argsort(stable=True)
+    order = torch.from_numpy(surrogate.ranks.order)
     others = order[torch.ones(len(pool), dtype=torch.bool).index_fill_(0, sample.rows, False)[order]]
     count = min(len(others), max(STAND_INS, 8 * len(sample), 40 * len(pool.classes or ())))
     stand_ins = others[
@@ -37,9 +37,7 @@ def simulated_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surr
     certain = (sample.free == 0).nonzero()[:, 0]
     simulated[:, certain] = sample.labels[certain]
     both = torch.stack([torch.cat([sample.weights, weights.new_zeros(count)]), weights], dim=1).T
-    return torch.stack(
-        [metric.reduce(metric.statistics(pool, rows, labels), both) for labels in simulated], dim=1
-    )
+    return metric.under_labellings(pool, rows, simulated, both)
 
 
 def half_sample_moves(metric: Metric, pool: Pool, sample: Sample) -> Tensor:

@@ -18,14 +18,16 @@ def estimated_counts(kinds: np.ndarray, sample: Sample, size: int, level: float)
         return np.stack([seen + (np.nan if unseen else 0), seen, seen + unseen]).astype(float)
     sample = sample.calibrated(size)
     heaviest = sample.free.argmax().repeat(2)
-    weights = replicates(sample, Phantom(sample.rows[heaviest], heaviest, None, sample.free[heaviest]), FEWER)
+    weights = replicates(
+        sample, Phantom(sample.rows[heaviest], heaviest, None, sample.free[heaviest].numpy()), FEWER
+    )
     # Most kinds have no row, and share one interval.
     distinct, places = np.unique(kinds, axis=1, return_inverse=True)
     flags = torch.from_numpy(
         np.vstack([distinct, np.arange(2)[:, None].repeat(distinct.shape[1], 1)])
     ).double()
     shares = weights @ flags / weights.sum(1, keepdim=True)
-    low, high = size * np.array([central(column, level) for column in shares.T])[places].T
+    low, high = size * np.array([central(column, level) for column in shares.T.numpy()])[places].T
     value = sample.weights.numpy() @ kinds
     # Counts are whole: of one unseen row, an end of 0.001 would claim that row for certain.
     ends = np.floor(np.minimum(low, value)), np.ceil(np.maximum(high, value))

@@ -76,27 +76,33 @@ def interval(
         pool, torch.cat([sample.rows, extra.rows]), join([sample.labels, extra.labels])
     )
 
-    def estimates(weights: Tensor) -> Tensor:
-        controls = weights @ torch.cat([guesses, guesses[extra.places]]) / weights.sum(1)
-        return metric.reduce(statistics, weights) + mean - controls
+    every_guess = torch.cat([guesses, guesses[extra.places]]) if guesses.any() else None
+
+    def estimates(weights: Tensor) -> np.ndarray:
+        found = metric.reduce(statistics, weights)
+        return (
+            found if every_guess is None else found - weights @ every_guess / weights.sum(1)
+        ).numpy() + mean
 
     weights = replicates(sample, extra, REPLICATES if metric.smooth and len(sample) <= 2000 else FEWER)
     values = estimates(weights)
-    if (values - value).nan_to_num(0).abs().max() <= ROUNDING * max(1, abs(value)):
+    if not (abs(values - value) > ROUNDING * max(1, abs(value))).any():
         found = Estimate(value, *metric.bounds, STUCK)
     else:
         # Rows are whole, and replicate weights are not. Near a census that matters, so ends get half a row.
         points = len(extra.free) // 2
-        halves = sample.fixed[extra.places].diag()[points // 2 :: points] / 2
-        step = float(
-            estimates(torch.cat([sample.weights.expand(2, -1), halves], 1)).diff().abs().nan_to_num(0)
-        )
+        halves = np.diag(sample.fixed[extra.places].numpy())[points // 2 :: points] / 2
+        least, most = estimates(
+            torch.from_numpy(np.hstack([np.stack([sample.weights.numpy()] * 2), halves]))
+        ).tolist()
+        step = 0 if math.isnan(most - least) else abs(most - least)
         low, high = central(values, level)
         assumes = f"{APPROXIMATE} {metric.space(pool).assumes or TAIL * (not bounded)}".strip()
         found = Estimate(value, min(low - step, value), max(high + step, value), assumes)
     if not metric.linear:
-        without_phantom = weights[: len(weights) // 2] * (torch.arange(weights.shape[1]) < len(sample))
-        drift = float((estimates(without_phantom).nanmean() - value).nan_to_num(0, 0, 0))
+        without_phantom = weights[: len(weights) // 2]
+        without_phantom[:, len(sample) :] = 0
+        drift = float((torch.from_numpy(estimates(without_phantom)).nanmean() - value).nan_to_num(0, 0, 0))
         found = _unbiased(found, metric, pool, sample, level, surrogate, drift)
     ends = np.array([found.value, found.low, found.high], float)
     value, low, high = (
@@ -115,26 +121,27 @@ def replicates(sample: Sample, extra: Phantom, count: int) -> Tensor:
     """
     generator, half, points = np.random.default_rng(0), count // 2, len(extra.free) // 2
     # Each replicate serves for both extremes of the phantom, so that mirrored metrics get mirrored ends.
-    weights, turns = sample.resample(half, generator).T, np.arange(half)
+    weights, turns = np.zeros((len(sample) + 2 * points, count)), np.arange(half)
+    weights[: len(sample)].reshape(-1, 2, half)[:] = sample.resample(half, generator).T[:, None].numpy()
     quantiles = (turns // points + generator.random(points)[turns % points]) / -(-half // points)
-    places = np.r_[turns % points, points + turns % points]
-    free, fixed = extra.free.numpy()[places], sample.fixed[extra.places].numpy()[places]
+    places = np.append(turns % points, points + turns % points)
+    free, fixed = extra.free[places], sample.fixed[extra.places].numpy()[places]
     # The phantom's share is Dirichlet's beside so many rows, so nearly exponential, and near a census seldom
     # any. Its variates are at even quantiles, since a few of the greatest set the interval's ends.
-    rows = float(sample.free.sum() ** 2 / sample.free.square().sum())
-    odds = np.maximum(free / (free + fixed) / (1 - np.tile(quantiles, 2)), 1)
-    shares = np.zeros((2 * points, count))
-    shares[places, np.arange(count)] = (free + fixed) * rows * (odds ** (1 / rows) - 1)
-    return torch.cat([weights.repeat(1, 2), torch.from_numpy(shares)]).T
+    rows = (own := sample.free.numpy()).sum() ** 2 / (own @ own)
+    odds = np.maximum(free / (free + fixed) / (1 - np.append(quantiles, quantiles)), 1)
+    weights[len(sample) + places, np.arange(count)] = (free + fixed) * rows * (odds ** (1 / rows) - 1)
+    return torch.from_numpy(weights).T
 
 
-def central(values: Tensor, level: float) -> tuple[float, float]:
+def central(values: np.ndarray, level: float) -> tuple[float, float]:
     """The central `level` of (B,) replicates. Past the tenth from an end, the tail is exponential."""
     tail, last = (1 - level) / 2, 10 / len(values)
-    seen = max(tail, last)
-    low, inner_low, inner_high, high = np.nanquantile(
-        values.numpy(), [seen, 5 * last, 1 - 5 * last, 1 - seen]
-    )
+    seen, known = max(tail, last), np.sort(values[~np.isnan(values)])
+    if not len(known):
+        return math.nan, math.nan
+    shares = np.array([seen, 5 * last, 1 - 5 * last, 1 - seen])
+    low, inner_low, inner_high, high = np.interp(shares * (len(known) - 1), np.arange(len(known)), known)
     steps = math.log(seen / tail, 5)
     return float(low - steps * (inner_low - low)), float(high + steps * (high - inner_high))
 

@@ -42,4 +42,4 @@ def greatest_gap(
     varies = half_widths > ROUNDING
     if not varies.any():
         return 0.0
-    return central((values + margins * errors / half_widths)[:, varies].amax(1), 1 - 2 * risk)[1]
+    return central((values + margins * errors / half_widths)[:, varies].amax(1).numpy(), 1 - 2 * risk)[1]

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from alframe.data import Classes, LabelSpace, Pool, Quantities, Sample
 from alframe.data.labels import TRIED_CLASSES
-from alframe.data.pool import unequal_predictions
+from alframe.data.pool import comparable
 from alframe.data.sample import Labels, join, take
 from alframe.metrics import Metric
 
@@ -27,7 +28,7 @@ class Phantom(NamedTuple):
     rows: Tensor
     places: Tensor
     labels: Labels
-    free: Tensor
+    free: np.ndarray
 
 
 def extremes(metric: Metric, pool: Pool, rows: Tensor, space: LabelSpace) -> list[Labels]:
@@ -38,7 +39,7 @@ def extremes(metric: Metric, pool: Pool, rows: Tensor, space: LabelSpace) -> lis
     options = space.extremes(take(first.predictions, rows))
     options += [space.extremes(take(other.predictions, rows))[0] for other in others]
     if isinstance(space, Classes) and len(space.names or ()) > TRIED_CLASSES + 1:  # it did not try them all
-        options += [] if pool.probs is None else [pool.probs[rows].argmin(1)]
+        options += [] if pool.class_scores is None else [pool.class_scores[rows].argmin(1)]
         options += [] if (positive := metric.positive(pool)) is None else [torch.full_like(rows, positive)]
     return options
 
@@ -48,12 +49,15 @@ def trial(
 ) -> Tensor:
     """(m,) the metric on the sample and one more row, for each of m `rows` with their labels and weights."""
     values = []
-    for block in torch.arange(len(rows)).split(2 * TRIALS):
+    for block in (slice(start, start + 2 * TRIALS) for start in range(0, len(rows), 2 * TRIALS)):
+        more = weights.numpy()[block]
         statistics = metric.statistics(
-            pool, torch.cat([sample.rows, rows[block]]), join([sample.labels, take(labels, block)])
+            pool, torch.cat([sample.rows, rows[block]]), join([sample.labels, labels[block]])
         )
-        tried = torch.cat([sample.weights[:, None].expand(-1, len(block)), weights[block].diag()]).T
-        values.append(metric.reduce(statistics, tried))
+        tried = np.vstack(
+            [np.broadcast_to(sample.weights.numpy()[:, None], (len(sample), len(more))), np.diag(more)]
+        )
+        values.append(metric.reduce(statistics, torch.from_numpy(tried).T))
     return torch.cat(values)
 
 
@@ -71,23 +75,28 @@ def phantom(
     quantiles = (
         [1.0] if worst or space.bounded else (torch.arange(TAIL_POINTS).add(0.5) / TAIL_POINTS).tolist()
     )
-    drawn = sample.subset(sample.free > 0)  # a certain row may have been picked for its label
-    spaces = [space.limited(predictions, drawn.rows, drawn.labels, quantile) for quantile in quantiles]
-    free, middle = sample.free, spaces[len(spaces) // 2]
+    drawn = sample.free > 0  # a certain row may have been picked for its label
+    seen = sample.rows[drawn], take(sample.labels, drawn)
+    spaces = [space.limited(predictions, *seen, quantile) for quantile in quantiles]
+    free, middle = sample.free.numpy(), spaces[len(spaces) // 2]
     if sample.clusters is not None:  # a whole cluster may go bad
-        free = sample.clusters.bincount(free)[sample.clusters]
+        free = np.bincount(sample.clusters, free)[sample.clusters.numpy()]
     count = TRIALS // len(extremes(metric, pool, sample.rows[:1], middle))
-    rows, places = _candidates(metric, pool, sample, free, score, count)
-    options = extremes(metric, pool, rows, middle)
-    tried, places = rows.repeat(len(options)), places.repeat(len(options))
-    values = trial(metric, pool, sample, tried, join(options), free[places])
-    values -= (sample.weights @ control + free[places] * control[places]) / (
-        sample.weights.sum() + free[places]
+    rows, places = _candidates(metric, pool, sample.rows.numpy(), free, score.numpy(), count)
+    options = [extremes(metric, pool, rows, one) for one in spaces]
+    tried, places = rows.repeat(len(options[0])), np.tile(places, len(options[0]))
+    labels = list(map(join, options))
+    values = trial(metric, pool, sample, tried, labels[len(spaces) // 2], torch.from_numpy(free[places]))
+    weights, guesses = sample.weights.numpy(), control.numpy()
+    moved = values.numpy() - (weights @ guesses + (free * guesses)[places]) / (weights.sum() + free[places])
+    ends = np.where(np.isnan(moved), np.inf, [moved, -moved]).argmin(1)
+    picks, spots = ends.repeat(len(spaces)), (ends[:, None] + len(tried) * np.arange(len(spaces))).ravel()
+    return Phantom(
+        take(tried, torch.from_numpy(picks)),
+        torch.from_numpy(places[picks]),
+        take(join(labels), torch.from_numpy(spots)),
+        free[places[picks]],
     )
-    picks = torch.stack([values.nan_to_num(torch.inf).argmin(), values.nan_to_num(-torch.inf).argmax()])
-    labels = [take(join(extremes(metric, pool, rows, one)), picks) for one in spaces]
-    order, picks = torch.arange(2 * len(spaces)).view(-1, 2).T.flatten(), picks.repeat_interleave(len(spaces))
-    return Phantom(tried[picks], places[picks], take(join(labels), order), free[places[picks]])
 
 
 def worst_case_labels(metric: Metric, pool: Pool, sample: Sample, rows: Tensor) -> list[Labels]:
@@ -109,29 +118,29 @@ def worst_case_labels(metric: Metric, pool: Pool, sample: Sample, rows: Tensor) 
 
 
 def _candidates(
-    metric: Metric, pool: Pool, sample: Sample, free: Tensor, score: Tensor, count: int
-) -> tuple[Tensor, Tensor]:
-    """The rows to try, and the places in the sample whose weights they take."""
+    metric: Metric, pool: Pool, rows: np.ndarray, free: np.ndarray, score: np.ndarray, count: int
+) -> tuple[Tensor, np.ndarray]:
+    """The rows to try, and the places among the sample's `rows` whose weights they take."""
     places, models = _spread(free, score, count), metric.models[:2] or [pool]
     if len(models) > 1:  # however few they are, the rows on which two models differ move their gap most
-        apart = torch.as_tensor(unequal_predictions(*models))[sample.rows].reshape(len(sample), -1).any(1)
-        places = torch.cat([places, _spread(free * apart, score, count // 2)]).unique()
-    if not (metric.scores_model and isinstance(metric.space(pool), Quantities)):
-        return sample.rows[places], places
-    # A wild prediction is known to be there, whether or not it was drawn.
-    wild = torch.stack(
-        [end for model in models for end in (model.predictions.argmin(), model.predictions.argmax())]
-    )
-    wild = wild[~torch.isin(wild, sample.rows)]
-    return torch.cat([sample.rows[places], wild]), torch.cat([places, free.argmax().expand(len(wild))])
+        first, second = (np.asarray(model.derived(comparable))[rows] for model in models)
+        apart = (first != second).reshape(len(rows), -1).any(1)
+        places = np.union1d(places, _spread(free * apart, score, count // 2))
+    wild = []
+    if metric.scores_model and isinstance(metric.space(pool), Quantities):
+        # A wild prediction is known to be there, whether or not it was drawn.
+        said = [model.predictions.numpy() for model in models]
+        wild = [end for one in said for end in (one.argmin(), one.argmax()) if end not in rows]
+    tried = np.append(rows[places], np.array(wild, np.int64))
+    return torch.from_numpy(tried), np.append(places, np.full(len(wild), free.argmax()))
 
 
-def _spread(free: Tensor, score: Tensor, count: int) -> Tensor:
+def _spread(free: np.ndarray, score: np.ndarray, count: int) -> np.ndarray:
     """About `count` places with free weight: the ends of the score, and the heaviest in each part between."""
     order = score.argsort(stable=True)
     order = order[free[order] > 0]
     if len(order) <= (count := max(count, 8)):
         return order
-    parts = torch.arange(len(order)) * count // len(order)
+    parts = np.arange(len(order)) * count // len(order)
     heaviest = order[(parts * 2 - free[order] / free.max()).argsort(stable=True)]
-    return torch.cat([heaviest[torch.searchsorted(parts, torch.arange(count))], order[[0, -1]]]).unique()
+    return np.union1d(heaviest[parts.searchsorted(np.arange(count))], order[[0, -1]])

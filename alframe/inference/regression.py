@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alframe.stats.spectrum import left_singular
+
 # Ratios of signal to noise. Their prior is uniform on the share of the variance that features explain.
 SIGNALS = np.logspace(-2.5, 5, 24)
 LOG_PRIOR = np.log(SIGNALS / (1 + SIGNALS) ** 2)
@@ -33,7 +35,7 @@ def calibrate(features: np.ndarray, values: np.ndarray, weights: np.ndarray, tar
     design, response = root[:, None] * (features - centre), root * (values - weights @ values)
     if count < 3 or not np.ptp(values):
         return Fit(weights, response / root * math.sqrt(count / max(count - 1, 1)))
-    basis, spectrum = _left_singular(design)
+    basis, spectrum = left_singular(design)
     explained = basis.T @ response
     gain = SIGNALS[:, None] / (1 + SIGNALS[:, None] * spectrum)
     shrink = gain * spectrum
@@ -49,12 +51,3 @@ def calibrate(features: np.ndarray, values: np.ndarray, weights: np.ndarray, tar
     # has fitted noise. That of leave-one-out residuals is too large, as it gives no credit for balance.
     squares = posterior @ (misses**2 * (1 / freedom + 1 / freedom**2)) / 2
     return Fit(adjusted, np.sign(posterior @ misses) * np.sqrt(squares))
-
-
-def _left_singular(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Left singular vectors and squared singular values, from the smaller Gram matrix."""
-    wide = len(matrix) <= matrix.shape[1]
-    squares, vectors = np.linalg.eigh(matrix @ matrix.T if wide else matrix.T @ matrix)
-    kept = squares > 1e-10 * max(squares[-1], 1)
-    squares, vectors = squares[kept], vectors[:, kept]
-    return vectors if wide else matrix @ vectors / np.sqrt(squares), squares

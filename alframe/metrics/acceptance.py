@@ -6,6 +6,7 @@ from torch import Tensor
 from alframe.data import Classes, Pool
 from alframe.errors import InputError
 from alframe.metrics.base import Loss, Metric, OfMeans, members, share
+from alframe.metrics.calibration import confidence
 
 
 class Hits(Loss):
@@ -29,22 +30,21 @@ class Hits(Loss):
 
     def check(self, pool: Pool) -> None:
         self.required.check(pool)
-        self.scores(pool)
+        self.scores(pool, torch.arange(1))
 
     def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
         if (positive := self.positive(pool)) is None:
             return self.required.statistics(pool, rows, labels)
         return members(pool, labels, positive).double()
 
-    def scores(self, pool: Pool) -> Tensor:
-        """(N,) the probability of the positive class, or else of the predicted one."""
+    def scores(self, pool: Pool, rows: Tensor | None = None) -> Tensor:
+        """The probability of the positive class, or else of the predicted one; by default on all rows."""
+        rows = torch.arange(len(pool)) if rows is None else rows
         if (positive := self.positive(pool)) is not None:
-            return pool.require_probs("a threshold")[:, positive].double()
+            return pool.require_probs("a threshold", rows, positive).double()
         if not isinstance(pool.space, Classes):
             raise InputError("a threshold on confidence needs one class a row: require a class's precision")
-        if pool.probs is None and pool.confidence is not None:
-            return pool.confidence
-        return pool.require_probs("a threshold").gather(1, pool.predictions[:, None])[:, 0].double()
+        return confidence(pool, rows, "a threshold")
 
     def cuts(self, pool: Pool) -> tuple[Tensor, Tensor]:
         """The rows from the end at which the requirement is easiest, and each count at which no tie is cut.
@@ -68,7 +68,7 @@ class RecallAt(OfMeans):
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
         hits = self.hits.losses(pool, rows, labels)
-        return torch.stack([hits * (self.hits.scores(pool)[rows] >= self.threshold), hits], dim=1)
+        return torch.stack([hits * (self.hits.scores(pool, rows) >= self.threshold), hits], dim=1)
 
     def combine(self, *means: Tensor) -> Tensor:
         return share(means[0], means[1])

@@ -87,7 +87,7 @@ class ScikitLearnMetric(Metric):
     def _call(self, pool: Pool, rows: Tensor, labels: Tensor, weights: Tensor) -> float:
         said, options = self._decoded(pool, pool.predictions[rows]), {}
         if self._wants_probs:
-            said = pool.require_probs(self.name)[rows].numpy()
+            said = pool.require_probs(self.name, rows).numpy()
         if self._wants_probs and not pool.multilabel:
             order, positive = self._sorted(pool), self.positive(pool)
             said = said[:, order if positive is None else positive]

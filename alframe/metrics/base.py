@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import torch
@@ -120,10 +120,20 @@ class Metric(ABC):
 
     def influence(self, pool: Pool, rows: Tensor, labels: Labels, weights: Tensor) -> Tensor:
         """(n,) a smooth metric's influence function: an error in its estimate is about a mean of these."""
-        with torch.inference_mode(False), torch.enable_grad():
-            every, free = torch.arange(len(rows)), weights.clone().requires_grad_()
-            value = self.reduce(self.statistics(pool, rows[every], take(labels, every)), free)
-            return (torch.autograd.grad(value, free)[0] * weights.sum()).nan_to_num(0, 0, 0)
+
+        def formula(weights: Tensor) -> Tensor:
+            # Autograd cannot keep what inference mode made.
+            own = (
+                one.clone() if isinstance(one, Tensor) and one.is_inference() else one
+                for one in (rows, labels)
+            )
+            return self.reduce(self.statistics(pool, *own), weights)
+
+        return gradient(formula, weights)[1] * weights.sum()
+
+    def under_labellings(self, pool: Pool, rows: Tensor, labellings: Labels, weights: Tensor) -> Tensor:
+        """(B, L) the metric under each of (B, n) `weights` and each of (L, n, ...) labels for the `rows`."""
+        return torch.stack([self.reduce(self.statistics(pool, rows, one), weights) for one in labellings], 1)
 
 
 class OfMeans(Metric):
@@ -159,13 +169,17 @@ class Loss(OfMeans):
     def combine(self, *means: Tensor) -> Tensor:
         return means[0]
 
+    def influence(self, pool: Pool, rows: Tensor, labels: Labels, weights: Tensor) -> Tensor:
+        losses = self.statistics(pool, rows, labels).double()
+        return (losses - weights @ losses / weights.sum()).nan_to_num_(0, 0, 0)
+
     def distance(self, first: Pool, second: Pool) -> Tensor:
         """(N,) about how far apart two models' losses can be. Zero only where they must be equal."""
         if isinstance(first.space, Kind):
             return unequal_predictions(first, second).double()
         if not first.classifies or self.regression:
             return (first.predictions.double() - second.predictions).abs()
-        if first.probs is None and second.probs is None:
+        if first.class_scores is None and second.class_scores is None:
             return differ(first.predictions, second.predictions)
         return (first.require_probs(self.name).double() - second.require_probs(self.name)).abs().sum(1).sqrt()
 
@@ -206,10 +220,17 @@ class OfClasses(Metric):
         self.positive(pool)
 
 
+def gradient(function: Callable[[Tensor], Tensor], point: Tensor) -> tuple[Tensor, Tensor]:
+    """A function's value and its gradient, which is 0 where it is undefined; in any of torch's modes."""
+    with torch.inference_mode(False), torch.enable_grad():
+        value = function(free := point.clone().requires_grad_())
+        return value.detach(), torch.autograd.grad(value, free)[0].nan_to_num(0, 0, 0)
+
+
 def totals(weights: Tensor, codes: Tensor, count: int) -> Tensor:
     """(..., count) the sum of the (..., n) `weights` for each of the (n,) `codes`."""
     by_row = weights.movedim(-1, 0)  # whole rows of replicates add quickest
-    return by_row.new_zeros(count, *by_row.shape[1:]).index_add(0, codes, by_row).movedim(0, -1)
+    return by_row.new_zeros(count, *by_row.shape[1:]).index_add_(0, codes, by_row).movedim(0, -1)
 
 
 def members(pool: Pool, labels: Tensor, code: int) -> Tensor:

@@ -16,7 +16,7 @@ class CalibrationError(Metric):
     def check(self, pool: Pool) -> None:
         super().check(pool)
         if pool.confidence is None:
-            pool.require_probs(self.name)
+            pool.check_probs(self.name)
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         sure = confidence(pool, rows)
@@ -27,11 +27,11 @@ class CalibrationError(Metric):
         return totals(weights * gaps, bins, BINS).abs().sum(-1) / weights.sum(-1)
 
 
-def confidence(pool: Pool, rows: Tensor) -> Tensor:
+def confidence(pool: Pool, rows: Tensor, purpose: str = "calibration") -> Tensor:
     """(n,) float64 probability that the model gives to its own prediction."""
-    if pool.probs is None and pool.confidence is not None:
+    if pool.class_scores is None and pool.confidence is not None:
         return pool.confidence[rows]
-    return pool.require_probs("calibration")[rows, pool.predictions[rows]].double()
+    return pool.require_probs(purpose, rows, pool.predictions[rows]).double()
 
 
 def binned(probabilities: Tensor) -> Tensor:

@@ -38,13 +38,13 @@ class TopK(Loss):
         self.k, self.name = k, f"top_{k}"
 
     def check(self, pool: Pool) -> None:
-        classes = pool.require_probs(self.name).shape[1]
+        classes = pool.check_probs(self.name).shape[1]
         super().check(pool)
         if not 0 < self.k < classes:
             raise InputError(f"{self.name} needs a k from 1 to {classes - 1}, with {classes} classes")
 
     def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
-        return (self._top(pool.require_probs(self.name)[rows]) == labels[:, None]).any(1).double()
+        return (self._top(pool.require_probs(self.name, rows)) == labels[:, None]).any(1).double()
 
     def distance(self, first: Pool, second: Pool) -> Tensor:
         both = first.require_probs(self.name), second.require_probs(self.name)
@@ -63,7 +63,7 @@ class ScoringRule(Loss):
     greater_is_better = False
 
     def check(self, pool: Pool) -> None:
-        pool.require_probs(self.name)
+        pool.check_probs(self.name)
         super().check(pool)
 
 
@@ -73,7 +73,7 @@ class CrossEntropy(ScoringRule):
     name, bounds = "cross_entropy", (0.0, math.inf)
 
     def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
-        given = pool.require_probs(self.name)[rows, labels]
+        given = pool.require_probs(self.name, rows, labels)
         tiny = torch.finfo(given.dtype).eps
         return -given.double().clamp(tiny, 1 - tiny).log()
 
@@ -84,6 +84,6 @@ class Brier(ScoringRule):
     name, bounds = "brier", (0.0, 2.0)
 
     def losses(self, pool: Pool, rows: Tensor, labels: Tensor) -> Tensor:
-        probs = pool.require_probs(self.name)[rows].double()
+        probs = pool.require_probs(self.name, rows).double()
         distance = (probs.square().sum(1) - 2 * probs.gather(1, labels[:, None])[:, 0] + 1).clamp(0, 2)
         return distance / 2 if probs.shape[1] == 2 else distance

@@ -1,7 +1,10 @@
 """Scores of a confusion matrix. Each is scikit-learn's."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -12,32 +15,49 @@ PRECISION_WEIGHT = {"precision": 1.0, "recall": 0.0, "f1": 0.5}
 
 
 class Outcomes(NamedTuple):
-    """Each row's predicted and true class, (n,) places among `classes`; or with none, (n, C) flags."""
+    """The hits, the predictions and the labels, each as a pair: places among the rows, and classes.
 
-    said: Tensor
-    true: Tensor
-    classes: int = 0
+    Attributes:
+        classes: how many there are. Of one class a row, only those that are met are numbered.
+        fixed: whether every class counts, met or not.
+    """
 
-    def counts(self, weights: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    entries: list[tuple[Tensor | slice, Tensor]]
+    classes: int
+    fixed: bool
+
+    def counts(self, weights: Tensor) -> Iterator[Tensor]:
         """(..., C) the weight of each class's hits, predictions and labels."""
-        said, true, classes = self
-        if not classes:
-            return weights @ (said * true), weights @ said, weights @ true
-        hits = totals(weights, said.where(said == true, classes), classes + 1)[..., :classes]
-        return hits, totals(weights, said, classes), totals(weights, true, classes)
+        by_row = weights.movedim(-1, 0)
+        return (totals(by_row[rows].movedim(0, -1), codes, self.classes) for rows, codes in self.entries)
 
 
 class OfConfusion(Metric):
     greater_is_better = smooth = True
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Outcomes:
-        said = pool.predictions[rows]
+        said = (pool.derived(_flags) if pool.multilabel else pool.predictions).index_select(0, rows)
         if (positive := self.positive(pool)) is not None:
             said, labels = (members(pool, codes, positive)[:, None] for codes in (said, labels))
         if said.ndim == 2:
-            return Outcomes(said.double(), labels.double())
-        met, places = torch.stack([said, labels]).unique(return_inverse=True)
-        return Outcomes(places[0], places[1], len(met))
+            true = labels.bool()
+            return Outcomes([_set(said & true), _set(said), _set(true)], said.shape[1], True)
+        places, met = pd.factorize(torch.cat([said, labels]).numpy(), sort=True)
+        said, true = torch.from_numpy(places).view(2, len(rows))
+        hits = (said == true).nonzero()[:, 0]
+        return Outcomes([(hits, said[hits]), (slice(None), said), (slice(None), true)], len(met), False)
+
+
+def _flags(pool: Pool) -> Tensor:
+    return pool.predictions.bool()
+
+
+def _set(flags: Tensor) -> tuple[Tensor, Tensor]:
+    """The rows and the columns at which (n, C) `flags` are set. NumPy finds them far faster than torch."""
+    places = np.flatnonzero(flags.numpy())
+    rows = places // flags.shape[1]
+    places -= rows * flags.shape[1]
+    return torch.from_numpy(rows), torch.from_numpy(places)
 
 
 class PrecisionRecallF1(OfClasses, OfConfusion):
@@ -48,10 +68,7 @@ class PrecisionRecallF1(OfClasses, OfConfusion):
         whole = torch.lerp(true, said, PRECISION_WEIGHT[self.kind])
         if self.average in (None, "micro"):
             return share(hits.sum(-1), whole.sum(-1))
-        # Of one class a row, the classes that count are those predicted or true somewhere.
-        counted = (
-            true if self.average == "weighted" else ((said + true > 0) | (not statistics.classes)).double()
-        )
+        counted = true if self.average == "weighted" else ((said + true > 0) | statistics.fixed).double()
         return share((share(hits, whole, 0) * counted).sum(-1), counted.sum(-1))
 
 

@@ -42,7 +42,7 @@ class LossFunction(Loss):
 
     def check(self, pool: Pool) -> None:
         """Trials show a misshapen or an ambiguous function before a label is spent."""
-        if pool.probs is not None:
+        if pool.class_scores is not None:
             refuse_logit_loss(self.function)
         if self._by_value and _values(pool) is None:
             raise InputError("classes='value' needs a pool whose classes are numbers")
@@ -83,9 +83,10 @@ class LossFunction(Loss):
             return False
 
     def _call(self, pool: Pool, rows: Tensor, labels: Tensor, by_value: bool) -> Tensor:
-        outputs = take(pool.predictions if pool.probs is None else pool.probs, rows)
+        plain = pool.class_scores is None
+        outputs = take(pool.predictions, rows) if plain else pool.require_probs(self.name, rows)
         if by_value and (values := _values(pool)) is not None:
-            outputs, labels = values[outputs] if pool.probs is None else outputs, values[labels]
+            outputs, labels = values[outputs] if plain else outputs, values[labels]
         losses = (
             as_tensor(self.function(outputs, take(labels, torch.arange(len(labels)))), self.name)
             .cpu()

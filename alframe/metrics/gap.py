@@ -39,6 +39,10 @@ class Gap(Metric):
         first, second = (self.metric.reduce(part, weights) for part in statistics)
         return first - second
 
+    def influence(self, pool: Pool, rows: Tensor, labels: Labels, weights: Tensor) -> Tensor:
+        first, second = (self.metric.influence(model, rows, labels, weights) for model in self.models[:2])
+        return first - second
+
     def space(self, pool: Pool) -> LabelSpace:
         return self.metric.space(pool)
 

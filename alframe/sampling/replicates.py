@@ -24,13 +24,13 @@ def replicate_weights(
         shapes = unsampled[rows] / total * max(total * (1 - 1 / len(rows)) - 1, 0.1)
         parts = _variates(shapes, count, generator)
         parts *= free[rows, None]
-        found[rows] = parts * (free[rows].sum() / parts.sum(0))
+        found[rows] = np.multiply(parts, free[rows].sum() / parts.sum(0), out=parts)
     return found
 
 
 def _variates(shapes: np.ndarray, count: int, generator: np.random.Generator) -> np.ndarray:
     """(m, count) gamma variates over their `shapes`. Tables are quicker, but miss a small shape's tail."""
-    if np.median(shapes) < 0.1:
+    if np.count_nonzero(shapes < 0.1) > len(shapes) / 2:
         return (generator.standard_gamma(shapes[:, None], (len(shapes), count)) + 1e-300) / shapes[:, None]
     grid, places = np.unique(np.rint(32 * np.log(shapes.clip(min=0.01))), return_inverse=True)
     levels = generator.integers(LEVELS, size=(len(shapes), count), dtype=np.int16)

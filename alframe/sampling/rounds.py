@@ -6,7 +6,9 @@ is certain, out of reach, or as likely as the rest of its round. Any budget is a
 so a top-up gives what the larger budget would have.
 """
 
+import itertools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -30,14 +32,16 @@ def floored(sizes: np.ndarray, floor: np.ndarray | float, counts: np.ndarray | N
     """
     if not sizes.any():
         return np.ones_like(sizes * floor)
-    sizes = sizes / sizes.max()
-    shares = np.full(len(sizes), 1 / len(sizes)) if counts is None else counts / counts.sum()
-    scale = np.full(np.shape(floor), 1 / (shares @ sizes))
+    sizes, shares = sizes / sizes.max(), None if counts is None else counts[:, None] / counts.sum()
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return values.mean(-1, keepdims=True) if shares is None else values @ shares
+
+    scale = 1 / mean(sizes)
     for _ in range(6):  # Newton's method, on a convex and piecewise linear function
-        above = (scale * sizes > floor) * shares
-        scale = ((1 - floor * (1 - above.sum(-1, keepdims=True)))[..., 0] / (above @ sizes)).reshape(
-            scale.shape
-        )
+        above = sizes > floor / scale
+        if np.array_equal(scale, scale := (1 - floor * (1 - mean(above))) / mean(above * sizes)):
+            break
     return np.maximum(scale * sizes, floor)
 
 
@@ -61,15 +65,19 @@ def schedule(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return (np.concatenate(times) / len(counts)).astype(np.int32)
 
 
-def lattice(count: int, start: float) -> np.ndarray:
-    """A permutation of range(count) in which every run of entries is evenly spread.
+def lattice(count: Any, start: Any, steps: np.ndarray | None = None) -> np.ndarray:
+    """A permutation of range(count) in which every run of entries is evenly spread; or those at `steps`.
 
-    If `start` is uniform on [0, 1), each entry is uniform too, which is all that unbiasedness needs.
+    If `start` is uniform on [0, 1), each entry is uniform too, which is all that unbiasedness needs. With
+    `steps`, the other two may be arrays of their shape.
     """
-    stride = round(GOLDEN * count)
-    while math.gcd(stride, count) != 1:
-        stride += 1
-    return (np.arange(count) * stride + int(start * count)) % count
+    stride = _stride(count) if steps is None else np.vectorize(_stride, [int])(count)
+    entries = (np.arange(count) if steps is None else steps) * stride + np.int64(start * count)
+    return entries - entries // count * count  # NumPy divides by one number far faster than it takes a rest
+
+
+def _stride(count: int) -> int:
+    return next(one for one in itertools.count(round(GOLDEN * count)) if math.gcd(one, count) == 1)
 
 
 def sequence(rounds: np.ndarray, start: int, end: int, turn: float) -> np.ndarray:
@@ -88,4 +96,4 @@ def inclusion_probs(rounds: np.ndarray, counts: np.ndarray, budget: int) -> np.n
     """The probability that a row of each stratum is among the first `budget`."""
     sizes = np.bincount(rounds)
     drawn = ((budget - sizes.cumsum() + sizes) / np.maximum(sizes, 1)).clip(0, 1)
-    return np.add.reduceat(drawn[rounds], counts.cumsum() - counts) / counts
+    return np.add.reduceat(drawn.take(rounds), counts.cumsum() - counts) / counts

@@ -1,9 +1,14 @@
 """A feature map of cheap scores, whose inner product is the prior covariance of the rows' labels."""
 
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
 import numpy as np
-import scipy  # loads scipy.stats, which is slow to import, on first use
+import torch
 
 from alframe.progress import progress
+from alframe.stats.ranks import Ranks
+from alframe.stats.spectrum import left_singular
 
 # The map's widths bound its cost. They and the kernels' shares of the variance are choices, not derived:
 # scripts/bench_proxies.py and scripts/check_proxies.py measure what they give.
@@ -12,7 +17,7 @@ LANDMARKS = 256
 WAVES = 128
 ORDER_SHARE = 0.1  # of the prior variance, for the rows' order in the pool
 FITTED_ROWS = 4096  # that the principal axes are taken from
-KEPT_CELLS = 1 << 24  # 64 MB of features; a larger table is recomputed for the rows in question
+BLOCK_ROWS = 1024  # whose features stay in cache
 
 
 class ProxyFeatures:
@@ -21,80 +26,98 @@ class ProxyFeatures:
     The kernel is a linear one, plus an RBF of the proxies' ranks, plus one of the rows' places. The last is
     there because files tend to be sorted by source or subject. No proxy's scale or direction matters.
 
+    It is linear in centred ranks, which no outlier sways, and in standard scores, which keep a straight line
+    straight. A gap gets the mean, and a column that says where the gaps are. Only the ranks are kept for
+    every row; all else is computed for the rows in question.
+
     Args:
-        proxies: (N, k), with NaN where missing.
+        tables: of shape (N, k), side by side, with NaN where missing.
 
     Attributes:
         score: (N,) the ranks' first principal component, which rises with most proxies.
     """
 
-    def __init__(self, proxies: np.ndarray) -> None:
-        self.size = len(proxies)
-        step = -(-self.size // FITTED_ROWS)
-        ranks, values = _columns(proxies)
-        self._ranks, self._values = _components(ranks, step), _components(values, step)
+    def __init__(self, tables: Sequence[np.ndarray]) -> None:
+        self._tables, self.size = tables, len(tables[0])
+        self._ranks, (graded, counts, self._scale, self._mean, self._std) = _summarised(tables)
+        self._graded = graded.astype(int)
+        fitted = np.arange(self.size)[:: -(-self.size // FITTED_ROWS)]
+        squares = np.einsum("ij,ij->i", self._ranks, self._ranks).sum()
+        self._rank_axes = _axes(self._ranks[:, fitted].T, squares / self.size)
+        self._value_axes = _axes(self._values(fitted), counts.sum() / self.size)
         self.score = np.zeros(self.size)
-        if ranks.size:
-            self.score += np.copysign(1, self._ranks[:, 0] @ ranks.sum(1)) * self._ranks[:, 0]
+        if len(self._ranks):
+            first = self._rank_axes[:, 0] @ self._ranks
+            self.score += np.copysign(1, first @ self._ranks.sum(0)) * first
         spread = np.linspace(0, self.size - 1, LANDMARKS).astype(int)
-        self._landmarks = self._ranks[self.score.argsort(stable=True)[spread]]
+        self._landmarks = self._components(Ranks.of(self.score).order[spread])
         # Nystrom's map (Williams and Seeger 2001).
         spectrum, vectors = np.linalg.eigh(self._rbf(self._landmarks).astype(np.float64))
         self._nystrom = (vectors[:, spectrum > 1e-2] / np.sqrt(spectrum[spectrum > 1e-2])).astype(np.float32)
-
-        width = self._map(np.arange(1)).shape[1]
-        blocks = np.array_split(np.arange(self.size), -(-self.size * width // KEPT_CELLS))
-        self._table = self._map(blocks[0]) if len(blocks) == 1 else None
-        sums = [self._raw(rows).sum(0, dtype=np.float64) for rows in progress(blocks, "proxies", leave=False)]
-        self._mean = np.sum(sums, 0) / self.size
+        starts = progress(range(0, self.size, BLOCK_ROWS), "proxies", leave=False)
+        sums = [self._rbf(self._components(slice(start, start + BLOCK_ROWS))).sum(0) for start in starts]
+        self._mean_rbf = (np.sum(sums, 0, np.float64) / self.size).astype(np.float32)
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:
         """(n, d) float32 features, whose mean over the pool is 0 and whose variances sum to about 1."""
-        return self._raw(rows) - self._mean.astype(np.float32)
-
-    def _raw(self, rows: np.ndarray) -> np.ndarray:
-        return self._map(rows) if self._table is None else self._table[rows]
-
-    def _map(self, rows: np.ndarray) -> np.ndarray:
-        waves = np.arange(1, WAVES + 1, dtype=np.float32)
+        waves = np.arange(1, min(WAVES, self.size) + 1, dtype=np.float32)  # each adds up to 0 over the pool
         power = waves**-0.5 * (2 * ORDER_SHARE / (waves**-0.5).sum())
-        angles = ((rows + 0.5) * np.pi / self.size).astype(np.float32)
-        linear = np.hstack([self._ranks[rows], self._values[rows]])
-        linear *= (0.3 if self._values.size else 0.6) ** 0.5
-        smooth = self._rbf(self._ranks[rows]) @ self._nystrom * 0.6**0.5
+        angles, ranks = ((rows + 0.5) * np.pi / self.size).astype(np.float32), self._components(rows)
+        linear = np.hstack([ranks, self._values(rows) @ self._value_axes])
+        linear *= (0.3 if self._value_axes.size else 0.6) ** 0.5
+        smooth = (self._rbf(ranks) - self._mean_rbf) @ self._nystrom * 0.6**0.5
         return np.hstack([linear, smooth, np.cos(angles[:, None] * waves) * np.sqrt(power)])
 
+    def _components(self, rows: np.ndarray | slice) -> np.ndarray:
+        return self._ranks[:, rows].T @ self._rank_axes
+
+    def _values(self, rows: np.ndarray) -> np.ndarray:
+        given = np.hstack([table[rows] for table in self._tables])[:, self._graded]
+        return np.nan_to_num((given / self._scale - self._mean) / self._std).astype(np.float32)
+
     def _rbf(self, ranks: np.ndarray) -> np.ndarray:
-        halves = np.square(ranks).sum(1)[:, None] / 2 + np.square(self._landmarks).sum(1) / 2
-        return np.exp(ranks @ self._landmarks.T - halves)
+        found = ranks @ self._landmarks.T
+        found -= np.square(self._landmarks).sum(1) / 2
+        found -= np.einsum("ij,ij->i", ranks, ranks)[:, None] / 2
+        return np.exp(found, out=found)
 
 
-def _columns(proxies: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centred ranks, which no outlier sways, and standard scores, which keep a straight line straight.
+def _columns(table: np.ndarray) -> Iterator[np.ndarray]:
+    """Each column, contiguous. Those that share a cache line are read together."""
+    for start in range(0, table.shape[1], 16):
+        yield from torch.from_numpy(table[:, start : start + 16]).contiguous().T.contiguous().numpy()
 
-    A gap gets the mean, and a column that says where the gaps are.
-    """
-    ranks, values = [], []
-    for column in proxies.T:
+
+def _summarised(tables: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """(r, N) ranks and gaps; and (5, v) the place, count, scale, mean and deviation of each graded column."""
+    # Pages that no column is written to cost no memory.
+    ranks, filled, graded = (
+        np.empty((2 * sum(table.shape[1] for table in tables), len(tables[0])), np.float32),
+        0,
+        [],
+    )
+    for place, column in enumerate(chain.from_iterable(map(_columns, tables))):
         known = ~np.isnan(column)
-        if known.any() and not known.all():
-            ranks.append((known - known.mean()) / 2)
-        given = column[known]
-        if not given.size or (least := given.min()) == (most := given.max()):
-            continue
-        ranks.append(np.zeros(len(column), dtype=np.float32))
-        ranks[-1][known] = (scipy.stats.rankdata(given) - 0.5) / len(given) - 0.5
-        if ((least < given) & (given < most)).any():
-            given = given / max(-least, most)
-            values.append(np.zeros(len(column), dtype=np.float32))
-            values[-1][known] = (given - given.mean()) / given.std()
-    ranked, standard = (np.array(part, np.float32).reshape(-1, len(proxies)).T for part in (ranks, values))
-    return ranked, standard
+        whole = known.all()
+        if known.any() and not whole:
+            ranks[filled], filled = (known - known.mean()) / 2, filled + 1
+        order = Ranks.of(given := column if whole else column[known])
+        if (distinct := np.count_nonzero(order.steps) - 1) > 1:
+            ranks[filled, ~known], ranks[filled, slice(None) if whole else known] = (
+                0,
+                order.mid().numpy() - 0.5,
+            )
+            filled += 1
+        if distinct > 2:
+            scale = np.abs(given[order.order[[0, -1]]]).max()  # so that no square overflows
+            given = np.divide(given, scale, dtype=np.float64)
+            graded.append((place, len(given), scale, given.mean(), given.std()))
+    return ranks[:filled], np.reshape(graded, (-1, 5)).T
 
 
-def _components(columns: np.ndarray, step: int) -> np.ndarray:
-    """The leading principal components of centred columns, largest first, with a total variance of 1."""
-    if not columns.size:
-        return columns
-    _, _, axes = np.linalg.svd(columns[::step], full_matrices=False)
-    return columns @ axes[:COMPONENTS].T / np.sqrt(np.square(columns).sum() / len(columns))
+def _axes(rows: np.ndarray, variance: float) -> np.ndarray:
+    """The leading principal axes of centred `rows`, largest first, scaled to make a total `variance` 1."""
+    if not rows.size:
+        return np.zeros((0, 0), np.float32)
+    axes = left_singular(rows.T / np.sqrt(variance, dtype=np.float64))[0][:, ::-1]
+    return (axes[:, :COMPONENTS] / np.sqrt(variance)).astype(np.float32)

@@ -38,41 +38,33 @@ class BalancedHerding(Stratified):
         super().__init__("neyman" if weighted else "proportional", STRATA, spread)
 
     def arrange(
-        self, task: Task, strata: list[Tensor], first: np.ndarray, generator: torch.Generator
-    ) -> Tensor:
-        lines = [rows.numpy() for rows in strata]
+        self, task: Task, order: np.ndarray, counts: np.ndarray, first: np.ndarray, generator: torch.Generator
+    ) -> np.ndarray:
+        starts, (offering, resuming) = counts.cumsum() - counts, uniform(generator, 2, len(counts)).numpy()
+        lines = np.split(order, starts[1:])
         if task.by_class:
             # In 16 bits NumPy sorts by radix. Classes that wrap round merely share a place.
             classes = task.pool.predictions.numpy().astype(np.uint16)
-            lines = [rows[classes[rows].argsort(stable=True)] for rows in lines]
-        order, counts = np.concatenate(lines), np.array([len(rows) for rows in lines])
-        starts, (offering, resuming) = counts.cumsum() - counts, uniform(generator, 2, len(lines)).tolist()
-        stratum = starts.searchsorted(first, side="right") - 1
+            lines = [rows.take(classes.take(rows).argsort(stable=True)) for rows in lines]
+        order, stratum = np.concatenate(lines), starts.searchsorted(first, side="right") - 1
         # Up to here, every hand is sure to find a row that it does not hold yet.
         dealt = first - starts[stratum] <= np.minimum(counts[stratum] // 4, self.hands // 2)
         first, stratum = first[dealt], stratum[dealt, None]
         steps = (first[:, None] - starts[stratum]) * self.hands + np.arange(self.hands)
-        spread = np.concatenate(
-            [start + lattice(*one) for start, *one in zip(starts, counts, offering, strict=True)]
-        )
-        offered, candidates = np.unique(
-            spread[starts[stratum] + steps % counts[stratum]], return_inverse=True
-        )
-        weights = torch.from_numpy(counts.repeat(counts)[offered] / counts.mean()).float()
-        embedding = self.embed(task, torch.from_numpy(order[offered]), weights, generator).numpy()
-        hand = offered[
-            deal(candidates, embedding)[:, int(torch.randint(self.hands, (), generator=generator))]
-        ]
-        left, places = np.ones(len(order), bool), np.full(len(order), -1)
-        left[hand], places[first] = False, hand
-        rest = np.split(np.flatnonzero(left), np.add.reduceat(left, starts, dtype=np.int64).cumsum()[:-1])
-        places[places < 0] = np.concatenate(
-            [
-                part[lattice(len(part), start)] if len(part) else part
-                for part, start in zip(rest, resuming, strict=True)
-            ]
-        )
-        return torch.from_numpy(order[places])
+        spread = starts[stratum] + lattice(counts[stratum], offering[stratum], steps)
+        offered, candidates = np.unique(spread, return_inverse=True)
+        weights = torch.from_numpy(counts[starts.searchsorted(offered, side="right") - 1] / counts.mean())
+        embedding = self.embed(task, torch.from_numpy(order[offered]), weights.float(), generator).numpy()
+        lot = int(torch.randint(self.hands, (), generator=generator))
+        hand = offered[deal(candidates, embedding)[:, lot]]
+        left, empty, arranged = np.ones(len(order), bool), np.ones(len(order), bool), np.empty_like(order)
+        left[hand], empty[first], arranged[first] = False, False, order[hand]
+        for start, end, turn in zip(
+            starts.tolist(), counts.cumsum().tolist(), resuming.tolist(), strict=True
+        ):
+            if len(rest := order[start:end][left[start:end]]):
+                arranged[start:end][empty[start:end]] = rest.take(lattice(len(rest), turn))
+        return arranged
 
     def embed(self, task: Task, rows: Tensor, weights: Tensor, generator: torch.Generator) -> Tensor:
         """The kernel's feature map: what a row could add to the estimate, if its loss is as guessed."""
@@ -82,11 +74,11 @@ class BalancedHerding(Stratified):
         power = 1 if task.metric.models and not task.metric.linear else 2
         scale = weights * torch.from_numpy(floored(surrogate.std[rows].numpy(), 0.45)).float() ** power
         parts = []
-        if pool.probs is not None:
-            parts.append(_narrow(pool.probs[rows].float(), generator))
+        if pool.class_scores is not None:
+            parts.append(_narrow(pool.require_probs("herding", rows).float(), generator))
         if task.by_class:
-            _, classes = pool.predictions[rows].unique(return_inverse=True)
-            parts.append(_narrow(torch.eye(int(classes.max()) + 1, dtype=torch.float32), generator)[classes])
+            met, classes = np.unique(pool.predictions[rows].numpy(), return_inverse=True)
+            parts.append(_narrow(torch.eye(len(met), dtype=torch.float32), generator)[classes])
         if pool.features is not None:
             parts.append(_fourier(pool.features[rows].cpu().double(), generator))
         if pool.proxies is not None:

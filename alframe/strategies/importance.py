@@ -7,6 +7,7 @@ from alframe.core import Draw, History, Query, QueryStrategy, Task
 from alframe.errors import InputError
 from alframe.randomness import uniform
 from alframe.sampling.rounds import floored
+from alframe.stats.ranks import Ranks
 
 FLOOR = 0.45  # no weight is then much over twice a random sample's, which bounds what a bad guess can cost
 
@@ -55,4 +56,6 @@ def race(probs: Tensor, generator: torch.Generator, count: int | None = None) ->
     """Exponential clocks with these rates ring in the order of draws without replacement."""
     times = uniform(generator, len(probs)).neg_().log1p_().neg_()
     keys = torch.where(probs > 0, -probs / times, times)
-    return keys.argsort() if count is None else keys.topk(count, largest=False).indices
+    return (
+        torch.from_numpy(Ranks.of(keys).order) if count is None else keys.topk(count, largest=False).indices
+    )

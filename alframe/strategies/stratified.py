@@ -20,7 +20,6 @@ from alframe.sampling.rounds import (
     schedule,
     sequence,
 )
-from alframe.stats.ranks import shuffled_argsort
 from alframe.tensors import as_array
 
 LEAST_ROWS = 4  # in the average stratum; with fewer, strata cannot differ in size
@@ -47,17 +46,17 @@ class Stratified(QueryStrategy):
 
     def select(self, task: Task, history: History, count: int, generator: torch.Generator) -> Query:
         state = history.state or self.plan(task, generator)
-        order, counts, turn = state["order"], state["counts"].numpy(), float(state["turn"])
+        order, counts, turn = state["order"].numpy(), state["counts"].numpy(), float(state["turn"])
         rounds = state["rounds"].numpy() if "rounds" in state else _level_rounds(counts)
         # The rows past the strata are drawn only once those are spent.
         useful, start, end = len(rounds), len(history), len(history) + count
         places = np.r_[sequence(rounds, start, end, turn), max(start, useful) : end].astype(np.int64)
-        probs = torch.full((len(order),), end / len(order), dtype=torch.float64)
+        probs = np.full(len(order), end / len(order))
         if "self_weighting" not in state:
-            probs[order[:useful]] = torch.from_numpy(inclusion_probs(rounds, counts, end).repeat(counts))
+            probs[order[:useful]] = inclusion_probs(rounds, counts, end).repeat(counts)
             probs[order[useful:]] = max(end - useful, 0) / max(len(order) - useful, 1)
         strata = torch.from_numpy(counts.cumsum().searchsorted(places, side="right"))
-        return Query(order[places], probabilities=probs, state=state, strata=strata)
+        return Query(torch.from_numpy(order[places]), None, torch.from_numpy(probs), state, strata=strata)
 
     def within(self, rows: Tensor) -> Self:
         part = copy.copy(self)
@@ -66,41 +65,38 @@ class Stratified(QueryStrategy):
         return part
 
     def arrange(
-        self, task: Task, strata: list[Tensor], first: np.ndarray, generator: torch.Generator
-    ) -> Tensor:
-        """The strata end to end, each in the order to draw it. Each place is equally likely for each row.
+        self, task: Task, order: np.ndarray, counts: np.ndarray, first: np.ndarray, generator: torch.Generator
+    ) -> np.ndarray:
+        """Each stratum in the order to draw it. Each place is equally likely for each of its rows.
 
-        `first` holds the places that will be drawn first, in that order.
+        Args:
+            order: the rows of strata of `counts`, end to end.
+            first: the places that will be drawn first, in that order.
         """
-        return torch.cat([rows[torch.randperm(len(rows), generator=generator)] for rows in strata])
+        strata = np.split(order, counts.cumsum()[:-1])
+        return np.concatenate([_shuffled(rows, generator) for rows in strata])
 
     def plan(self, task: Task, generator: torch.Generator) -> dict[str, Tensor]:
         surrogate, size = task.surrogate, len(task.pool)
-        order, turn = shuffled_argsort(surrogate.score, generator), uniform(generator)
-        sizes, last = np.ones(size), torch.zeros(size, dtype=torch.bool)
+        order, turn = surrogate.ranks.shuffled(generator), uniform(generator)
+        weighted = self.weighted and bool(surrogate.matters.any())
+        rest, last = order[:0], ~surrogate.matters.numpy() if weighted else np.zeros(size, bool)
         if self_weighting := not self.weighted and self.spread is None:
             # Strata of one size give every row the same chance, if chance says which rows are left over.
-            last[torch.randperm(size, generator=generator)[: size % self._strata_for(size)]] = True
-        elif self.weighted and surrogate.matters.any():
-            sizes, last = surrogate.std.numpy(), ~surrogate.matters
-        order, rest = order[~last[order]], order[last[order]]
-        masses = np.zeros(size)
-        masses[order.numpy()] = floored(sizes[order.numpy()], least_share(0))
-        groups = (
-            self._groups(task, order, masses)
-            if self.spread is not None
-            else [(order, self._strata_for(size if self_weighting else len(order)))]
-        )
-        strata = [
-            part
-            for rows, count in groups
-            for part in rows.split(equal_mass_counts(masses[rows.numpy()], count).tolist())
-        ]
-        order, counts = torch.cat(strata), np.array([len(rows) for rows in strata])
-        rounds = schedule(counts, np.add.reduceat(sizes[order.numpy()], counts.cumsum() - counts) / counts)
-        order = self.arrange(task, strata, sequence(rounds, 0, self.herded, float(turn)), generator)
+            last[_shuffled(np.arange(size), generator)[: size % self._strata_for(size)]] = True
+        if last.any():
+            order, rest = order[~last[order]], order[last[order]]
+        sizes = surrogate.std.numpy().take(order) if weighted else np.ones(len(order))
+        masses = floored(sizes, least_share(0))
+        if self.spread is None:
+            counts = equal_mass_counts(masses, self._strata_for(size if self_weighting else len(order)))
+        else:
+            places, counts = self._by_group(task, order, masses)
+            order, sizes = order[places], sizes[places]
+        rounds = schedule(counts, np.add.reduceat(sizes, counts.cumsum() - counts) / counts)
+        order = self.arrange(task, order, counts, sequence(rounds, 0, self.herded, float(turn)), generator)
         return {
-            "order": torch.cat([order, rest[torch.randperm(len(rest), generator=generator)]]),
+            "order": torch.from_numpy(np.concatenate([order, _shuffled(rest, generator)])),
             "counts": torch.from_numpy(counts),
             "rounds": torch.from_numpy(rounds),
             "turn": turn,
@@ -109,16 +105,20 @@ class Stratified(QueryStrategy):
     def _strata_for(self, rows: int) -> int:
         return min(self.strata, math.ceil(rows / LEAST_ROWS))
 
-    def _groups(self, task: Task, order: Tensor, masses: np.ndarray) -> list[tuple[Tensor, int]]:
-        """The sorted rows of each group, with its number of strata."""
-        codes, _ = group_codes(self.spread, task.pool)
-        counts = codes[order].bincount()
-        groups = order[codes[order].argsort(stable=True)].split(counts[counts > 0].tolist())
+    def _by_group(self, task: Task, order: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The places in `order`, one group after another; and the counts of the strata that they form."""
+        codes = group_codes(self.spread, task.pool)[0].numpy()[order]
         if not task.surrogate.matters.any():
             raise InputError("no label can change this metric, so there is no budget to spread")
-        shares = [(masses[rows.numpy()].sum() / masses.sum() + 1 / len(groups)) / 2 for rows in groups]
+        places, rows = codes.argsort(stable=True), np.bincount(codes)
+        groups, total = np.split(masses[places], rows[rows > 0].cumsum()[:-1]), masses.sum()
         strata = max(self.strata, 4 * len(groups))
-        return [(rows, round(share * strata)) for rows, share in zip(groups, shares, strict=True)]
+        counts = (round((group.sum() / total + 1 / len(groups)) / 2 * strata) for group in groups)
+        return places, np.concatenate(list(map(equal_mass_counts, groups, counts)))
+
+
+def _shuffled(rows: np.ndarray, generator: torch.Generator) -> np.ndarray:
+    return rows[torch.randperm(len(rows), generator=generator).numpy()]
 
 
 def _level_rounds(counts: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from alframe.core.history import PLANNED
 from alframe.data.moving import moved
 from alframe.randomness import uniform
 from alframe.sampling.waves import Wave, next_wave, systematic
-from alframe.stats.ranks import shuffled_argsort
 
 FOCUS = 0.1  # the share of all labels that is meant for `focus`
 ROWS_A_CLASS = 4  # in a wave, from which on it is balanced by class before it is by score
@@ -98,7 +97,7 @@ def _next_stratum(history: History) -> int:
 
 def _line(task: Task, count: int, generator: torch.Generator) -> Tensor:
     """The rows in an order in which neighbours have like losses."""
-    order = shuffled_argsort(task.surrogate.score, generator)
+    order = torch.from_numpy(task.surrogate.ranks.shuffled(generator))
     if not task.by_class:
         return order
     met, classes = task.pool.predictions[order].unique(return_inverse=True)

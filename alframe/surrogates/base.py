@@ -4,18 +4,20 @@ import copy
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.data.sample import Labels
 from alframe.metrics import Metric
+from alframe.stats.ranks import Ranks
 
 
 class Surrogate:
     """A guess at each row's loss, or at its influence on the metric. A poor one costs labels, and no bias.
 
-    Each property is an (N,) float64 tensor, computed when it is first read. This base goes by a regression
+    Each guess is an (N,) float64 tensor, computed when it is first read. This base goes by a regression
     model's `uncertainty`, and without one takes all rows to be equally hard.
     """
 
@@ -29,6 +31,11 @@ class Surrogate:
         said = self.pool.predictions if self.pool.predicts and not self.pool.multilabel else None
         known = (self.pool.uncertainty, said, self.pool.confidence, self.control)
         return next(column for column in known if isinstance(column, Tensor)).double()
+
+    @cached_property
+    def ranks(self) -> Ranks:
+        """The sorted `score`, which every draw on this surrogate shares."""
+        return Ranks.of(self.score)
 
     @cached_property
     def mean(self) -> Tensor:
@@ -86,9 +93,9 @@ def influence_std(metric: Metric, pool: Pool, error_prob: Tensor, wrong_labels: 
     The influences are taken on an imagined pool, where each row is wrong with its `error_prob`.
     """
     count = len(wrong_labels)
-    labels = torch.cat([pool.predictions[None], wrong_labels]).flatten(0, 1)
+    labels = torch.from_numpy(np.concatenate([pool.predictions[None], wrong_labels])).flatten(0, 1)
     weights = torch.cat([1 - error_prob, (error_prob / count).repeat(count)])
     found = metric.influence(pool, torch.arange(len(pool)).repeat(count + 1), labels, weights).view(
         count + 1, -1
     )
-    return (found[1:] - found[0]).square().mean(0).sqrt()
+    return found[1:].sub_(found[0]).square_().mean(0).sqrt_()

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from alframe.data import Sample
 from alframe.randomness import make_generator, uniform
+from alframe.stats.ranks import Ranks
 from alframe.surrogates.base import Surrogate, influence_std
 from alframe.surrogates.confidence import deviation
 from alframe.surrogates.mistakes import Mistakes, WrongClass, mistakes_of
@@ -36,7 +37,7 @@ class ClassifierSurrogate(Surrogate):
     @cached_property
     def score(self) -> Tensor:
         score = self.mistakes.score
-        if not isinstance(self.mistakes, WrongClass) or not (cost := self._jump[1]).any():
+        if not isinstance(self.mistakes, WrongClass) or (cost := self._jump[1]).min() == cost.max():
             return score
         if self.metric.linear:
             return score * (cost + cost.mean() / 100)
@@ -46,14 +47,18 @@ class ClassifierSurrogate(Surrogate):
         return (typical / typical.nanmedian()).clamp(min=1).log2().floor().nan_to_num(0, 0)[kind] + score / 2
 
     @cached_property
+    def ranks(self) -> Ranks:
+        return self.mistakes.ranks if self.score is self.mistakes.score else Ranks.of(self.score)
+
+    @cached_property
     def mean(self) -> Tensor:
-        own = 0 * self.error_prob if self._posterior else self.mistakes.predicted.amax(1)
-        return self.control + torch.maximum(self.error_prob, own) * self._jump[0]
+        own = self.error_prob if self._posterior else self.mistakes.predicted.amax(1)
+        return torch.maximum(self.error_prob, own).mul_(self._jump[0]).add_(self.control)
 
     @cached_property
     def std(self) -> Tensor:
-        std = deviation(self.error_prob) * self._jump[1]
-        return std.mean().lerp(std, self.metric.predictable)
+        std = deviation(self.error_prob).mul_(self._jump[1])
+        return std.lerp_(std.mean(), 1 - self.metric.predictable)
 
     @cached_property
     def control(self) -> Tensor:

@@ -8,7 +8,7 @@ from torch.nn.functional import one_hot
 
 from alframe.data.pool import Pool, mass_elsewhere
 from alframe.randomness import make_generator
-from alframe.stats.ranks import rank_span
+from alframe.stats.ranks import Ranks
 from alframe.tensors import row_blocks
 
 COPY_TRUST = 0.6  # a smooth copy knows less than a second model: it helps a rough model, and blurs a good one
@@ -25,7 +25,7 @@ def _pooled(pool: Pool) -> Tensor:
     if pool.multilabel:
         return -(-own).log1p().sum(1).expm1()
     if pool.features is not None:
-        opinion, trust = neighbours_opinion(pool.features, pool.predictions, pool.probs)
+        opinion, trust = neighbours_opinion(pool, pool.features)
         own = merge(own, opinion, COPY_TRUST * trust)
     if pool.helper_probs is not None:
         trust = agreement(pool.helper_probs.argmax(1), pool.predictions)
@@ -33,17 +33,19 @@ def _pooled(pool: Pool) -> Tensor:
     return own
 
 
-def prior_error_prob(predicted: Tensor) -> Tensor:
+def prior_error_prob(predicted: Tensor, ranks: Ranks | None = None) -> Tensor:
     """A cautious chance of error for each row, from its predicted error probability.
 
     Models are over-confident, so most of it comes from the rank of that, on a curve that rises
     with the pool's mean. Rows that tie get more, since a tie hides whatever sets them apart.
     docs/methods.md says how the constants were chosen and checked.
     """
-    below, tied = rank_span(predicted)
-    normal_score = torch.special.ndtri(below.add_(tied, alpha=0.5))
+    middle, tied = (ranks := ranks or Ranks.of(predicted)).spans()
+    normal_score = torch.special.ndtri(middle, out=middle)
     by_rank = normal_score.mul_(2.25).add_(1.1 * math.log(float(predicted.mean()) + 0.01) - 1).sigmoid_()
-    return by_rank.add_(predicted, alpha=0.3).add_(tied, alpha=0.03).add_(0.002).clamp_(max=0.95)
+    return (
+        ranks.unsorted(by_rank.add_(tied, alpha=0.03).add_(0.002)).add_(predicted, alpha=0.3).clamp_(max=0.95)
+    )
 
 
 def prior_miss_prob(predicted: Tensor, positives: int) -> Tensor:
@@ -51,21 +53,21 @@ def prior_miss_prob(predicted: Tensor, positives: int) -> Tensor:
 
     The constants are choices, not derived. They move only the draw and the bias of small cells.
     """
-    below, tied = rank_span(-predicted)
+    middle, tied = (ranks := Ranks.of(-predicted)).spans()
     fade = 4 * len(predicted) / max(positives, float(predicted.sum()), 1)
-    by_rank = 0.3 / ((1 + fade * below) * (1 + fade * (below + tied)))  # the mean of 0.3 / (1 + fade r)^2
-    return (0.5 * predicted + by_rank).clamp(max=0.95)
+    by_rank = 0.3 / ((1 + fade * middle) ** 2 - (fade * tied / 2) ** 2)  # the mean of 0.3 / (1 + fade r)^2
+    return (0.5 * predicted + ranks.unsorted(by_rank)).clamp(max=0.95)
 
 
 def rival_odds(probs: Tensor, predicted: Tensor) -> Tensor:
     """Odds on each class being true when `predicted`, (n, 1), is wrong; tempered for over-confidence."""
-    return (probs.double().sqrt() + 1e-30).scatter_(1, predicted, 0.0)
+    return probs.double().sqrt().add_(1e-30).scatter_(1, predicted, 0.0)
 
 
 def deviation(chance: Tensor) -> Tensor:
     """The standard deviation of an event, which is never trusted to be more likely than not."""
     capped = chance.clamp(max=0.5)
-    return capped.mul_(1 - capped).sqrt_()
+    return capped.addcmul_(capped, capped, value=-1).sqrt_()
 
 
 def merge(own: Tensor, other: Tensor, trust: float) -> Tensor:
@@ -87,13 +89,13 @@ def agreement(votes: Tensor, predictions: Tensor) -> float:
     return (float((votes == predictions).double().mean()) - luck) / max(1 - luck, 1e-12)
 
 
-def neighbours_opinion(features: Tensor, predictions: Tensor, probs: Tensor | None) -> tuple[Tensor, float]:
+def neighbours_opinion(pool: Pool, features: Tensor) -> tuple[Tensor, float]:
     """The error probability of a smooth copy of the model, and how far to trust it.
 
     The copy is a kernel ridge regression from the features to the model's own outputs. Where the
     model departs from it, the model disagrees with what it says of similar rows, and is often wrong.
     """
-    known, predictions = predictions.unique(return_inverse=True)
+    known, predictions = pool.predictions.unique(return_inverse=True)
     sample = torch.randperm(len(features), generator=make_generator(0))[:FITTING_ROWS]
     centre = features[sample].mean(0)
     landmarks = features[sample[: min(LANDMARKS, len(sample) // 4 + 1)]] - centre
@@ -103,7 +105,10 @@ def neighbours_opinion(features: Tensor, predictions: Tensor, probs: Tensor | No
         return torch.cdist(part - centre, landmarks).square_().div_(-width).exp_().cpu()
 
     design = similarities(features[sample]).double()
-    targets = one_hot(predictions[sample], len(known)) if probs is None else probs[sample][:, known]
+    if pool.class_scores is None:
+        targets = one_hot(predictions[sample], len(known))
+    else:
+        targets = pool.require_probs("a smooth copy", sample)[:, known]
     design_mean, target_mean = design.mean(0), targets.double().mean(0)
     design -= design_mean
     gram = design.T @ design

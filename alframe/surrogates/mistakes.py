@@ -1,19 +1,22 @@
 """The ways in which a classifier can be wrong, and the labels that they would mean."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.randomness import uniform
+from alframe.stats.ranks import Ranks
 from alframe.surrogates.confidence import (
     pooled_error_probability,
     prior_error_prob,
     prior_miss_prob,
     rival_odds,
 )
-from alframe.tensors import row_blocks
+from alframe.tensors import empty, row_blocks
 
 ANY_CLASS = 0.1  # the share of mistakes whose true class has nothing to do with the model's probabilities
 
@@ -37,6 +40,10 @@ class Mistakes(ABC):
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
+
+    @cached_property
+    def ranks(self) -> Ranks:
+        return Ranks.of(self.score)
 
     def made(self, sample: Sample) -> Tensor:
         """(n, E) which events the labels show."""
@@ -63,7 +70,7 @@ class WrongClass(Mistakes):
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self.score = pooled_error_probability(pool)
-        self.predicted, self.prior = self.score[:, None], prior_error_prob(self.score)[:, None]
+        self.predicted, self.prior = self.score[:, None], prior_error_prob(self.score, self.ranks)[:, None]
         self.side = torch.zeros_like(self.prior, dtype=torch.bool)
         self._classes, said = torch.arange(max(2, len(pool.classes or ()))), pool.predictions
         if pool.classes is None:  # there may be one more than those predicted
@@ -73,7 +80,7 @@ class WrongClass(Mistakes):
 
     def wrong_labels(self, rows: Tensor, generator: torch.Generator) -> Tensor:
         count = min(len(self._classes) - 1, 6)
-        blocks = (self._odds(part) for (part,) in row_blocks(len(self._classes), rows))
+        blocks = (self._odds(part) for (part,) in row_blocks(4 * len(self._classes), rows))
         return self._classes[torch.cat([spread_picks(odds, count, generator) for odds in blocks], dim=1)]
 
     def labels(self, rows: Tensor, events: Tensor, seen: Sample | None, generator: torch.Generator) -> Tensor:
@@ -81,20 +88,21 @@ class WrongClass(Mistakes):
         common = self.kind[:, 0].bincount(minlength=len(self._classes)).double()
         if seen is not None:
             common += (seen.labels[:, None] == self._classes).sum(0) * (len(self.pool) / max(len(seen), 1))
-        ends = (self._odds(rows) * (common + 1e-6)).cumsum(1)
-        picks = torch.searchsorted(ends, uniform(generator, len(rows), len(events)) * ends[:, -1:])
+        picks = torch.empty(len(rows), len(events), dtype=torch.int64)
+        for part, luck, block in row_blocks(4 * len(common), rows, uniform(generator, *picks.shape), picks):
+            ends = self._odds(part).mul_(common + 1e-6).cumsum_(1)
+            torch.searchsorted(ends, luck * ends[:, -1:], out=block)
         return torch.where(events[..., 0], self._classes[picks.T], self.pool.predictions[rows])
 
     def _odds(self, rows: Tensor) -> Tensor:
         """(m, C) the probability of each class, if the row's prediction is wrong."""
-        count = len(self._classes)
-        even = torch.full((len(rows), count), 1 / (count - 1), dtype=torch.float64).scatter_(
-            1, self.kind[rows], 0
+        even, said = 1 / (len(self._classes) - 1), self.kind[rows]
+        if self.pool.class_scores is None:
+            return torch.full((len(rows), len(self._classes)), even, dtype=torch.float64).scatter_(1, said, 0)
+        odds = rival_odds(self.pool.require_probs("a mistake", rows), said)
+        return (
+            odds.mul_((1 - ANY_CLASS) / odds.sum(1, keepdim=True)).add_(ANY_CLASS * even).scatter_(1, said, 0)
         )
-        if self.pool.probs is None:
-            return even
-        odds = rival_odds(self.pool.probs[rows], self.kind[rows])
-        return torch.lerp(odds / odds.sum(1, keepdim=True), even, ANY_CLASS)
 
 
 class WrongSide(Mistakes):
@@ -104,8 +112,9 @@ class WrongSide(Mistakes):
         super().__init__(pool)
         self.positive, said = positive, pool.predictions == positive
         predicted = pooled_error_probability(pool)
-        if pool.probs is not None and pool.probs.shape[1] > 2:
-            share = (pool.probs[:, positive] / pool.error_probability.clamp(min=1e-300)).clamp(max=1)
+        if pool.class_scores is not None and pool.class_scores.shape[1] > 2:
+            own = pool.require_probs("a mistake", slice(None), positive)
+            share = (own / pool.error_probability.clamp(min=1e-300)).clamp(max=1)
             predicted = torch.where(said, predicted, predicted * share)
         self.predicted, self.side = predicted[:, None], said[:, None]
         self.prior, self.kind = _sided(predicted, said)[:, None], torch.zeros_like(self.side).long()
@@ -127,13 +136,17 @@ class WrongTags(Mistakes):
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self.predicted, self.side = pool.error_probability, pool.predictions == 1
-        self.prior = torch.stack(list(map(_sided, self.predicted.T, self.side.T)), dim=1)
+        self.prior = torch.stack(
+            list(map(_sided, self.predicted.T.contiguous(), self.side.T.contiguous())), dim=1
+        )
         self.kind = torch.arange(self.side.shape[1]).expand_as(self.side)
         self.score = self.side.any(1) + self.prior.amax(1)
 
     def wrong_labels(self, rows: Tensor, generator: torch.Generator) -> Tensor:
-        flipped = spread_picks(self.prior[rows], 6, generator)[..., None] == self.kind[rows]
-        return self.labels(rows, flipped, None, generator)
+        blocks = (self.prior[part] for (part,) in row_blocks(self.side.shape[1], rows))
+        flipped = torch.cat([spread_picks(odds, 6, generator) for odds in blocks], dim=1)[..., None]
+        labels = empty((*flipped.shape[:2], self.side.shape[1]), np.int64).copy_(self.side[rows])
+        return labels.scatter_(2, flipped, 1 - labels.gather(2, flipped))
 
     def labels(self, rows: Tensor, events: Tensor, seen: Sample | None, generator: torch.Generator) -> Tensor:
         return (self.side[rows] ^ events).long()

@@ -14,7 +14,7 @@ from alframe.errors import InputError
 from alframe.randomness import uniform
 from alframe.stats.item_response import are_results, ease_and_std
 from alframe.stats.proxy_features import ProxyFeatures
-from alframe.stats.ranks import mid_ranks, shuffled_argsort
+from alframe.stats.ranks import Ranks, mid_ranks, shuffled_argsort
 from alframe.surrogates.base import Surrogate
 
 
@@ -24,7 +24,7 @@ def proxy_features(pool: Pool) -> ProxyFeatures:
 
 
 def _features(pool: Pool) -> ProxyFeatures:
-    return ProxyFeatures(np.column_stack([require_proxies(pool), *_model_columns(pool)]))
+    return ProxyFeatures([require_proxies(pool), *_model_columns(pool)])
 
 
 def require_proxies(pool: Pool) -> np.ndarray:
@@ -40,7 +40,7 @@ class ProxySurrogate(Surrogate):
     def score(self) -> Tensor:
         score = self._items[0] if self._items else torch.from_numpy(proxy_features(self.pool).score)
         # Tied rows keep the pool's order, so that strata follow whatever it is sorted by.
-        return score.argsort(stable=True).argsort().double()
+        return Ranks.of(score).unsorted(torch.arange(len(score), dtype=torch.float64))
 
     @cached_property
     def std(self) -> Tensor:
@@ -57,12 +57,12 @@ class ProxySurrogate(Surrogate):
     @cached_property
     def _items(self) -> tuple[Tensor, ...]:
         """Each row's ease and standard deviation, if the proxies are earlier models' results."""
-        least, most = self.metric.bounds
-        if math.isfinite(most - least) and are_results(
-            shares := (require_proxies(self.pool) - least) / (most - least)
-        ):
-            return tuple(map(torch.from_numpy, ease_and_std(shares)))
-        return ()
+        proxies, bounds = require_proxies(self.pool), self.metric.bounds
+        return (
+            tuple(map(torch.from_numpy, ease_and_std(proxies, bounds)))
+            if are_results(proxies, bounds)
+            else ()
+        )
 
 
 def on_scale(column: np.ndarray, bounds: tuple[float, float]) -> bool:
@@ -98,7 +98,7 @@ def simulated_answers(
 
 def _typical(pool: Pool) -> Tensor:
     """The proxy that follows the others most closely, with its median in its gaps."""
-    proxies = torch.from_numpy(require_proxies(pool))
+    proxies = torch.from_numpy(require_proxies(pool)).double()
     filled = proxies.where(~proxies.isnan(), proxies.nanmedian(0).values)
     filled = filled[:, filled.amin(0) < filled.amax(0)]
     if not filled.numel():
@@ -115,4 +115,4 @@ def _model_columns(pool: Pool) -> list[np.ndarray]:
         pool.predicts and not pool.multilabel and (not pool.classifies or len(pool.predictions.unique()) == 2)
     ):
         columns.append(pool.predictions)
-    return [column.double().numpy() for column in columns if column is not None]
+    return [column.double().numpy()[:, None] for column in columns if column is not None]

@@ -80,7 +80,7 @@ class RivalSurrogate(Surrogate):
 
 
 def _outputs(pool: Pool) -> list[Any]:
-    return [pool.derived(comparable), pool.probs, pool.confidence]
+    return [pool.derived(comparable), pool.class_scores, pool.confidence]
 
 
 def _side_columns(pool: Pool) -> list[Any]:

@@ -81,9 +81,10 @@ def test_scikit_learn_gets_ordered_classes_in_their_order():
 def test_ranking_scores_are_the_log_odds_even_where_probabilities_round_to_one(multilabel):
     logits = np.random.default_rng(0).normal(size=(20, 3))
     pool, rows = Pool(logits=logits, multilabel=multilabel), torch.arange(20)
-    np.testing.assert_allclose(pool.ranking_scores(rows, "a test"), special.logit(pool.probs.numpy()))
+    found = np.stack(list(pool.ranking_scores(rows, "a test", range(3))), 1)
+    np.testing.assert_allclose(found, special.logit(pool.probs.numpy()))
     large = Pool(logits=[[0, 60.0, -np.inf], [1, 901, -np.inf]], multilabel=multilabel)
-    assert large.ranking_scores(rows[:2], "a test")[:, 1].tolist() == [60, 900 + multilabel]
+    assert next(large.ranking_scores(rows[:2], "a test", [1])).tolist() == [60, 900 + multilabel]
 
 
 def test_large_logits_do_not_tie_in_a_ranking_or_its_curve():
@@ -91,3 +92,18 @@ def test_large_logits_do_not_tie_in_a_ranking_or_its_curve():
     found = evaluate(Pool(logits=np.linspace(60, 70, 40)), lambda rows: labels[rows], 40, "roc_auc")
     (points,) = found.roc_curve().points.values()
     assert [found.value, np.trapezoid(points.iloc[:, 1], points.iloc[:, 0])] == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize("scale", [1, 40, 2000])
+def test_probabilities_from_logits_are_scipys_whole_or_in_part(scale):
+    random = np.random.default_rng(0)
+    logits, said = scale * random.normal(size=(50, 4)), torch.from_numpy(random.integers(4, size=50))
+    logits[0], logits[1, 1:], logits[2, :2] = 3, -np.inf, 9 * scale
+    probs, rows, pool = special.softmax(logits, 1), torch.arange(50).flip(0), Pool(logits=logits)
+    np.testing.assert_allclose(pool.require_probs("a test", rows), probs[rows], atol=1e-300)
+    np.testing.assert_allclose(pool.require_probs("a test", rows, said), probs[rows, said], atol=1e-300)
+    np.testing.assert_allclose(pool.subset(rows).probs, probs[rows], atol=1e-300)
+    assert pool.predictions.tolist() == logits.argmax(1).tolist()
+    for one in (pool, Pool(logits=logits, predictions=said)):
+        elsewhere = (probs * (np.arange(4) != one.predictions.numpy()[:, None])).sum(1)
+        np.testing.assert_allclose(one.error_probability, elsewhere, atol=1e-300)

@@ -96,15 +96,15 @@ def _ranking(
     """
     sample, classes = labelled.sample, _chosen(labelled, positive)
     probs = labelled.pool.require_probs("this curve")[sample.rows].numpy()
-    scores = labelled.pool.ranking_scores(sample.rows, "this curve").numpy()
+    scores = labelled.pool.ranking_scores(sample.rows, "this curve", list(classes.values()))
     if len(sample) and not labelled.reached.all():
         return Curves(
             title, axes, {}, "Some rows had no chance of a label, so the labels cannot speak for all."
         )
     points, assumes = {}, labelled.assumes(RANKING)
-    for name, code in classes.items():
+    for (name, code), score in zip(classes.items(), scores, strict=True):
         if 0 < (true := labelled.true(code)).sum() < len(true):
-            _, first, ranks = np.unique(-scores[:, code], return_index=True, return_inverse=True)
+            _, first, ranks = np.unique(-score.numpy(), return_index=True, return_inverse=True)
             above = (np.bincount(ranks + 1, sample.weights.numpy() * side).cumsum() for side in (true, ~true))
             columns = curve(*above, np.r_[np.inf, probs[first, code]])
             points[name] = pd.DataFrame(columns.T, columns=[*axes, "threshold"])
