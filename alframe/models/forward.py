@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from lightning_utilities import apply_to_collection
 from torch import Tensor, nn
-from torch.nn.utils.rnn import PackedSequence
 
 from alframe.errors import InputError
 from alframe.models.lightning import prepared, step_of
@@ -116,7 +115,7 @@ def _to(batch: Any, like: Tensor) -> Any:
     """A copy on that device and of that float type, since a model may work in place on the caller's data."""
 
     def move(part: Any) -> Any:
-        if isinstance(part, PackedSequence):
+        if not isinstance(part, Tensor):  # a packed sequence
             return part.to(like.device)._replace(data=move(part.data))
         return part.to(like.device, like.dtype if part.is_floating_point() else part.dtype, copy=True)
 
