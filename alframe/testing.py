@@ -48,10 +48,10 @@ def check_strategy(strategy: QueryStrategy, task: Task | None = None) -> None:
         with _well_behaved(strategy, case):
             _check_picks(strategy, case)
             if isinstance(case.domain, Pool) and strategy.draw is not Draw.DETERMINISTIC:
-                _check_chances(strategy, case)
+                _check_probabilities(strategy, case)
     if task is None and Pool in strategy.domains:
-        alike = torch.ones(ROWS, DIM)
-        tied = Task(Pool(probs=torch.eye(CLASSES)[[0] * ROWS], features=alike, proxies=alike))
+        ones = torch.ones(ROWS, DIM)
+        tied = Task(Pool(probs=torch.eye(CLASSES)[[0] * ROWS], features=ones, proxies=ones))
         for case in (*_small_tasks([Pool]), tied):
             with _well_behaved(strategy, case):
                 _history(strategy, case, ROWS)
@@ -62,7 +62,7 @@ def check_oracle(oracle: Oracle, task: Task) -> None:
     with _well_behaved(oracle, task):
         for replicates in (None, REPLICATES) if oracle.batched else (None,):
             for count in (1, _budget(task)):
-                loop = Loop(task, Random(), _Silent(), replicates=replicates)
+                loop = Loop(task, Random(), _NoEstimate(), replicates=replicates)
                 query = loop.ask(count)
                 asked = _asked(loop.history).clone()
                 labels = oracle.label(query)
@@ -72,11 +72,11 @@ def check_oracle(oracle: Oracle, task: Task) -> None:
 
 def check_estimator(estimator: RiskEstimator, task: Task | None = None) -> None:
     """Check its estimates and intervals after each kind of draw in `draws`, and that `batched` is true."""
-    drawers = (Random(), BalancedHerding(), Importance(), Herding())
+    strategies = (Random(), BalancedHerding(), Importance(), Herding())
     for case in [task] if task else _small_tasks(estimator.domains):
         with _well_behaved(estimator, case):
             estimator.check(case)
-            for strategy in drawers:
+            for strategy in strategies:
                 if strategy.draw in estimator.draws and isinstance(case.domain, strategy.domains):
                     for budget in (1, _budget(case)):
                         _check_estimate(estimator, case, _history(strategy, case, budget))
@@ -90,7 +90,7 @@ def _check_picks(strategy: QueryStrategy, task: Task) -> None:
     picks = _asked(_history(strategy, task, budget, half))
     again = _asked(_history(strategy, task, budget, half))
     _require(torch.equal(picks, again), "the same seed gives other picks: use `generator` and `Query.state`")
-    loop, oracle = Loop(task, copy.deepcopy(unused), _Silent()), _oracle(task)
+    loop, oracle = Loop(task, copy.deepcopy(unused), _NoEstimate()), _oracle(task)
     loop.run(oracle, half, half)
     loop.strategy = unused
     loop.run(oracle, budget, half)
@@ -102,15 +102,15 @@ def _check_picks(strategy: QueryStrategy, task: Task) -> None:
         _history(strategy, task, budget, half, replicates=REPLICATES)
 
 
-def _check_chances(strategy: QueryStrategy, task: Task) -> None:
+def _check_probabilities(strategy: QueryStrategy, task: Task) -> None:
     """Each row must turn up as often as the strategy says, or estimates are biased."""
     size, seen = len(task.pool), torch.zeros(len(task.pool))
     claimed = torch.zeros(size, dtype=torch.float64)
     for seed in range(SEEDS):
         history = _history(strategy, task, 1 if strategy.draw is Draw.STEPWISE else _budget(task), seed=seed)
-        chances = history.inclusion(size)
+        probs = history.inclusion(size)
         seen[history.rows] += 1
-        claimed += (chances / chances.sum() if strategy.draw is Draw.STEPWISE else chances) / SEEDS
+        claimed += (probs / probs.sum() if strategy.draw is Draw.STEPWISE else probs) / SEEDS
     counts = stats.binom(SEEDS, claimed.clamp(max=1).numpy())
     tails = np.minimum(counts.cdf(seen.numpy()), counts.sf(seen.numpy() - 1))
     row = int(tails.argmin())
@@ -147,7 +147,7 @@ def _check_replicates(estimator: RiskEstimator, task: Task) -> None:
         _require(same, "it is `batched`, but a replicate alone gives another value")
 
 
-class _Silent(RiskEstimator):
+class _NoEstimate(RiskEstimator):
     domains = (Pool, Sphere)
     batched = True
 
@@ -189,7 +189,7 @@ def _history(
     labels_seed: int = 0,
     replicates: int | None = None,
 ) -> History:
-    loop = Loop(task, strategy, _Silent(), seed, replicates)
+    loop = Loop(task, strategy, _NoEstimate(), seed, replicates)
     loop.run(_oracle(task, labels_seed), budget, batch_size)
     return loop.history
 

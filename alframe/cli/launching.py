@@ -32,7 +32,7 @@ class Launch:
         swept: the keys with several values; None outside a sweep.
         grid: whether the sweeper gives the same jobs each time that it is run.
         table: the sweep's, once its report is written.
-        held: what lasts until Hydra is done.
+        resources: what lasts until Hydra is done.
     """
 
     command: CommandLine
@@ -41,7 +41,7 @@ class Launch:
     swept: tuple[str, ...] | None = None
     grid: bool = False
     table: str = ""
-    held: ExitStack = field(default_factory=ExitStack)
+    resources: ExitStack = field(default_factory=ExitStack)
 
     @property
     def jobs(self) -> Jobs:
@@ -72,19 +72,19 @@ class Launch:
         which tells the culprit from the rest and leaves it all the memory. The jobs not yet started follow.
         """
         started: set[int] = set()
-        idle_deaths = 0
-        with self.held:
-            while not self._survives(lambda number: number not in started):
+        deaths_between_jobs = 0
+        with self.resources:
+            while not self._run_jobs(lambda number: number not in started):
                 new = [job for job in self.jobs.values() if job.number not in started]
-                if (idle_deaths := 0 if new else idle_deaths + 1) > 1 or not self.grid:
+                if (deaths_between_jobs := 0 if new else deaths_between_jobs + 1) > 1 or not self.grid:
                     raise LaunchError("a worker was killed, and the sweep cannot go on")
                 print("alframe: a worker was killed; its jobs are tried again alone", file=sys.stderr)
                 for job in new:
                     started.add(job.number)
                     if job.cut_off:
-                        self._survives(job.number.__eq__)
+                        self._run_jobs(job.number.__eq__)
 
-    def _survives(self, wanted: Callable[[int], bool]) -> bool:
+    def _run_jobs(self, wanted: Callable[[int], bool]) -> bool:
         """Run the jobs whose numbers are `wanted`. False if a worker of joblib's died."""
         name, shared = self.name, shared_keys(self.command)
 
@@ -132,9 +132,9 @@ class Watcher(Callback):
             check_shared_keys(launch.command, config, swept)
             check_reference(config, swept)
             folder.mkdir(parents=True, exist_ok=True)
-            launch.held.enter_context(FileLock(folder / ".lock", timeout=0))
+            launch.resources.enter_context(FileLock(folder / ".lock", timeout=0))
             prepare_sweep(folder, config.get("resume") is True)
-            launch.held.enter_context(waiting_for_all(config.hydra.launcher))
+            launch.resources.enter_context(waiting_for_all(config.hydra.launcher))
         except Timeout:
             raise _Refusal(InputError(f"another sweep is running in {folder}")) from None
         except Exception as error:

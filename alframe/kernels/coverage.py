@@ -43,7 +43,7 @@ def centred(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     return points - origin, centres - origin
 
 
-def squared_gaps(points: Tensor, centres: Tensor) -> Tensor:
+def squared_distances(points: Tensor, centres: Tensor) -> Tensor:
     """From each point to the nearest centre."""
     blocks = row_blocks(len(centres), points)
     return torch.cat([torch.cdist(block, centres).amin(1) for (block,) in blocks]).square()
@@ -51,11 +51,11 @@ def squared_gaps(points: Tensor, centres: Tensor) -> Tensor:
 
 def _greedy(points: Tensor, centres: Tensor, weights: Tensor, count: int) -> Tensor:
     points, centres = centred(points, centres)
-    gaps = squared_gaps(points, centres) if len(centres) else points.square().sum(1)
-    width = gaps.where(gaps > 0, torch.nan).nanmedian().nan_to_num(1)
+    nearest = squared_distances(points, centres) if len(centres) else points.square().sum(1)
+    width = nearest.where(nearest > 0, torch.nan).nanmedian().nan_to_num(1)
     # Values that underflow are slow.
     kernel = torch.cdist(points[:CANDIDATES], points).square_().div_(-width).clamp_(min=-60).exp_()
-    covered, weights = (-gaps / width).exp() * bool(len(centres)), weights.to(kernel) / weights.max()
+    covered, weights = (-nearest / width).exp() * bool(len(centres)), weights.to(kernel) / weights.max()
     bounds, picks = kernel.new_full((len(kernel),), torch.inf), []
     for step in range(count):
         # Gains only fall, so the last ones bound them (Minoux 1978). A set number of the best are refreshed,

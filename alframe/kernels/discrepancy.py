@@ -59,13 +59,13 @@ def integrate(features: Tensor, rows: Tensor, values: Tensor, kernel: Kernel, ri
 
     # Centring takes the level out, and leaves a change to equal weights that sums to zero.
     spectrum, axes = torch.linalg.eigh(_centred(_centred(matrix).T))
-    shortfall = _centred(mean_at(gram, rows) - matrix.mean(1)) @ axes
+    residual = _centred(mean_at(gram, rows) - matrix.mean(1)) @ axes
     deviations = _centred(values) @ axes
-    spreads = spectrum.clamp(min=0) + noise[:, None]
-    changes = (shortfall * deviations / spreads).sum(1)
+    variances = spectrum.clamp(min=0) + noise[:, None]
+    changes = (residual * deviations / variances).sum(1)
 
-    misfit = (deviations**2 / spreads).sum(1).clamp(1e-300, 1e300)
-    deviance = (len(rows) - 1) * misfit.log() + spreads.log().sum(1) - noise.log()
+    quadratic_form = (deviations**2 / variances).sum(1).clamp(1e-300, 1e300)
+    deviance = (len(rows) - 1) * quadratic_form.log() + variances.log().sum(1) - noise.log()
     return values.mean() + (-deviance / 2).softmax(0) @ changes
 
 

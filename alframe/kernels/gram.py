@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 
 from alframe.errors import InputError
-from alframe.kernels.features import median_distance, middle, whiten
+from alframe.kernels.features import middle
 from alframe.kernels.kernel import Kernel
 from alframe.tensors import float_type, row_blocks
 
 # torch.exp2 is three times as fast as torch.exp, so the change of base goes into the unit of length.
 _UNIT_IN_BANDWIDTHS = {"rbf": math.sqrt(math.log(2)), "laplacian": math.log(2) / math.sqrt(2)}
-# Rounding grows with the square of a row's distance from the centre. Within the first reach, float32
-# keeps five digits of every RBF value; within the second, three, and only the farthest rows lose so many.
-_FINE_REACH, _ROUGH_REACH = 50.0, 10_000.0
+# Rounding grows with the square of a row's distance from the centre. Up to the first square, float32
+# keeps five digits of every RBF value; up to the second, three, and only the farthest rows lose so many.
+_FINE_SQUARE, _ROUGH_SQUARE = 50.0, 10_000.0
 # Up to this many entries float64 is cheap, and it settles the near ties that narrow features are full of.
 _FLOAT64_ENTRIES = 2**15
 OVERFLOW = (
@@ -47,27 +47,26 @@ class Gram:
         order: Tensor | None = None,
         precision: Precision = "fine",
     ) -> None:
+        features, kernel = kernel.fitted(features)
         self.kernel = kernel
-        if kernel.whiten:
-            features = whiten(features)
         if order is None:
             order = torch.arange(len(features), device=features.device)
         unit = _UNIT_IN_BANDWIDTHS.get(kernel.name, 1.0)
         if kernel.name != "linear":
-            unit *= float(kernel.bandwidth or median_distance(features, kernel.whiten))
+            unit *= float(kernel.bandwidth or 1)
 
         # The Laplacian's root magnifies rounding, and the other two kernels cannot be centred.
         single = {"double": False, "fine": kernel.name == "rbf", "rough": kernel.radial}[precision]
         single = single and float_type(features) == torch.float32 and features.numel() > _FLOAT64_ENTRIES
         self.factor = _factor(features, order, kernel, unit, torch.float32 if single else torch.float64)
-        reach = self._reach()
-        if single and not reach <= (_FINE_REACH if precision == "fine" else _ROUGH_REACH):
+        square = self._greatest_square()
+        if single and not square <= (_FINE_SQUARE if precision == "fine" else _ROUGH_SQUARE):
             del self.factor  # Free the first attempt before the second is made.
             self.factor = _factor(features, order, kernel, unit, torch.float64)
-            reach = self._reach()
-        if not (1 + reach) ** kernel.power < 1e250:
+            square = self._greatest_square()
+        if not (1 + square) ** kernel.power < 1e250:
             raise InputError(OVERFLOW.format(kernel.name))
-        self._near = bool(reach <= _FINE_REACH)
+        self._near = bool(square <= _FINE_SQUARE)
 
         width = self.factor.shape[1]
         self._swap = torch.tensor([*range(width - 2), width - 1, width - 2], device=features.device)
@@ -92,7 +91,7 @@ class Gram:
         match self.kernel.name:
             case "rbf":
                 # Far from the centre, rounding can pass zero, and values that underflow are slow.
-                (out if self._near else out.clamp_(-2 * _FINE_REACH, 0)).exp2_()
+                (out if self._near else out.clamp_(-2 * _FINE_SQUARE, 0)).exp2_()
             case "laplacian":
                 out.clamp_(max=0).neg_().sqrt_().neg_().exp2_()
             case "polynomial":
@@ -105,7 +104,7 @@ class Gram:
         part.factor = part.factor.double()
         return part.tile(slice(None), part.partners(slice(None)))
 
-    def _reach(self) -> Tensor:
+    def _greatest_square(self) -> Tensor:
         """The greatest |z|^2, which bounds every product of two rows."""
         if self.kernel.radial:
             return -2 * self.factor[:, -2].min().double()

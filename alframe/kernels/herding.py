@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from alframe.errors import InputError, check_whole
-from alframe.kernels.features import as_features, as_table, median_distance, whiten
+from alframe.kernels.features import as_features, as_table
 from alframe.kernels.gram import Gram, Precision
 from alframe.kernels.kernel import Kernel
 from alframe.kernels.means import exact_mean, weighted_sum
@@ -90,7 +89,7 @@ def advance(
     picks = [state.get("picks", order[:0]).to(features.device)]
     exact = exact or len(features) <= EXACT_ROWS
     precision: Precision = "fine" if exact else "rough"
-    features, kernel = _settled(as_features(features) if exact or kernel.whiten else features, kernel)
+    features, kernel = kernel.fitted(as_features(features) if exact or kernel.whiten else features)
 
     for step in progress(range(start, start + count), desc="herding", unit="pick", leave=False):
         size = len(order) if exact else shortlist_size(step, len(order))
@@ -108,13 +107,6 @@ def advance(
     places, picked = torch.cat(picks), torch.tensor(start + count)
     state = {"order": order, "mean": mean, "penalty": penalty, "picks": places, "picked": picked}
     return order[places[len(picks[0]) :]], state
-
-
-def _settled(features: Tensor, kernel: Kernel) -> tuple[Tensor, Kernel]:
-    """The features as the kernel sees them, and the kernel with nothing left to take from them."""
-    features = whiten(features) if kernel.whiten else features
-    bandwidth = kernel.bandwidth or median_distance(features, kernel.whiten)
-    return features, replace(kernel, bandwidth=bandwidth, whiten=False)
 
 
 def _candidates(

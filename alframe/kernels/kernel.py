@@ -1,8 +1,12 @@
 """The choice of kernel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
+
+from torch import Tensor
 
 from alframe.errors import check_whole, choose
+from alframe.kernels.features import median_distance, whiten
 from alframe.tensors import check_positive
 
 KERNELS = ("rbf", "laplacian", "linear", "polynomial")
@@ -28,6 +32,12 @@ class Kernel:
         check_whole(self.degree, "degree")
         if self.bandwidth is not None:
             check_positive(self.bandwidth, "bandwidth")
+
+    def fitted(self, features: Tensor) -> tuple[Tensor, Self]:
+        """The features as the kernel sees them, and the kernel with nothing left to take from them."""
+        features = whiten(features) if self.whiten else features
+        bandwidth = self.bandwidth or median_distance(features, self.whiten)
+        return features, replace(self, bandwidth=bandwidth, whiten=False)
 
     @property
     def radial(self) -> bool:

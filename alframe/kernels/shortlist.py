@@ -23,7 +23,7 @@ LANDMARKS = 512
 _NARROW = LANDMARKS // 4  # with more columns, the landmarks span little besides the linear terms
 _RIDGE = 1e-4
 # The landmarks' means come from as many rows as fill this many entries, 32 MB in float32.
-_SURVEY_ENTRIES = 2**23
+_SAMPLE_ENTRIES = 2**23
 _EXP_COLUMNS = 32  # a kernel value's exponential costs about as much as this many columns of its product
 _SLOPE_ROWS = 256
 
@@ -40,14 +40,14 @@ def estimated_mean(features: Tensor, kernel: Kernel, order: Tensor, size: int) -
     """The kernel mean at the rows `order[:size]`, for a random `order` and a kernel with its bandwidth."""
     centre = middle(features)
     pool_terms = _mean_terms(features, kernel, centre)
-    surveyed = _SURVEY_ENTRIES // (len(centre) + _EXP_COLUMNS) if len(centre) <= _NARROW else 0
-    survey = Gram(features, kernel, order[: max(size, surveyed)], "rough")
-    shortlist = survey.subset(slice(size))
+    sampled = _SAMPLE_ENTRIES // (len(centre) + _EXP_COLUMNS) if len(centre) <= _NARROW else 0
+    sample = Gram(features, kernel, order[: max(size, sampled)], "rough")
+    shortlist = sample.subset(slice(size))
     mean = exact_mean(shortlist)
     weights = torch.full_like(mean, 1 / size)
-    if len(survey) > size:
+    if len(sample) > size:
         landmarks = torch.arange(LANDMARKS, device=order.device)
-        change = _reweighting(survey.among(landmarks), mean_at(survey, landmarks) - mean[:LANDMARKS])
+        change = _reweighting(sample.among(landmarks), mean_at(sample, landmarks) - mean[:LANDMARKS])
         mean += weighted_sum(shortlist, landmarks, change)
         weights[:LANDMARKS] += change
     damping, offsets = _terms(features[order[:size]], kernel, centre)
@@ -58,7 +58,7 @@ def estimated_mean(features: Tensor, kernel: Kernel, order: Tensor, size: int) -
 def _terms(rows: Tensor, kernel: Kernel, centre: Tensor) -> tuple[Tensor, Tensor]:
     """a and z, such that a * [1, z] are the RBF kernel's first features about `centre`.
 
-    Under a radial kernel a far row bears on no other, and a takes away its pull.
+    Under a radial kernel a far row bears on no other, and a damps its terms.
     """
     offsets = (rows.to(centre.dtype) - centre).div_(kernel.bandwidth or 1.0)
     squares = torch.linalg.vector_norm(offsets, dim=1).square_()
@@ -78,13 +78,13 @@ def _mean_terms(features: Tensor, kernel: Kernel, centre: Tensor) -> Tensor:
     return total / len(features)
 
 
-def _reweighting(matrix: Tensor, shortfall: Tensor) -> Tensor:
-    """The change to some rows' weights, summing to zero, that makes up the shortfall of the mean there."""
+def _reweighting(matrix: Tensor, residual: Tensor) -> Tensor:
+    """The change to some rows' weights, summing to zero, that makes up the residual of the mean there."""
     diagonal = matrix.diagonal()
     diagonal += _RIDGE * diagonal.mean()
-    sides = torch.stack([shortfall, torch.ones_like(shortfall)], dim=1)
-    free, pull = torch.linalg.solve(matrix, sides).unbind(1)
-    return free - pull * (free.sum() / pull.sum())
+    sides = torch.stack([residual, torch.ones_like(residual)], dim=1)
+    unconstrained, correction = torch.linalg.solve(matrix, sides).unbind(1)
+    return unconstrained - correction * (unconstrained.sum() / correction.sum())  # a Lagrange multiplier
 
 
 def _slope(shortlist: Gram, terms: Tensor) -> Tensor:

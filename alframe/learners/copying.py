@@ -19,10 +19,10 @@ def trainable_copy(module: nn.Module) -> nn.Module:
     for part in module.modules():
         if isinstance(part, PARALLEL):
             memo[id(part)] = copy.deepcopy(part.module, memo)
-    twin = copy.deepcopy(module, memo)
+    clone = copy.deepcopy(module, memo)
     for part in module.modules():
         # deepcopy shares a function that was put in the place of `forward`, and it calls the original.
-        forward, own = vars(part).get("forward"), vars(memo.get(id(part), twin))
+        forward, own = vars(part).get("forward"), vars(memo.get(id(part), clone))
         if forward is not None and own.get("forward") is forward and list(part.parameters()):
             compiled = getattr(inspect.unwrap(own["forward"]), "__func__", None) is type(part).forward
             if not (compiled and hasattr(forward, "get_compiler_config")):
@@ -31,11 +31,11 @@ def trainable_copy(module: nn.Module) -> nn.Module:
                     "run the original: define forward in a subclass, or give the learner forward="
                 )
             del own["forward"]
-    for weight in twin.parameters():
+    for weight in clone.parameters():
         if not weight.is_leaf:  # TorchScript's copies are computed from the originals
             weight.detach_().requires_grad_()
-    halves = any(weight.dtype in (torch.float16, torch.bfloat16) for weight in twin.parameters())
-    return twin.float() if halves else twin
+    halves = any(weight.dtype in (torch.float16, torch.bfloat16) for weight in clone.parameters())
+    return clone.float() if halves else clone
 
 
 def norms_in(module: nn.Module) -> list[nn.Module]:

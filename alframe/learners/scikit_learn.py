@@ -18,8 +18,8 @@ from alframe.tensors import as_array
 class SklearnLearner(Learner):
     """Fits a clone of `classifier`, which may be a pipeline. Each unset `random_state` gets a seed.
 
-    Without `predict_proba`, the probabilities are a softmax of the margins: they rank the rows by doubt,
-    but are not calibrated.
+    Without `predict_proba`, the probabilities are a softmax of the margins: they rank the rows by
+    uncertainty, but are not calibrated.
     """
 
     def __init__(self, classifier: Any) -> None:

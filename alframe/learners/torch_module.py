@@ -105,17 +105,17 @@ class TorchLearner(Learner):
         self, start: nn.Module, inputs: Tensor | Inputs, classes: int, seed: int
     ) -> TorchClassifier:
         """A copy of the module, once another copy has shown on two rows what its outputs are."""
-        trial = TorchClassifier(trainable_copy(start), classes, None, seed, self.forward)
-        with seeded(seed, trial.device):
+        probe = TorchClassifier(trainable_copy(start), classes, None, seed, self.forward)
+        with seeded(seed, probe.device):
             batch = _two_rows(inputs)
             if self.forward is None and step_of(unwrapped(start)):
-                trial.module.eval()
+                probe.module.eval()
                 # A predict_step that gives classes has no gradient, but the `forward` behind it has.
-                trial.forward = None if trial.scores(*batch).requires_grad else call_module
-            classifier = TorchClassifier(trainable_copy(start), classes, self.layer, seed, trial.forward)
+                probe.forward = None if probe.scores(*batch).requires_grad else call_module
+            classifier = TorchClassifier(trainable_copy(start), classes, self.layer, seed, probe.forward)
             for training in (False, True):
-                train_but_norms(trial.module, training)
-                classifier.gives_probs[training] = _gives_probs(trial, batch)
+                train_but_norms(probe.module, training)
+                classifier.gives_probs[training] = _gives_probs(probe, batch)
         return classifier
 
     def _extends_last_fit(self, labels: Tensor) -> bool:
@@ -129,14 +129,14 @@ def _two_rows(inputs: Tensor | Inputs) -> tuple[Any, int]:
 
 
 @torch.no_grad()
-def _gives_probs(trial: TorchClassifier, batch: tuple[Any, int]) -> bool:
+def _gives_probs(probe: TorchClassifier, batch: tuple[Any, int]) -> bool:
     """Whether the outputs stay in [0, 1] whatever the signs of the weights, which logits would follow."""
     for _ in range(SIGN_FLIPS):
         torch.clear_autocast_cache()
-        scores = trial.scores(*batch)
+        scores = probe.scores(*batch)
         if ((scores < 0) | (scores > 1)).any():
             return False
-        for weight in trial.module.parameters():
+        for weight in probe.module.parameters():
             weight.mul_(2 * torch.randint_like(weight, 2) - 1)
     return bool((scores > 0).any())  # a head of zeros gives zeros
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from alframe.kernels.coverage import centred, squared_gaps
+from alframe.kernels.coverage import centred, squared_distances
 from alframe.learners import Classifier, Inputs
 from alframe.strategies.refitting import Refitting
 from alframe.tensors import products_with
@@ -21,10 +21,10 @@ class KCenter(Refitting):
         generator: torch.Generator,
     ) -> Tensor:
         points, centres = centred(classifier.embeddings(candidates), classifier.embeddings(labelled))
-        squares, gaps = points.square().sum(1), squared_gaps(points, centres)
+        squares, nearest = points.square().sum(1), squared_distances(points, centres)
         picks = []
         for _ in range(count):  # the picks stay tensors, so the host never waits for the device
-            picks.append(last := gaps.argmax(0, keepdim=True))
-            gaps = gaps.minimum(squares + squares[last] - 2 * products_with(points, last))
-            gaps.index_fill_(0, last, -torch.inf)
+            picks.append(last := nearest.argmax(0, keepdim=True))
+            nearest = nearest.minimum(squares + squares[last] - 2 * products_with(points, last))
+            nearest.index_fill_(0, last, -torch.inf)
         return torch.cat(picks)

@@ -77,7 +77,7 @@ class Regret(RiskEstimator):
         )
         decision.history = history
         if isinstance(decision, Thresholding):
-            return Estimate(_forgone(decision, labels))
+            return Estimate(_threshold_regret(decision, labels))
         found, metric = decision.result(), task.metric
         assert isinstance(metric, Gap)
         truths = {name: metric.metric.exact(pool, labels) for name, pool in decision.pools.items()}
@@ -85,7 +85,7 @@ class Regret(RiskEstimator):
         return Estimate(abs(best - truths[found.best]), 0.0, found.regret)
 
 
-def _forgone(decision: Thresholding, labels: Tensor) -> float:
+def _threshold_regret(decision: Thresholding, labels: Tensor) -> float:
     pool, hits = decision.task.pool, decision.hits
     order, cuts = hits.cuts(pool)
     met = cuts[decision.least(order, hits.losses(pool, torch.arange(len(pool)), labels))[cuts] >= hits.target]

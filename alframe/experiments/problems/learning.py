@@ -130,9 +130,9 @@ class Training(Learning):
         rows = torch.randperm(len(inputs), generator=make_generator(seed))[: self.size].sort().values
         pool, made, outputs = inputs[rows], make_model(model, seed), None
         if isinstance(made, nn.Module):
-            trial = TorchLearner(made, forward=call)
+            probe = TorchLearner(made, forward=call)
             # Two rows of each, before any long work.
-            outputs = [trial.count_outputs(part) for part in (test_inputs, pool)][-1]
+            outputs = [probe.count_outputs(part) for part in (test_inputs, pool)][-1]
             _check_optimizer(optimizer, made)
         with seeded(0):
             labels = labels_in(train_set, rows.tolist())
