@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,6 +19,7 @@ from alframe.errors import InputError
 from alframe.randomness import make_generator
 from alframe.sampling.steps import Stage, Steps
 from alframe.sampling.waves import Wave, answered_inclusion, calibrated
+from alframe.tensors import rows_of
 
 PLANNED = "planned"  # the key, in a wave's state, of the probabilities that were planned before any draw
 MOST_TABLES = 16  # of single draws' probabilities that are kept whole; later ones are summarised
@@ -198,18 +200,19 @@ class History:
 
         Rows that it lacks drop out, and rows that it adds had no chance of being drawn.
         """
-        shared = (places >= 0).nonzero()[:, 0]
-        now = torch.full((self._size(),), -1).index_copy_(0, places[shared], shared)
+        # Added rows all go to one extra place at the end.
+        shared, now = np.count_nonzero(places.numpy() >= 0), torch.full((self._size() + 1,), -1)
+        now.numpy()[places.numpy()] = np.arange(len(places))
 
         @cache  # queries share their probabilities
         def move(column: Tensor) -> Tensor:
-            return column[places].where(places >= 0, 0)
+            return rows_of(column, places).masked_fill_(places < 0, 0)
 
         # Single draws need a probability for every row, which added rows did not have and summaries lack.
-        whole = len(shared) == len(places) and not any(query.stage for query in self.queries)
+        whole = shared == len(places) and not any(query.stage for query in self.queries)
         queries: list[Query] = []
         for query in self.queries if whole else self._with_inclusion():
-            rows, strata = now[query.require_rows()], query.strata if len(shared) == self.size else None
+            rows, strata = now[query.require_rows()], query.strata if shared == self.size else None
             rows = rows[rows >= 0]
             if queries and not len(rows) and query.draw is Draw.INCLUSION:  # its probabilities still count
                 rows, strata = queries.pop().require_rows(), None

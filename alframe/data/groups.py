@@ -11,6 +11,7 @@ from alframe.data.labels import Classes
 from alframe.data.names import as_number
 from alframe.data.pool import Pool
 from alframe.errors import InputError
+from alframe.stats.ranks import distinct
 from alframe.tensors import as_array, check_rows
 
 MOST_GROUPS = 1000
@@ -23,14 +24,14 @@ def group_codes(groups: Any, pool: Pool) -> tuple[Tensor, list[Any]]:
             raise InputError(
                 f"groups must be one name a row, or 'predicted' for one class a row, not {groups!r}"
             )
-        places, found = pd.factorize(pool.predictions.numpy(), sort=True)
-        codes, names = torch.from_numpy(places), list(map(pool.space.name, found.tolist()))
+        found, codes = distinct(pool.predictions)
+        names = list(map(pool.space.name, found.tolist()))
     else:
         column = as_array(pool.align(groups, "the groups")[0])
         if column.shape != (len(pool),):
             raise InputError(f"groups has shape {column.shape}, for a pool of {len(pool)} rows")
-        places, distinct = pd.factorize(column, sort=True)
-        codes, names = torch.from_numpy(places), distinct.tolist()
+        places, values = pd.factorize(column, sort=True)
+        codes, names = torch.from_numpy(places), values.tolist()
         check_rows(codes >= 0, "groups", "is missing")
     if len(names) > MOST_GROUPS:
         raise InputError(f"there are {len(names):,} groups, and the limit is {MOST_GROUPS:,}")

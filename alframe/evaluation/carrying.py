@@ -9,7 +9,7 @@ from alframe.data.pool import kind_sizes
 from alframe.data.rivals import with_same_classes
 from alframe.errors import InputError
 from alframe.metrics import Metric
-from alframe.stats.ranks import mid_ranks
+from alframe.stats.ranks import distinct, mid_ranks
 from alframe.strategies import BalancedHerding, ProxyHerding, Stratified
 from alframe.strategies.waves import Remainder, Waves
 from alframe.surrogates.confidence import agreement
@@ -95,10 +95,17 @@ def on_same_rows(old: Pool, new: Pool, places: Tensor) -> tuple[Pool, Pool]:
 
 def helped_by(earlier: Pool, new: Pool, places: Tensor) -> Pool:
     """The `new` pool with the `earlier` model as its helper, unless it has one."""
-    shared, probs = places[:, None] >= 0, earlier.probs
-    if new.helper_probs is not None or probs is None or (new.probs is None and not shared.all()):
+    added = (places < 0).nonzero()[:, 0]
+    if (
+        new.helper_probs is not None
+        or earlier.class_scores is None
+        or (new.class_scores is None and len(added))
+    ):
         return new
-    return new.with_columns(helper_probs=probs if new.probs is None else probs.where(shared, new.probs))
+    probs = earlier.require_probs("a helper")
+    if len(added):
+        probs = probs.index_put((added,), new.require_probs("a helper", added).to(probs))
+    return new.with_columns(helper_probs=probs)
 
 
 def known_notes(task: Task, history: History, known: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -123,7 +130,7 @@ def resemble(old: Pool, new: Pool, shared: Tensor) -> bool:
     if any(column.min() == column.max() for column in (ours, theirs)):
         return True
     if old.classifies and new.classifies:
-        return agreement(*torch.stack([ours, theirs]).unique(return_inverse=True)[1]) > CHANCE
+        return agreement(*distinct(torch.stack([ours, theirs]))[1]) > CHANCE
     return (
         float(torch.stack([mid_ranks(ours.double()), mid_ranks(theirs.double())]).corrcoef()[0, 1]) > CHANCE
     )

@@ -1,5 +1,6 @@
 """Metrics of the rows whose score reaches a threshold."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -7,6 +8,7 @@ from alframe.data import Classes, Pool
 from alframe.errors import InputError
 from alframe.metrics.base import Loss, Metric, OfMeans, members, share
 from alframe.metrics.calibration import confidence
+from alframe.stats.ranks import Ranks
 
 
 class Hits(Loss):
@@ -51,8 +53,8 @@ class Hits(Loss):
 
         Precision and accuracy accept that many rows, and recall rejects them.
         """
-        scores, order = self.scores(pool).sort(descending=not self.recalls, stable=True)
-        return order, scores.unique_consecutive(return_counts=True)[1].cumsum(0)
+        order, steps = Ranks.of(self.scores(pool) * (1 if self.recalls else -1))
+        return torch.from_numpy(order), torch.from_numpy(np.flatnonzero(steps)[1:])
 
 
 class RecallAt(OfMeans):

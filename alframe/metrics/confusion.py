@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
 from alframe.data import Pool
 from alframe.metrics.base import Metric, OfClasses, members, share, totals
+from alframe.stats.ranks import distinct
 
 PRECISION_WEIGHT = {"precision": 1.0, "recall": 0.0, "f1": 0.5}
 
@@ -42,8 +42,7 @@ class OfConfusion(Metric):
         if said.ndim == 2:
             true = labels.bool()
             return Outcomes([_set(said & true), _set(said), _set(true)], said.shape[1], True)
-        places, met = pd.factorize(torch.cat([said, labels]).numpy(), sort=True)
-        said, true = torch.from_numpy(places).view(2, len(rows))
+        met, (said, true) = distinct(torch.stack([said, labels]))
         hits = (said == true).nonzero()[:, 0]
         return Outcomes([(hits, said[hits]), (slice(None), said), (slice(None), true)], len(met), False)
 

@@ -14,6 +14,7 @@ b / (a + (1 - a) b) for the fresh one gives each row about the weight that indep
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -100,9 +101,7 @@ def calibrated(inclusion: Tensor, rows: Tensor) -> Tensor:
 
 def capped(sizes: Tensor, caps: Tensor, total: float) -> Tensor:
     """The multiple of positive `sizes` that adds up to `total` once each is cut off at its cap."""
-    order = (caps / sizes).argsort()
-    full, rest = caps[order].cumsum(0) - caps[order], sizes[order].flip(0).cumsum(0).flip(0)
-    return torch.minimum(sizes * ((total - full) / rest).max(), caps)
+    return _water_filled(sizes, caps, total, np.less)
 
 
 def systematic(probs: Tensor, count: int, start: float) -> Tensor:
@@ -115,6 +114,16 @@ def systematic(probs: Tensor, count: int, start: float) -> Tensor:
 
 def _shortfall(sizes: Tensor, earlier: Tensor, count: int) -> Tensor:
     """How far `earlier` lies below the multiple of `sizes` at which those gaps add up to `count`."""
-    order = (earlier / sizes).argsort()
-    scale = ((count + earlier[order].cumsum(0)) / sizes[order].cumsum(0)).min()
-    return (scale * sizes - earlier).clamp_(min=0)
+    return _water_filled(sizes, earlier, count + float(earlier.sum()), np.greater).sub_(earlier)
+
+
+def _water_filled(sizes: Tensor, limits: Tensor, total: float, inside: np.ufunc) -> Tensor:
+    """The multiple of `sizes` that adds up to `total`, with its limit for each entry that is not `inside`.
+
+    Each step of Newton's method holds more entries at their limits, and none is ever let go.
+    """
+    each, ends, free = sizes.numpy(), limits.numpy(), np.ones(len(sizes), bool)
+    found = each * (total / each.sum())
+    while (held := free & ~inside(found, ends)).any() and (free := free & ~held).any():
+        found = each * ((total - ends @ ~free) / (each @ free))
+    return torch.from_numpy(np.where(free, found, ends))

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -76,3 +77,9 @@ def shuffled_argsort(scores: Tensor, generator: torch.Generator) -> Tensor:
 def mid_ranks(values: Tensor | np.ndarray) -> Tensor:
     """Ranks inside (0, 1). Ties share the middle of their span."""
     return Ranks.of(values).mid()
+
+
+def distinct(codes: Tensor) -> tuple[Tensor, Tensor]:
+    """The sorted distinct `codes`, and where each is among them. Hashing is quicker than torch's `unique`."""
+    places, found = pd.factorize(codes.numpy().ravel(), sort=True)
+    return torch.from_numpy(found), torch.from_numpy(places).view(codes.shape)

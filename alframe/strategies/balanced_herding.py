@@ -12,6 +12,7 @@ from alframe.core import Task
 from alframe.randomness import uniform
 from alframe.sampling.dealing import deal
 from alframe.sampling.rounds import floored, lattice
+from alframe.stats.ranks import distinct
 from alframe.strategies.stratified import Stratified
 from alframe.surrogates.proxies import proxy_features
 
@@ -77,7 +78,7 @@ class BalancedHerding(Stratified):
         if pool.class_scores is not None:
             parts.append(_narrow(pool.require_probs("herding", rows).float(), generator))
         if task.by_class:
-            met, classes = np.unique(pool.predictions[rows].numpy(), return_inverse=True)
+            met, classes = distinct(pool.predictions[rows])
             parts.append(_narrow(torch.eye(len(met), dtype=torch.float32), generator)[classes])
         if pool.features is not None:
             parts.append(_fourier(pool.features[rows].cpu().double(), generator))

@@ -11,6 +11,7 @@ from alframe.core.history import PLANNED
 from alframe.data.moving import moved
 from alframe.randomness import uniform
 from alframe.sampling.waves import Wave, next_wave, systematic
+from alframe.stats.ranks import Ranks, distinct
 
 FOCUS = 0.1  # the share of all labels that is meant for `focus`
 ROWS_A_CLASS = 4  # in a wave, from which on it is balanced by class before it is by score
@@ -100,9 +101,9 @@ def _line(task: Task, count: int, generator: torch.Generator) -> Tensor:
     order = torch.from_numpy(task.surrogate.ranks.shuffled(generator))
     if not task.by_class:
         return order
-    met, classes = task.pool.predictions[order].unique(return_inverse=True)
+    met, classes = distinct(task.pool.predictions[order])
     if count < ROWS_A_CLASS * len(met):
         return order
     # Up the score in one class and down it in the next, so that there is no jump between them.
     places = torch.arange(len(order))
-    return order[(classes * len(order) + places.where(classes % 2 == 0, places.flip(0))).argsort()]
+    return order[Ranks.of(classes * len(order) + places.where(classes % 2 == 0, places.flip(0))).order]

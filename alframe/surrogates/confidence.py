@@ -8,7 +8,7 @@ from torch.nn.functional import one_hot
 
 from alframe.data.pool import Pool, mass_elsewhere
 from alframe.randomness import make_generator
-from alframe.stats.ranks import Ranks
+from alframe.stats.ranks import Ranks, distinct
 from alframe.tensors import row_blocks
 
 COPY_TRUST = 0.6  # a smooth copy knows less than a second model: it helps a rough model, and blurs a good one
@@ -28,7 +28,7 @@ def _pooled(pool: Pool) -> Tensor:
         opinion, trust = neighbours_opinion(pool, pool.features)
         own = merge(own, opinion, COPY_TRUST * trust)
     if pool.helper_probs is not None:
-        trust = agreement(pool.helper_probs.argmax(1), pool.predictions)
+        trust = agreement(pool.helper_probs.max(1).indices, pool.predictions)
         own = merge(own, mass_elsewhere(pool.helper_probs, pool.predictions), trust)
     return own
 
@@ -95,7 +95,7 @@ def neighbours_opinion(pool: Pool, features: Tensor) -> tuple[Tensor, float]:
     The copy is a kernel ridge regression from the features to the model's own outputs. Where the
     model departs from it, the model disagrees with what it says of similar rows, and is often wrong.
     """
-    known, predictions = pool.predictions.unique(return_inverse=True)
+    known, predictions = distinct(pool.predictions)
     sample = torch.randperm(len(features), generator=make_generator(0))[:FITTING_ROWS]
     centre = features[sample].mean(0)
     landmarks = features[sample[: min(LANDMARKS, len(sample) // 4 + 1)]] - centre

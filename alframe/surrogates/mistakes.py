@@ -9,7 +9,7 @@ from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.randomness import uniform
-from alframe.stats.ranks import Ranks
+from alframe.stats.ranks import Ranks, distinct
 from alframe.surrogates.confidence import (
     pooled_error_probability,
     prior_error_prob,
@@ -26,14 +26,12 @@ class Mistakes(ABC):
 
     Attributes:
         predicted: (N, E) each event's probability, by the model's own account.
-        prior: (N, E) a more cautious one.
         side: (N, E) whether the event is a false positive. Each side has its own curve of probabilities.
         kind: (N, E) the class that it concerns, as an index.
         score: (N,) orders the rows so that neighbours have like labels.
     """
 
     predicted: Tensor
-    prior: Tensor
     side: Tensor
     kind: Tensor
     score: Tensor
@@ -44,6 +42,11 @@ class Mistakes(ABC):
     @cached_property
     def ranks(self) -> Ranks:
         return Ranks.of(self.score)
+
+    @cached_property
+    def prior(self) -> Tensor:
+        """(N, E) more cautious probabilities than those `predicted`."""
+        return torch.stack(list(map(_sided, self.predicted.T.contiguous(), self.side.T.contiguous())), dim=1)
 
     def made(self, sample: Sample) -> Tensor:
         """(n, E) which events the labels show."""
@@ -70,13 +73,16 @@ class WrongClass(Mistakes):
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self.score = pooled_error_probability(pool)
-        self.predicted, self.prior = self.score[:, None], prior_error_prob(self.score, self.ranks)[:, None]
-        self.side = torch.zeros_like(self.prior, dtype=torch.bool)
+        self.predicted, self.side = self.score[:, None], torch.zeros(len(pool), 1, dtype=torch.bool)
         self._classes, said = torch.arange(max(2, len(pool.classes or ()))), pool.predictions
         if pool.classes is None:  # there may be one more than those predicted
-            met, said = said.unique(return_inverse=True)
+            met, said = distinct(said)
             self._classes = torch.cat([met, met[-1:] + 1])
         self.kind = said[:, None]
+
+    @cached_property
+    def prior(self) -> Tensor:
+        return prior_error_prob(self.score, self.ranks)[:, None]
 
     def wrong_labels(self, rows: Tensor, generator: torch.Generator) -> Tensor:
         count = min(len(self._classes) - 1, 6)
@@ -117,7 +123,7 @@ class WrongSide(Mistakes):
             share = (own / pool.error_probability.clamp(min=1e-300)).clamp(max=1)
             predicted = torch.where(said, predicted, predicted * share)
         self.predicted, self.side = predicted[:, None], said[:, None]
-        self.prior, self.kind = _sided(predicted, said)[:, None], torch.zeros_like(self.side).long()
+        self.kind = torch.zeros_like(self.side, dtype=torch.int64)
         self.score = torch.where(said, 2 - predicted, predicted)
 
     def made(self, sample: Sample) -> Tensor:
@@ -136,9 +142,6 @@ class WrongTags(Mistakes):
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
         self.predicted, self.side = pool.error_probability, pool.predictions == 1
-        self.prior = torch.stack(
-            list(map(_sided, self.predicted.T.contiguous(), self.side.T.contiguous())), dim=1
-        )
         self.kind = torch.arange(self.side.shape[1]).expand_as(self.side)
         self.score = self.side.any(1) + self.prior.amax(1)
 
