@@ -93,8 +93,6 @@ def environment(*packages: str) -> "jinja2.Environment":
     found.globals.update(
         Axis=Axis,
         data_uri=data_uri,
-        percent=percent,
-        plain=plain,
         progress_of=progress_of,
         remark=remark,
         standing=standing,

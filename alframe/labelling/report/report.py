@@ -74,6 +74,11 @@ class Report:
             one.group for one in required if one.metric in same and (one.change, one.column) == (change, by)
         }
 
+    def scores_in_gate(self, gate: Gate | None) -> set[tuple[str, Any]]:
+        """The same for the table of classes, as (score, class)."""
+        whole = (one.result for one in gate or () if not (one.requirement.change or one.requirement.column))
+        return {(result.metric.partition(":")[0], result.positive) for result in whole}
+
     def classes(self, result: Result | Differences) -> dict[str, Any] | None:
         """A classifier's tables and curves. They need weights, and are of its first choice, not its top k."""
         metric = get_metric(self.metric)

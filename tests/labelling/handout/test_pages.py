@@ -370,7 +370,8 @@ def rated(step=None, **options):
 
 @pytest.mark.parametrize("gap", [30, 400], ids=["quickly", "slowly"])
 @pytest.mark.parametrize(
-    ("step", "typed"), [(None, "3,75"), (0.5, "3.75"), (0.5, "3.55"), (None, "10"), (None, "-3")]
+    ("step", "typed"),
+    [(None, "3,75"), (0.5, "3.75"), (0.5, "3.55"), (None, "10"), (None, "-3"), (None, "4/5")],
 )
 def test_a_number_that_is_not_on_the_scale_stores_no_part_of_itself(visit, step, typed, gap):
     ids, page = rated(step), visit("study/to_label.html", gap=gap)
@@ -466,6 +467,14 @@ def test_the_buttons_the_ends_of_the_scale_and_the_labellers_answers_are_in_view
     for selector in ("#classes button", "#classes small", "#votes", "footer button", "#save"):
         assert in_view(page, selector), selector
     assert page.locator("main").bounding_box()["height"] > size[1] / 3
+
+
+def test_a_long_scale_on_a_phone_cuts_no_word_of_its_ends_in_two(visit):
+    rated(0.5, descriptions={1: "incomprehensible", 5: "faultless"})
+    page = visit("study/to_label.html")
+    page.set_viewport_size({"width": 375, "height": 667})
+    assert in_view(page, "#classes button")
+    assert all(one.bounding_box()["height"] < 20 for one in page.locator("#classes small").all())
 
 
 def test_a_correction_left_unsaved_on_a_page_of_version_0_2_is_kept(visit, save, pets):

@@ -414,6 +414,24 @@ def test_a_quantity_that_a_gate_rules_on_is_given_once_in_the_unit_that_was_type
     assert "The accuracy is at least 0.6" in shown and "The change in accuracy is above -5 points" in shown
 
 
+def test_a_group_or_a_class_that_a_gate_rules_on_is_not_given_again_in_its_table(read):
+    labelled(wrong_on(100).assign(site=["a", "b"] * 200), np.arange(400) // 200, budget=60)
+    page = read(by="site", require=["error[site=a]<0.9", "recall:0>0.1", "precision>0.1"])
+    assert [row[0] for row in table(page, "#groups")] == ["b"]
+    ruled = [[cell == "see the requirements" for cell in row[1:4]] for row in table(page, "#classes")]
+    assert ruled == [[False, True, False], [True, False, False]]
+
+
+def test_no_group_is_called_highest_from_two_ratings(read):
+    frame = pd.DataFrame({"id": range(200), "system": ["a", "b"] * 100})
+    study = Study("study")
+    pending = study.select(frame, 20, bounds=(1, 5)).pending
+    study.record({next(name for name in pending if int(name) % 2 == odd): 5 - 4 * odd for odd in (0, 1)})
+    assert "The labels cannot tell which of “a” and “b” is highest." in read(by="system").inner_text(
+        "#groups"
+    )
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_comparisons_table_has_the_sign_and_the_unit_of_its_verdict(read, order):
     labelled(dict([("a", wrong_on(40)), ("b", wrong_on(100))][::order]), np.zeros(400, int), budget=60)
@@ -456,6 +474,7 @@ def test_a_phone_has_each_cells_heading_and_links_down_the_page(read):
     assert [heading.strip('" ') for heading in headings] == ["Estimate", "95% interval", "Labels"]
     assert page.is_visible("#groups thead th >> nth=0")
     assert page.get_attribute("#errors .text > div", "dir") == "rtl"
+    assert page.inner_text("#errors .text bdi") == "@user"  # or it would show as user@
     assert page.locator("nav a").all_inner_texts() == ["Mistakes", "Method"]
     page.click("nav a >> nth=0")
     assert abs(page.locator("#errors").bounding_box()["y"]) < 2

@@ -16,11 +16,11 @@ function optionOf(text) {
 
 const characterOf = (key) => key.toLowerCase().replace(",", ".");
 
-// Whether a key goes on with the number that has just answered a row, as the comma of 3,75 does.
+// Whether a key goes on with the number that has just answered a row, as the comma of 3,75 or the stroke of 4/5 does.
 function continuesNumber({ key, timeStamp }) {
   const character = characterOf(key);
-  if (!keyed || !/^[\d.]$/.test(character)) return false;
-  if (character === "." && !begunBy("0.").length) return true;
+  if (!keyed || !/^[\d./]$/.test(character)) return false;
+  if (character === "/" || (character === "." && !begunBy("0.").length)) return true;
   const startsAnother = begunBy(character).length && !keyed.text.includes(".");
   return timeStamp - advancedAt < (startsAnother ? GLANCE : PAUSE);
 }
@@ -37,7 +37,7 @@ function resumeNumber(key) {
 // A key picks an option at once, unless a longer number starts with it. Returns whether the key had a use.
 function press(key) {
   const text = spelt() + characterOf(key);
-  const [begun, inNumber] = [begunBy(text), spellsNumbers && /^[-\d.]+$/.test(text)];
+  const [begun, inNumber] = [begunBy(text), spellsNumbers && /^[-\d.][-\d./]*$/.test(text)];
   if (begun.length === 1 && begun[0].keys.includes(text)) {
     const before = { text, row: current, entry: entries.get(current.id) };
     pick(begun[0].name);
