@@ -1,8 +1,9 @@
-"""Write docs/reference.md from the docstrings of the public names."""
+"""Write docs/reference.md, an index of the public names, from their docstrings."""
 
 import inspect
 import re
-from enum import Enum
+from dataclasses import is_dataclass
+from enum import EnumType
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,15 @@ import alframe
 PAGE = Path(__file__).parents[1] / "docs/reference.md"
 # What users need: for each section, each name with its home and its members. All else is internal.
 NAMES = {
+    "Herding": {
+        "alframe.herd": "",
+        "alframe.HerdedSet": "score compare subset indices weights weighted with_labels with_data save load",
+        "alframe.mmd": "",
+    },
     "Evaluating": {
         "alframe.evaluate": "",
         "alframe.Pool": "from_model classes predictions error_probability require_features subset",
-        "alframe.Result": "labels subject stop to_dict plot",
+        "alframe.Result": "value warnings labels subject stop to_dict plot",
         "alframe.evaluation.ModelResult": "for_metric by_group top_up for_model change require "
         "confusion_matrix per_class roc_curve precision_recall_curve reliability_curve",
         "alframe.evaluation.gate.Gate": "status enforce",
@@ -33,27 +39,33 @@ NAMES = {
         "alframe.InputError": "",
         "alframe.OracleError": "",
     },
-    "Herding": {
-        "alframe.herd": "",
-        "alframe.HerdedSet": "score compare subset indices weights weighted with_labels with_data save load",
-        "alframe.mmd": "",
-    },
     "Extending": {
         "alframe.QueryStrategy": "select within",
         "alframe.Oracle": "label",
         "alframe.RiskEstimator": "estimate check",
         "alframe.Task": "space surrogate losses inputs within",
+        "alframe.core.Sphere": "",
         "alframe.Query": "",
         "alframe.Draw": "",
         "alframe.History": "rows points labels state unasked inclusion sample",
         "alframe.data.Sample": "subset resample",
-        "alframe.surrogates.Surrogate": "fit sample_labels",
+        "alframe.surrogates.Surrogate": "mean std fit sample_labels",
         "alframe.Estimate": "",
         "alframe.inference.interval": "",
         "alframe.Metric": "value statistics reduce space positive within check",
+        "alframe.metrics.Loss": "losses",
+        "alframe.metrics.LossFunction": "",
+        "alframe.kinds.Kind": "code examples prediction check sizes influences amount",
+        "alframe.kinds.RowMean": "",
+        "alframe.kinds.RowRatio": "",
         "alframe.Learner": "fit",
+        "alframe.learners.Classifier": "probabilities embeddings probabilities_and_embeddings "
+        "dropout_samples",
         "alframe.Problem": "instance estimator for_strategy for_estimator references reseeded",
         "alframe.Loop": "ask tell run pending labelled estimate",
+        "alframe.testing.check_strategy": "",
+        "alframe.testing.check_oracle": "",
+        "alframe.testing.check_estimator": "",
     },
 }
 PARTS = {
@@ -62,53 +74,74 @@ PARTS = {
     "alframe.oracles": alframe.Oracle,
     "alframe.learners": alframe.Learner,
 }
+# The main entry points, whose arguments and members are explained. The rest are only listed.
+EXPLAINED = {"herd", "HerdedSet", "evaluate", "Pool", "ModelResult"}
+INTRODUCTION = (
+    "An index of the public names, written by `scripts/write_reference.py`. "
+    "`help(alframe.evaluate)` and the like give the full text, with examples."
+)
 
 
 def signature(thing: Any) -> str:
-    """Its parameters and their defaults, without types."""
-    if inspect.isclass(thing) and (issubclass(thing, Enum) or not inspect.isfunction(thing.__init__)):
+    """Its parameters and their defaults, without types; empty if it takes none that users give."""
+    if (
+        not callable(thing)
+        or isinstance(thing, EnumType)
+        or (inspect.isclass(thing) and not inspect.isfunction(thing.__init__))
+    ):
         return ""
     given = inspect.signature(thing).parameters.values()
     shown = [one.replace(annotation=one.empty) for one in given if not re.match("self$|_", one.name)]
     return str(inspect.Signature(shown))
 
 
-def prose(thing: Any) -> str:
-    """Its docstring as Markdown: examples become code, and "Args:" and the like become lists."""
-    parts = []
-    for block in inspect.cleandoc(thing.__doc__ or "").split("\n\n"):
-        if block.startswith(">>>"):
-            block = f"```pycon\n{block}\n```"
-        elif re.match(r"\w+:\n    ", block):
-            block = re.sub(r"\n    ([\w, ]+):", r"\n- `\1`:", re.sub(r"\n {8,}", " ", block))
-        parts.append(block)
-    return "\n\n".join(parts)
+def summary(thing: Any) -> str:
+    return inspect.cleandoc(thing.__doc__ or "").split("\n\n")[0].replace("\n", " ")
 
 
-def member(owner: type, name: str) -> str:
-    found = getattr(owner, name)
-    call = signature(found) if callable(found) else ""
-    return f"- **`{name}{call}`** " + prose(found).replace("\n", "\n  ").replace("\n  \n", "\n\n")
+def section(thing: Any, title: str) -> list[tuple[str, str]]:
+    """The names under "Args:" or "Attributes:" in its docstring, each with its text."""
+    block = re.search(rf"^{title}:((?:\n    .*)+)", inspect.cleandoc(thing.__doc__ or ""), re.M)
+    return re.findall(r"\n    ([\w, ]+): (.*)", re.sub(r"\n {8,}", " ", block[1])) if block else []
 
 
-def entry(name: str, thing: Any, members: str = "") -> list[str]:
-    call = signature(thing)
-    listed = "\n".join(member(thing, one) for one in members.split())
-    return [f"### {name}", call and f"`{name}{call}`", prose(thing), listed]
+def entry(path: str, members: str) -> list[str]:
+    home, _, name = path.rpartition(".")
+    thing = getattr(import_module(home), name)
+    attributes = [one for names, _ in section(thing, "Attributes") for one in names.split(", ")]
+    # A record's constructor would only repeat its attributes.
+    is_record = is_dataclass(thing) and (attributes or issubclass(thing, alframe.Result))
+    call = "" if is_record else signature(thing)
+    # A field with no default is no attribute of its class.
+    found = dict.fromkeys(getattr(thing, "__annotations__", {})) | dict(inspect.getmembers(thing))
+    calls = {one + signature(found[one]): found[one] for one in members.split()}
+    listed = list(thing.__members__) if isinstance(thing, EnumType) else attributes
+    if name in EXPLAINED:
+        lines = [*section(thing, "Args"), *((one, summary(member)) for one, member in calls.items())]
+    else:
+        lines, listed = [], [*listed, *calls]
+    return [
+        f"### {name if home == 'alframe' else path}",
+        " ".join(filter(None, [f"`{name}{call}`:" if call not in ("", "()") else "", summary(thing)])),
+        "\n".join(f"- `{one}`: {text}" for one, text in lines),
+        "It has " + ", ".join(f"`{one}`" for one in listed) + "." if listed else "",
+    ]
 
 
 def reference() -> str:
-    blocks = ["# Reference", "`python scripts/write_reference.py` writes this page from the docstrings."]
+    blocks = ["# Reference", INTRODUCTION]
     for title, names in NAMES.items():
         blocks.append(f"## {title}")
         for path, members in names.items():
-            home, _, name = path.rpartition(".")
-            blocks += entry(name, getattr(import_module(home), name), members)
+            blocks += entry(path, members)
     for home, interface in PARTS.items():
-        blocks.append(f"## {home}")
-        for name, part in inspect.getmembers(import_module(home), inspect.isclass):
-            if issubclass(part, interface) and part is not interface:
-                blocks += entry(name, part)
+        parts = inspect.getmembers(import_module(home), inspect.isclass)
+        lines = [
+            f"- `{name}{signature(part)}`: {summary(part)}"
+            for name, part in parts
+            if issubclass(part, interface) and part is not interface
+        ]
+        blocks += [f"## {home}", "\n".join(lines)]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

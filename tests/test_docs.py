@@ -36,6 +36,11 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
+def test_every_image_is_on_a_page():
+    text = "".join(page.read_text() for page in PAGES.values())
+    assert [path.name for path in (ROOT / "docs/images").iterdir() if f"images/{path.name}" not in text] == []
+
+
 def test_the_reference_says_what_the_docstrings_do():
     written = runpy.run_path(str(ROOT / "scripts/write_reference.py"))["reference"]()
     assert PAGES["reference.md"].read_text("utf-8") == written, "run scripts/write_reference.py"

@@ -17,7 +17,8 @@ Labels = Any
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """
+    """The labelled rows, with the weights and strata of their draw.
+
     Attributes:
         rows: (n,) pool rows, in the order drawn.
         labels: their codes; see `LabelSpace`.

@@ -10,7 +10,7 @@ from alframe.learners.logistic import fit_logistic
 from alframe.stats.sphere import onto_boundary
 from alframe.strategies.rounds import InRounds, round_size
 
-# docs/learning.md says how these were chosen.
+# docs/methods.md says how these were chosen.
 SHRINKAGE = 0.1
 POWER = 1.75
 MOST_RIDGE = 3.0

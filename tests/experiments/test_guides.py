@@ -10,10 +10,11 @@ from sklearn.metrics import recall_score
 
 from alframe.testing import check_strategy
 
-DOCS = Path(__file__).parents[2] / "docs"
-TEXT = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("extending.md", "learning.md"))
+ROOT = Path(__file__).parents[2]
+PAGES = ("README.md", "docs/extending.md", "docs/learning.md")
+TEXT = "".join((ROOT / page).read_text(encoding="utf-8") for page in PAGES)
 FILES = dict(re.findall(r"# file: (\w+)\.py\n(.*?)```", TEXT, re.DOTALL))
-COMMANDS = re.findall(r"^alframe (.*)$", TEXT.replace("\\\n", ""), re.MULTILINE)
+COMMANDS = re.findall(r"(?:^|`)alframe ([^`\n]*)", TEXT.replace("\\\n", ""), re.MULTILINE)
 SMALL = "replicates=1 budget=20 checkpoints=1 batch_size=10"
 
 
@@ -23,7 +24,7 @@ def files(tmp_path):
         (tmp_path / f"{name}.py").write_text(text)
 
 
-@pytest.mark.parametrize("module", ["nets", "votes", "centroids", "drift", "unsure"])
+@pytest.mark.parametrize("module", ["doubtful", "nets", "votes", "centroids", "drift", "unsure"])
 def test_a_guides_command_sets_a_strategy_beside_random(run, module):
     (command,) = (line for line in COMMANDS if f"={module}." in line)
     job = run(
@@ -52,5 +53,5 @@ def test_a_key_that_a_users_problem_would_ignore_is_refused(run):
     assert (job.status, "device is set" in job.err) == (2, True)
 
 
-def test_the_guides_randomised_strategy_draws_as_it_says(tmp_path):
-    check_strategy(runpy.run_path(str(tmp_path / "unsure.py"))["Unsure"]())
+def test_the_readmes_strategy_draws_as_it_says(tmp_path):
+    check_strategy(runpy.run_path(str(tmp_path / "doubtful.py"))["Doubtful"]())
