@@ -126,6 +126,10 @@ class Numbers(LabelSpace):
             found[place] = InputError(f"{given[place : place + 1].tolist()[0]!r} is not {self}")
         return found
 
+    def checked(self, labels: Any, count: int, name: str) -> Tensor:
+        codes = self.encode(self.arranged(labels, (count,)))
+        return super().checked(labels, count, name) if codes.isnan().any() else codes.to(self.dtype)
+
     def stack(self, codes: Sequence[Any]) -> Tensor:
         return torch.tensor(codes, dtype=torch.float64).reshape(-1, *self.shape).to(self.dtype)
 

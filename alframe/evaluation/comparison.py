@@ -1,30 +1,26 @@
 """Which of several models is best, from labels where they disagree."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 from torch import Tensor
 
-from alframe.core import Draw, Loop, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.core import QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.data import Pool
 from alframe.data.rivals import Pools, aligned
 from alframe.errors import InputError
-from alframe.estimators import HorvitzThompson
-from alframe.evaluation.analysis import Analysis
 from alframe.evaluation.carrying import BY_PLACE
-from alframe.evaluation.defaults import fit_together, usual_metric
+from alframe.evaluation.defaults import usual_metric
 from alframe.evaluation.ranking import Differences, Pair, check_direction, rivalry
-from alframe.evaluation.result import Groups, Result
+from alframe.evaluation.result import Groups
+from alframe.evaluation.survey import Survey
 from alframe.metrics import Metric, MetricLike, get_metric
 from alframe.strategies import Contenders
 from alframe.tensors import on_cpu
 
 
-class Comparison(Loop):
+class Comparison(Survey):
     """`compare` in steps: `advance` for rows, `tell` their labels as they come, and read the `result`."""
-
-    paced = True
 
     @on_cpu
     def __init__(
@@ -42,28 +38,19 @@ class Comparison(Loop):
     ) -> None:
         self.pools, by = aligned(pools)
         models, stopping = list(self.pools.values()), Stopping(precision, threshold)
-        self._given, self._budget = usual_metric(models[0]) if metric is None else metric, math.inf
-        self._metric = get_metric(self._given, pool=models[0])
-        task = Task(_with_clusters(models), rivalry(self._metric, models), level, population)
-        self.seed = sum(pool.fingerprint for pool in models) % 2**32 if seed is None else seed
-        design, reader = fit_together(strategy, estimator, task, stopping)
-        if estimator is None and design.draw is Draw.UNIFORM and not stopping:
-            reader = HorvitzThompson()  # most rows' differences are zero, and then a t interval is too narrow
-        super().__init__(task, design, reader, self.seed, stopping=stopping)
+        self._given = usual_metric(models[0]) if metric is None else metric
+        self.metric = get_metric(self._given, pool=models[0])
+        task = Task(_with_clusters(models), rivalry(self.metric, models), level, population)
+        super().__init__(task, strategy, estimator, seed, stopping, (BY_PLACE,) * (by == "place"))
         self.chooses = isinstance(self.strategy, Contenders)
         if self.chooses:
-            check_direction(self._metric)
-        own, assumes = isinstance(estimator, RiskEstimator), (BY_PLACE,) * (by == "place")
-        self._analysis = Analysis(
-            task, self.history, self.estimator, own, stops=bool(stopping), seed=self.seed, assumes=assumes
-        )
+            check_direction(self.metric)
 
     @on_cpu
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
-        self._budget = budget
         # Once every row that can tell the models apart is labelled, the differences are exact.
         left = int((self.task.surrogate.matters & self.history.unasked()).sum())
-        return super().wanted(min(budget, self.spent + left), batch_size)
+        return min(super().wanted(budget, batch_size), left)
 
     def settled(self) -> bool:
         return self.result().settles(
@@ -73,21 +60,12 @@ class Comparison(Loop):
     @on_cpu
     def result(self, metric: MetricLike | None = None) -> Differences:
         """What the labels so far prove, of the metric that they were drawn for or of another."""
-        analysis = replace(self._analysis, history=self.observed)
-        return Differences(analysis, self.pools, self._metric_for(metric), _comparison=self.fork())
-
-    def stopped(self, found: Result, metric: Metric) -> Result:
-        """A pair's result, with why the labelling stopped."""
-        if not (self.stopping and metric is self._metric and found.labels):
-            return found
-        spent = "budget" if found.labels >= self._budget else None
-        reason = self.stopping.reason(found.low, found.high) or spent
-        return replace(found, stopped=reason, threshold=self.stopping.threshold)
+        return Differences(self.analysis, self.pools, self._metric_for(metric), _comparison=self.fork())
 
     @on_cpu
     def forecast(self, metric: Metric) -> Tensor | None:
         """(M,) the scores to pick by, if the draw was made to choose and the models' votes can tell."""
-        if not (isinstance(self.strategy, Contenders) and metric is self._metric):
+        if not (isinstance(self.strategy, Contenders) and metric is self.metric):
             return None
         return self.strategy.forecast(self.task, self.observed.answered())
 
@@ -97,20 +75,20 @@ class Comparison(Loop):
 
     def _metric_for(self, metric: MetricLike | None) -> Metric:
         # Only text is matched by name: two functions may share one, as partials and lambdas do.
-        named = isinstance(metric, str) and metric in (self._given, self._metric.name)
+        named = isinstance(metric, str) and metric in (self._given, self.metric.name)
         if (
             metric is None
             or metric is self._given
             or named
-            or (other := get_metric(metric, pool=self.task.pool)) is self._metric
+            or (other := get_metric(metric, pool=self.task.pool)) is self.metric
         ):
-            return self._metric
+            return self.metric
         unreached = self.history.inclusion().eq(0) if self.history else ~self.task.surrogate.matters
         task = replace(self.task, metric=rivalry(other, list(self.pools.values())))
         task.metric.check(task.pool)
         if task.space != self.task.space or (task.surrogate.matters & unreached).any():
             raise InputError(
-                f"these labels cover only the rows that tell the models apart by {self._metric.name}: "
+                f"these labels cover only the rows that tell the models apart by {self.metric.name}: "
                 f"for {other.name}, start a comparison with that metric"
             )
         return other

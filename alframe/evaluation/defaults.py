@@ -86,7 +86,8 @@ def balanced(pool: Pool, spread: Any = None, weighted: bool = True) -> QueryStra
 
 def estimator_for(draw: Draw | None, metric: Metric, pool: Pool | None = None) -> RiskEstimator:
     """The default estimator after a kind of draw."""
-    if draw is None or (draw is Draw.UNIFORM and not metric.linear):
+    # Between two models most rows' differences are zero, and then a t interval is too narrow.
+    if draw is None or (draw is Draw.UNIFORM and (metric.models or not metric.linear)):
         return HorvitzThompson()
     if draw is Draw.INCLUSION and pool is not None and pool.proxies is not None:
         return Regression()

@@ -35,7 +35,7 @@ PRECISION = 0.07  # the relative standard error of a width, which is well below 
 LEAST_RUNS, MOST_RUNS = 3, 24
 MOST_ROWS = 100_000  # a larger pool is stood in for by a sample, since its size no longer matters
 CORRELATION = 0.6  # of the answers with the best proxy: a fair judge, with which a label is worth 1.6
-REACH = 40.0  # how far, in log-odds or log-scale, the imagined errors may be moved to meet `expected`
+MOST_SHIFT = 40.0  # by which the imagined errors' log-odds or log-scale may move to meet `expected`
 
 
 @dataclass(frozen=True, repr=False)
@@ -101,13 +101,13 @@ def forecast(
         pool = pool.subset(torch.randperm(len(pool), generator=generator)[:rows])
     if pool.proxies is not None and isinstance(task.metric, Mean):
         correlation = CORRELATION if correlation is None else correlation
-        imagine = simulated_answers(pool, task.metric.bounds, correlation, generator)
+        labels_at = simulated_answers(pool, task.metric.bounds, correlation, generator)
     elif correlation is not None:
         raise InputError("correlation is for metric 'mean', on a pool with proxies")
     elif pool.classifies and not task.metric.regression:
-        imagine = _simulated_classes(pool, generator)
+        labels_at = _simulated_classes(pool, generator)
     elif isinstance(task.metric, OfAnswers):
-        imagine = _simulated_extremes(pool, task.metric, generator)
+        labels_at = _simulated_extremes(pool, task.metric, generator)
     elif task.space.shape or not pool.predicts or isinstance(task.space, Kind):
         raise InputError(f"the pool says nothing of how the answers for {task.metric.name} will vary")
     elif expected is None and pool.uncertainty is None:
@@ -115,22 +115,23 @@ def forecast(
             f"the pool has no uncertainty to go by: say roughly what {task.metric.name} is expected"
         )
     else:
-        imagine = _simulated_quantities(pool, generator)
+        labels_at = _simulated_quantities(pool, generator)
 
     def value(shift: float) -> float:
-        return task.metric.exact(pool, imagine(shift))
+        return task.metric.exact(pool, labels_at(shift))
 
     shift = 0.0
     if expected is not None:
-        least, most = sorted([value(-REACH), value(REACH)])
+        least, most = sorted([value(-MOST_SHIFT), value(MOST_SHIFT)])
         if not least <= expected <= most:
             raise InputError(
                 f"expected must lie between {least:.3g} and {most:.3g} for this pool, not {expected!r}"
             )
-        shift = scipy.optimize.bisect(lambda shift: value(shift) - expected, -REACH, REACH, xtol=1e-3)
-    widths = _mean_widths(
-        replace(task, domain=pool), StoredLabels(task.space.decode(imagine(shift))), steps, seed
-    )
+        shift = scipy.optimize.bisect(
+            lambda shift: value(shift) - expected, -MOST_SHIFT, MOST_SHIFT, xtol=1e-3
+        )
+    oracle = StoredLabels(task.space.decode(labels_at(shift)))
+    widths = _mean_widths(replace(task, domain=pool), oracle, steps, seed)
     extreme = isinstance(task.metric, OfAnswers) and correlation is None
     return Forecast(task.metric.name, level, value(shift), steps, widths, correlation, extreme)
 

@@ -8,26 +8,24 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from alframe.core import History, Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.core import History, Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.core.checks import check_draw
 from alframe.data.moving import moved
 from alframe.errors import InputError
 from alframe.evaluation import carrying
-from alframe.evaluation.analysis import Analysis
-from alframe.evaluation.defaults import balanced, estimator_for, fit_together, usual_metric
+from alframe.evaluation.defaults import balanced, estimator_for, usual_metric
 from alframe.evaluation.diagnostics import Diagnostics
 from alframe.evaluation.result import Groups, Result
 from alframe.evaluation.sample_result import SampleResult
+from alframe.evaluation.survey import Survey
 from alframe.metrics import MetricLike, get_metric
 from alframe.metrics.gap import gap
 from alframe.strategies import BalancedHerding
 from alframe.tensors import as_array, on_cpu
 
 
-class Evaluation(Loop):
+class Evaluation(Survey):
     """`evaluate` in steps: `advance` for rows, `tell` their labels as they come, and read the `result`."""
-
-    paced = True
 
     @on_cpu
     def __init__(
@@ -48,23 +46,14 @@ class Evaluation(Loop):
         population: bool = False,
     ) -> None:
         metric = usual_metric(pool, threshold) if metric is None else metric
-        task, stopping = (
-            Task(pool, get_metric(metric, bounds, pool), level, population),
-            Stopping(precision, threshold),
-        )
-        self.seed, self._budget = task.pool.fingerprint if seed is None else seed, math.inf
+        task = Task(pool, get_metric(metric, bounds, pool), level, population)
+        stopping = Stopping(precision, threshold)
         self._given = strategy, estimator, spread
         if spread is not None:
             if strategy not in (None, "balanced_herding", "proxy_herding") or stopping:
                 raise InputError("spread needs a fixed budget and the default strategy, balanced_herding")
             strategy = BalancedHerding(spread) if strategy == "balanced_herding" else balanced(pool, spread)
-        super().__init__(
-            task, *fit_together(strategy, estimator, task, stopping), self.seed, stopping=stopping
-        )
-        own = isinstance(estimator, RiskEstimator)
-        self._analysis = Analysis(
-            task, self.history, self.estimator, own, stops=bool(stopping), seed=self.seed
-        )
+        super().__init__(task, strategy, estimator, seed, stopping)
         if known is None and known_at_random:
             raise InputError("known_at_random says how the known rows were picked: pass known=(rows, labels)")
         if known is not None:
@@ -90,19 +79,19 @@ class Evaluation(Loop):
             assumes: what every result is to say of them.
         """
         task, focus, analysis = self.task, None, self._analysis
-        said, doubts = carrying.known_notes(task, history, known)
+        said, warnings = carrying.known_notes(task, history, known)
         if earlier is not None:
             pool, shared = earlier[0], earlier[1] >= 0
             focus = replace(task, metric=gap(task.metric, [task.pool, pool])).surrogate.std * shared
             said += (carrying.CARRIED,)
-            doubts += () if carrying.resemble(pool, task.pool, shared) else (carrying.UNRELATED,)
+            warnings += () if carrying.resemble(pool, task.pool, shared) else (carrying.UNRELATED,)
             analysis = replace(analysis, earlier=pool, added=~shared)
         self.strategy, draw = carrying.continuing(self.strategy, self.estimator, history, focus)
         if not analysis.own and draw not in self.estimator.draws:
             self.estimator = estimator_for(draw, task.metric, task.pool)
         check_draw(self.estimator, draw, "new labels beside those in hand")
         self._analysis = replace(
-            analysis, estimator=self.estimator, assumes=(*said, assumes), warnings=doubts
+            analysis, estimator=self.estimator, assumes=(*said, assumes), warnings=warnings
         )
         self.inherit(history.queries, known)
 
@@ -136,24 +125,12 @@ class Evaluation(Loop):
         other._batch_size = self._batch_size
         return other
 
-    def wanted(self, budget: int, batch_size: int | None = None) -> int:
-        self._budget = budget
-        return super().wanted(budget, batch_size)
-
-    @property
-    def analysis(self) -> Analysis:
-        """The labels so far, with all that is needed to read them."""
-        return replace(self._analysis, history=self.observed, looks=max(self.looks, 1))
-
     @on_cpu
     def result(self, metric: MetricLike | None = None, level: float | None = None) -> "ModelResult":
         """What the labels so far prove, of the metric that they were drawn for or of another."""
         analysis = self.analysis
         found = analysis.measure(task := analysis.task_for(metric, level))
-        if self.stopping and task is self.task and found.labels:
-            spent = "budget" if found.labels - self.known >= self._budget else None
-            stopped = self.stopping.reason(found.low, found.high) or spent
-            found = replace(found, stopped=stopped, threshold=self.stopping.threshold)
+        found = self.stopped(found) if task is self.task else found
         return ModelResult(**vars(found), _analysis=analysis, _task=task, _evaluation=self.fork())
 
     def by_group(self, groups: Any, metric: MetricLike | None = None, level: float | None = None) -> Groups:

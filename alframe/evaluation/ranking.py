@@ -217,8 +217,9 @@ class Differences(Mapping[Pair, Result]):
             pairs = math.comb(len(self._pools), 2) if self._shares_risk else 1
             found = self._analysis.measure(replace(task, level=1 - (1 - task.level) / pairs))
             found = replace(found, level=task.level, indices=self.indices)
-            stops = self._comparison and self._comparison.stopped(found, self._metric)
-            self._measured[pair] = stops or found
+            if self._comparison is not None and self._comparison.metric is self._metric:
+                found = self._comparison.stopped(found)
+            self._measured[pair] = found
         return self._measured[pair]
 
     @cached_property

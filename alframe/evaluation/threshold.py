@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from alframe.core import Loop, Pool, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.core import Draw, Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.errors import InputError
-from alframe.evaluation.analysis import Analysis
-from alframe.evaluation.defaults import estimator_for, fit_together
+from alframe.evaluation.defaults import fit_together
 from alframe.evaluation.gate import level_at_look
 from alframe.evaluation.requirements import Requirement
 from alframe.evaluation.result import Result, Results
+from alframe.evaluation.survey import Survey
 from alframe.inference.estimate import EXACT
 from alframe.inference.interval import ROUNDING
 from alframe.metrics import get_metric
@@ -83,10 +83,8 @@ class Threshold(Result):
         return "\n".join([str(self.verdict), *sentences.notes([self])])
 
 
-class Thresholding(Loop):
+class Thresholding(Survey):
     """`choose_threshold` in steps: `advance` for rows, `tell` their labels, and read the `result`."""
-
-    paced = True
 
     @on_cpu
     def __init__(
@@ -104,12 +102,10 @@ class Thresholding(Loop):
         self.hits = hits_for(self.requirement)
         task = Task(pool, self.hits, level, population)
         self.hits.check(task.pool)
-        self.seed = task.pool.fingerprint if seed is None else seed
-        own = isinstance(estimator, RiskEstimator)
-        design, reader = fit_together(strategy or "crossing", estimator, task, Stopping())
-        reader = reader if estimator else estimator_for(design.draw, RecallAt(self.hits, 0))
-        super().__init__(task, design, reader, self.seed)
-        self._analysis = Analysis(task, self.history, self.estimator, own, seed=self.seed)
+        design = fit_together(strategy or "crossing", estimator, task, Stopping())[0]
+        # A recall is a ratio, so even random rows need their weights.
+        usual = (Draw.INCLUSION if design.draw is Draw.UNIFORM else design.draw).estimator
+        super().__init__(task, design, estimator or usual, seed, Stopping())
 
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
         return super().wanted(budget, budget if isinstance(self.strategy, Crossing) else batch_size)

@@ -104,12 +104,12 @@ class Expectation:
 
     def _growth(self, stakes: np.ndarray) -> np.ndarray:
         """The mean of log(1 + b (y - c) / s), if y is 0 or 1 with chance `scatter`, and else its mean."""
-        leverage, chances = stakes / self.sizes, self.left * self.sizes
+        leverage, masses = stakes / self.sizes, self.left * self.sizes
         least = 1 - leverage * self.controls(stakes)
         logs = np.log(least) + self.scatter * self.means * np.log(1 + leverage / least)
         if not self._binary:
             logs += (1 - self.scatter) * np.log(1 + leverage * self.means / least)
-        return (np.vecdot(chances, logs) / chances.sum(-1))[..., None]
+        return (np.vecdot(masses, logs) / masses.sum(-1))[..., None]
 
 
 def _tilt(means: np.ndarray, leverage: np.ndarray) -> np.ndarray:

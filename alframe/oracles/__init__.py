@@ -1,6 +1,6 @@
 """Where labels come from."""
 
-from alframe.oracles.function import FunctionOracle
+from alframe.core.interfaces import FunctionOracle
 from alframe.oracles.logistic import LogisticOracle
 from alframe.oracles.stored import StoredLabels
 

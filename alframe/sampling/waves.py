@@ -105,7 +105,7 @@ def capped(sizes: Tensor, caps: Tensor, total: float) -> Tensor:
 
 
 def systematic(probs: Tensor, count: int, start: float) -> Tensor:
-    """`count` places, one in each unit of the cumulated `chances`, which add up to it (Madow 1949)."""
+    """`count` places, one in each unit of the cumulated `probs`, which add up to it (Madow 1949)."""
     steps = torch.arange(count)
     places = torch.searchsorted(probs.cumsum(0), start + steps.double(), right=True)
     # Rounding must not give a place twice, or one past the end.

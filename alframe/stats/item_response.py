@@ -44,8 +44,8 @@ def ease_and_std(results: np.ndarray, bounds: tuple[float, float] = (0, 1)) -> t
     ease = scipy.special.logit((solved + 0.5) / (tried + 1))
     scores = np.r_[np.quantile(earlier, [0.25, 0.5, 0.75, 0.95]), np.linspace(earlier.max(), 1, 4)[1:3]]
     shifts = np.interp(scores, [scipy.special.expit(ease + shift).mean() for shift in SHIFTS], SHIFTS)
-    chances = scipy.special.expit(ease[:, None] + shifts)
-    variances = chances * (1 - chances)
+    probs = scipy.special.expit(ease[:, None] + shifts)
+    variances = probs * (1 - probs)
     return ease, np.sqrt((variances / variances.mean(0)).mean(1) + FLOOR)
 
 

@@ -74,14 +74,14 @@ def project(weights: Tensor, centre: Tensor, half_angle: Tensor) -> Tensor:
     The ball is centred on the cone's tip, so projecting onto the cone and then the ball is exact.
     Shapes are (..., d), (..., d) and (..., 1).
     """
-    reach = centre.norm(dim=-1, keepdim=True).clamp(min=1e-300)
-    axis = centre / reach
+    radius = centre.norm(dim=-1, keepdim=True).clamp(min=1e-300)
+    axis = centre / radius
     along = (weights * axis).sum(-1, keepdim=True)
     across = weights - along * axis
     aside = across.norm(dim=-1, keepdim=True).clamp(min=1e-300)
     angle = torch.minimum(torch.atan2(aside, along), half_angle)
     cos, sin = angle.cos(), angle.sin()
-    length = torch.minimum((along * cos + aside * sin).clamp(min=0), reach)
+    length = torch.minimum((along * cos + aside * sin).clamp(min=0), radius)
     return length * cos * axis + length * sin / aside * across
 
 

@@ -46,9 +46,9 @@ class Crossing(QueryStrategy):
         wave = next_wave(torch.ones(len(rows)).double(), planned[rows], left, count)
         held, free = (~left).nonzero()[:, 0], left.nonzero()[:, 0]
         new = _drawn(free, wave.given[free], count, generator)
-        chances = wave.inclusion(held, 1 / probs[rows[held]], new)
+        inclusion = wave.inclusion(held, 1 / probs[rows[held]], new)
         probs[region] = 1
-        probs[rows], planned[rows] = chances, wave.planned
+        probs[rows], planned[rows] = inclusion, wave.planned
         state = {"start": torch.tensor(start), "reach": torch.tensor(reach), PLANNED: planned}
         return Query(rows[new], probabilities=probs, state=state)
 

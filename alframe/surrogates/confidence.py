@@ -64,9 +64,9 @@ def rival_odds(probs: Tensor, predicted: Tensor) -> Tensor:
     return probs.double().sqrt().add_(1e-30).scatter_(1, predicted, 0.0)
 
 
-def deviation(chance: Tensor) -> Tensor:
+def deviation(prob: Tensor) -> Tensor:
     """The standard deviation of an event, which is never trusted to be more likely than not."""
-    capped = chance.clamp(max=0.5)
+    capped = prob.clamp(max=0.5)
     return capped.addcmul_(capped, capped, value=-1).sqrt_()
 
 
@@ -75,8 +75,8 @@ def merge(own: Tensor, other: Tensor, trust: float) -> Tensor:
     if trust < 0.05:
         return own
 
-    def log_odds(chance: Tensor) -> Tensor:
-        return ((chance + 1e-4) / (1 - chance + 1e-4)).log()
+    def log_odds(prob: Tensor) -> Tensor:
+        return ((prob + 1e-4) / (1 - prob + 1e-4)).log()
 
     return torch.lerp(log_odds(own), log_odds(other), trust / 2).sigmoid()
 
@@ -115,9 +115,9 @@ def neighbours_opinion(pool: Pool, features: Tensor) -> tuple[Tensor, float]:
     gram.diagonal().add_(1e-5 * gram.diagonal().mean() + 1e-12)
     slopes = torch.linalg.solve(gram, design.T @ targets.double())
 
-    chances, votes = [], []
+    error_probs, votes = [], []
     for part, predicted in row_blocks(LANDMARKS, features, predictions):
         fitted = (similarities(part) - design_mean) @ slopes + target_mean
-        chances.append(mass_elsewhere((8 * fitted).softmax(1), predicted))
+        error_probs.append(mass_elsewhere((8 * fitted).softmax(1), predicted))
         votes.append(fitted.argmax(1))
-    return torch.cat(chances), agreement(torch.cat(votes), predictions)
+    return torch.cat(error_probs), agreement(torch.cat(votes), predictions)
