@@ -22,15 +22,15 @@ def deal(candidates: np.ndarray, embedding: np.ndarray) -> np.ndarray:
     witness = np.zeros((len(hands), embedding.shape[1]), dtype=embedding.dtype)
     held = np.zeros((len(embedding), len(hands)), dtype=bool)
     even = np.full(len(hands), 1 / len(hands), embedding.dtype)
-    dealt = np.empty_like(candidates)
-    for offered, taken in zip(candidates, dealt, strict=True):
-        points = embedding[offered]
-        cost = witness @ points.T
+    repeats, choices = np.bincount(candidates.ravel()).max() > 1, []
+    for offered, points in zip(candidates, embedding.take(candidates, 0), strict=True):
+        cost = witness.dot(points.T)
         # Taking out what all choices or all hands share changes no assignment, and speeds the search.
-        cost -= even @ cost
-        cost[held[offered].T] = FORBIDDEN
-        _, choice = scipy.optimize.linear_sum_assignment(cost)
-        taken[:] = offered[choice]
-        witness += points[choice]
-        held[taken, hands] = True
-    return dealt
+        cost -= even.dot(cost)
+        if repeats:
+            cost[held[offered].T] = FORBIDDEN
+        choices.append(choice := scipy.optimize.linear_sum_assignment(cost)[1])
+        witness += points.take(choice, 0)
+        if repeats:
+            held[offered[choice], hands] = True
+    return np.take_along_axis(candidates, np.array(choices), 1)

@@ -8,6 +8,7 @@ so a top-up gives what the larger budget would have.
 
 import itertools
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,7 @@ def lattice(count: Any, start: Any, steps: np.ndarray | None = None) -> np.ndarr
     return entries - entries // count * count  # NumPy divides by one number far faster than it takes a rest
 
 
+@lru_cache(1024)
 def _stride(count: int) -> int:
     return next(one for one in itertools.count(round(GOLDEN * count)) if math.gcd(one, count) == 1)
 
