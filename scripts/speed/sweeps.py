@@ -131,13 +131,13 @@ def svm(name: str) -> Job:
 @case(800, 8000)
 def learning(rows: int) -> Job:
     Path("own.py").write_text(OWN)
-    return command(f"experiment=learning train._target_=own.images +train.rows={rows}")
+    return command(f"experiment=learning replicates=1 train._target_=own.images +train.rows={rows}")
 
 
 @case(1000, 10_000)
 def mnist_learning(rows: int) -> Job:
     save_images()
-    return command(f"experiment=mnist_learning problem.size={rows}")
+    return command(f"experiment=mnist_learning replicates=2 problem.size={rows}")
 
 
 @case(10_000, 100_000)
