@@ -31,3 +31,17 @@ def test_a_thresholds_regret_ends_at_zero(tmp_path):
     assert main(["experiment=threshold", "problem.requirement='precision>=0.9'", *flags.split()]) == 0
     errors = pd.read_csv(tmp_path / "out/summary.csv").query("strategy == 'crossing'").error.tolist()
     assert errors[0] > 0.8 and errors[1] == 0
+
+
+def test_files_in_another_order_are_matched_by_id_and_refused_without(run):
+    labels = np.arange(40) // 20
+    good = pd.DataFrame({"id": [f"r{row}" for row in range(40)], "prediction": labels, "label": labels})
+    poor = good.assign(prediction=np.where(np.arange(40) < 10, 1, labels))[::-1]
+    jobs = []
+    for columns in (good.columns, good.columns.drop("id")):
+        good[columns].to_csv("good.csv", index=False)
+        poor[columns].to_csv("poor.csv", index=False)
+        keys = "problem.paths=[poor.csv,good.csv] budget=40 checkpoints=1 replicates=1"
+        jobs.append(run(f"experiment=choose {keys}", f"out{len(columns)}"))
+    assert set(jobs[0].results().error) == {0}
+    assert (jobs[1].status, "differ in their labels" in jobs[1].err) == (2, True)

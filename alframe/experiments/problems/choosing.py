@@ -15,7 +15,7 @@ from alframe.evaluation import Comparison, Thresholding
 from alframe.evaluation.ranking import check_direction
 from alframe.experiments.problems.base import Instance, Problem
 from alframe.metrics.gap import Gap
-from alframe.tables.align import aligned
+from alframe.tables.align import aligned, matched
 from alframe.tables.labelled import read_labelled
 
 
@@ -44,6 +44,7 @@ class Choosing(Problem):
     def decision(
         self, strategy: Any, level: float = 0.95, estimator: Any = None
     ) -> Comparison | Thresholding:
+        """`choose` or `choose_threshold`, in steps."""
         parts = {"level": level, "estimator": estimator}
         if self.requirement:
             return Thresholding(self.pools[0], self.requirement, strategy=strategy, **parts)
@@ -71,11 +72,8 @@ class Regret(RiskEstimator):
     estimator: Any = None
 
     def estimate(self, task: Task, history: History) -> Estimate:
-        decision, labels = (
-            self.problem.decision(self.strategy, task.level, self.estimator),
-            self.problem.codes,
-        )
-        decision.history = history
+        decision = self.problem.decision(self.strategy, task.level, self.estimator)
+        decision.history, labels = history, self.problem.codes
         if isinstance(decision, Thresholding):
             return Estimate(_threshold_regret(decision, labels))
         found, metric = decision.result(), task.metric
@@ -102,8 +100,13 @@ def _read(paths: str | Sequence[str], several: bool) -> tuple[list[Pool], np.nda
                 classes = np.union1d(predicted, file["labels"]).tolist()
                 return [Pool(predictions=column, classes=classes) for column in predicted.T], file["labels"]
     found = {str(path): read_labelled(path) for path in paths}
-    models = aligned({path: model for path, (model, _) in found.items()})
-    return [model.pool for model in models.values()], found[str(paths[0])][1]
+    (first, (leader, labels)), *others = found.items()
+    pools = [model.pool for model in aligned({path: model for path, (model, _) in found.items()}).values()]
+    for path, (model, its_labels) in others:
+        both = its_labels, labels[matched(path, model, first, leader)[1]]
+        if not np.array_equal(*(pools[0].space.checked(one, len(one), "labels") for one in both)):
+            raise InputError(f"{path} and {first} differ in their labels: give both the same rows, with ids")
+    return pools, labels
 
 
 def _digits() -> tuple[list[Pool], np.ndarray]:
