@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from os import PathLike
 from typing import Any, Self
 
@@ -56,9 +57,8 @@ class Benchmark:
         digests = {name: one.digest for name, one in documents if name in scored}
         if not digests:
             raise InputError(f"the score applies to no document of {listed([*logs], 4)}: choose another")
-        table = np.array(
-            [[model.get(name, (np.nan, np.nan)) for name in digests] for model in models.values()]
-        )
+        pairs = (model.get(name, (np.nan, np.nan)) for model in models.values() for name in digests)
+        table = np.fromiter(chain.from_iterable(pairs), float).reshape(len(models), len(digests), 2)
         return cls(digests, table[..., 0].T, table[..., 1].T, dict(sorted(logs.items())))
 
     @property

@@ -76,21 +76,27 @@ def _settle_quotes(body: bytearray, header: Header, source: str) -> bool:
     """Whether the quotes enclose cells, tidying `body` if so. Arrow would let a stray one swallow rows."""
     if b'"' not in body:
         return False
-    whole, ends = pa.array([body], pa.large_binary()), header.delimiter + "\n"
+    ends = header.delimiter + "\n"
 
     def well_quoted(inside: str) -> bool:
         cell = f'("({inside}|"")*"| *([^" {ends}][^{ends}]*)?)'
-        return pc.match_substring_regex(whole, f"^({cell}[{ends}])*{cell}$")[0].as_py()
+        return pc.match_substring_regex(_as_one_cell(body), f"^({cell}[{ends}])*{cell}$")[0].as_py()
 
     if header.delimiter == "\t" and not well_quoted('[^"\t\n]'):
         # Most writers of TSV leave quotes as they are. Then each line is a whole row.
-        tabs = pc.count_substring(pc.split_pattern_regex(whole, "\n+").flatten(), "\t")
+        tabs = pc.count_substring(pc.split_pattern_regex(_as_one_cell(body), "\n+").flatten(), "\t")
         return tabs.unique().to_pylist() != [len(header.names) - 1] and well_quoted('[^"]')
     if not well_quoted('[^"]'):
         body[:], stray = _tidied(body, header.delimiter)
         if stray:
             raise InputError(f"{source}, line {header.line + stray}: a quote is unclosed or out of place")
     return True
+
+
+def _as_one_cell(body: bytearray) -> pa.Array:
+    """With no copy."""
+    offsets = pa.py_buffer(np.array([0, len(body)], np.int64))
+    return pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(body)])
 
 
 def _tidied(text: bytes | bytearray, delimiter: str) -> tuple[bytes, int | None]:

@@ -52,13 +52,13 @@ class Header:
 
     def _refuse_repeat(self, rows: Table) -> None:
         """Files that were joined end to end keep their headers, each of which would pass for a row."""
+        repeats = np.full(len(rows), bool(self.words))
         for name in self.words:
-            if not len(rows) or rows.columns[name].type != TEXT:
+            if not repeats.any() or rows.columns[name].type != TEXT:
                 return
-            repeats = pc.is_in(rows.columns[name], pa.array([name, f"\N{BYTE ORDER MARK}{name}"], TEXT))
-            rows = rows.take(np.flatnonzero(repeats))
-        if self.words and len(rows):
-            raise rows.fault(0, "the header stands here again, as when files are joined: remove it")
+            repeats &= pc.is_in(rows.columns[name], pa.array([name, f"\N{BYTE ORDER MARK}{name}"], TEXT))
+        for row in np.flatnonzero(repeats).tolist():
+            raise rows.fault(row, "the header stands here again, as when files are joined: remove it")
 
 
 def _starts_with_rule(column: pa.Array) -> bool:

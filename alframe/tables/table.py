@@ -21,7 +21,6 @@ THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # A column of vectors under the first name is the same as one column an entry under the second.
 VECTORS = {"probs": "prob_", "logits": "logit_", "helper_probs": "helper_prob_", "features": "feature_"}
 SNIFF_ROWS = 100  # that stand for a column
-CACHED_CELLS = 1 << 16  # few enough to be transposed in cache
 GAPS = ("", "na", "n/a", "#n/a", "null", "none", "nan")
 
 
@@ -176,7 +175,7 @@ class Table:
             kind = pa.from_numpy_dtype(np.result_type(*columns))
             table = pa.table([pa.array(column, kind) for column in columns], names)
         matrix, start = np.empty(table.shape, kind.to_pandas_dtype()), 0
-        for block in table.to_batches(max(256, CACHED_CELLS // len(names))):
+        for block in table.to_batches(2000):  # each is transposed in cache
             if len(block):
                 matrix[start : (start := start + len(block))] = block.to_tensor(row_major=False)
         return matrix
