@@ -18,7 +18,7 @@ from alframe.labelling.recording.team import Team
 from alframe.labelling.request import Request
 from alframe.labelling.store import EXTRA_QUERIES, Store, open_store
 from alframe.labelling.store.database import NoStudyError
-from alframe.tables.table import listed
+from alframe.wording import listed
 
 
 def select(folder: Path, request: Request) -> Selection:

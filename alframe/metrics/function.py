@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from alframe.data import Classes, Kind, Pool
-from alframe.data.names import as_number, listed
+from alframe.data.names import as_number
 from alframe.data.sample import take
 from alframe.errors import InputError, check_bounds, choose
 from alframe.metrics.adapters import refuse_logit_loss
 from alframe.metrics.base import UNBOUNDED, Loss
 from alframe.tensors import as_tensor
+from alframe.wording import listed
 
 
 class LossFunction(Loss):
