@@ -22,10 +22,9 @@ from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator, uniform
 from alframe.report.display import as_html
 from alframe.report.plots import plot_widths
-from alframe.surrogates.confidence import pooled_error_probability, prior_error_prob, rival_odds
-from alframe.surrogates.mistakes import WrongTags, spread_picks
+from alframe.surrogates.mistakes import mistakes_of
 from alframe.surrogates.proxies import simulated_answers
-from alframe.tensors import on_cpu, row_blocks
+from alframe.tensors import on_cpu
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -166,21 +165,11 @@ def _checked_budgets(budgets: Iterable[int] | None, size: int) -> tuple[int, ...
 
 def _simulated_classes(pool: Pool, generator: torch.Generator) -> Callable[[float], Tensor]:
     """Labels as a function of a shift in the log-odds of an error."""
-    predictions = pool.predictions
-    if pool.multilabel:
-        margin = uniform(generator, *predictions.shape).logit(1e-12) - WrongTags(pool).prior.logit(1e-4)
-        return lambda shift: predictions ^ (margin < shift)
-    predicted = pooled_error_probability(pool)
-    log_odds = torch.maximum(prior_error_prob(predicted), predicted).logit(1e-4)
-    luck = uniform(generator, len(pool)).logit(1e-12)
-    if pool.class_scores is None:
-        classes = max(2, len(pool.classes or ()), int(predictions.max()) + 1)
-        rivals = (predictions + torch.randint(1, classes, (len(pool),), generator=generator)) % classes
-    else:
-        blocks = row_blocks(pool.class_scores.shape[1], torch.arange(len(pool)), predictions[:, None])
-        odds = (rival_odds(pool.require_probs("a forecast", rows), said) for rows, said in blocks)
-        rivals = torch.cat([spread_picks(one, 1, generator)[0] for one in odds])
-    return lambda shift: torch.where(luck < log_odds + shift, rivals, predictions)
+    mistakes = mistakes_of(pool, None)
+    log_odds = torch.maximum(mistakes.prior, mistakes.predicted).logit(1e-4)
+    margins = (uniform(generator, *log_odds.shape).logit(1e-12) - log_odds).view_as(pool.predictions)
+    wrong = mistakes.labels(torch.arange(len(pool)), torch.ones_like(mistakes.side)[None], None, generator)[0]
+    return lambda shift: torch.where(margins < shift, wrong, pool.predictions)
 
 
 def _simulated_extremes(

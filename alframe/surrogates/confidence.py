@@ -17,13 +17,7 @@ LANDMARKS, FITTING_ROWS = 256, 8192  # bound the copy's cost, at 32 rows a coeff
 
 def pooled_error_probability(pool: Pool) -> Tensor:
     """(N,) the model's own error probability, after hearing the helper and the rows nearby in features."""
-    return pool.derived(_pooled)
-
-
-def _pooled(pool: Pool) -> Tensor:
     own = pool.error_probability
-    if pool.multilabel:
-        return -(-own).log1p().sum(1).expm1()
     if pool.features is not None:
         opinion, trust = neighbours_opinion(pool, pool.features)
         own = merge(own, opinion, COPY_TRUST * trust)
@@ -57,11 +51,6 @@ def prior_miss_prob(predicted: Tensor, positives: int) -> Tensor:
     fade = 4 * len(predicted) / max(positives, float(predicted.sum()), 1)
     by_rank = 0.3 / ((1 + fade * middle) ** 2 - (fade * tied / 2) ** 2)  # the mean of 0.3 / (1 + fade r)^2
     return (0.5 * predicted + ranks.unsorted(by_rank)).clamp(max=0.95)
-
-
-def rival_odds(probs: Tensor, predicted: Tensor) -> Tensor:
-    """Odds on each class being true when `predicted`, (n, 1), is wrong; tempered for over-confidence."""
-    return probs.double().sqrt().add_(1e-30).scatter_(1, predicted, 0.0)
 
 
 def deviation(prob: Tensor) -> Tensor:

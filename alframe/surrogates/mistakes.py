@@ -10,12 +10,7 @@ from torch import Tensor
 from alframe.data import Pool, Sample
 from alframe.randomness import uniform
 from alframe.stats.ranks import Ranks, distinct
-from alframe.surrogates.confidence import (
-    pooled_error_probability,
-    prior_error_prob,
-    prior_miss_prob,
-    rival_odds,
-)
+from alframe.surrogates.confidence import pooled_error_probability, prior_error_prob, prior_miss_prob
 from alframe.tensors import empty, row_blocks
 
 ANY_CLASS = 0.1  # the share of mistakes whose true class has nothing to do with the model's probabilities
@@ -72,7 +67,7 @@ class WrongClass(Mistakes):
 
     def __init__(self, pool: Pool) -> None:
         super().__init__(pool)
-        self.score = pooled_error_probability(pool)
+        self.score = pool.derived(pooled_error_probability)
         self.predicted, self.side = self.score[:, None], torch.zeros(len(pool), 1, dtype=torch.bool)
         self._classes, said = torch.arange(max(2, len(pool.classes or ()))), pool.predictions
         if pool.classes is None:  # there may be one more than those predicted
@@ -105,7 +100,8 @@ class WrongClass(Mistakes):
         even, said = 1 / (len(self._classes) - 1), self.kind[rows]
         if self.pool.class_scores is None:
             return torch.full((len(rows), len(self._classes)), even, dtype=torch.float64).scatter_(1, said, 0)
-        odds = rival_odds(self.pool.require_probs("a mistake", rows), said)
+        # The square root tempers over-confidence.
+        odds = self.pool.require_probs("a mistake", rows).double().sqrt_().add_(1e-30).scatter_(1, said, 0)
         return (
             odds.mul_((1 - ANY_CLASS) / odds.sum(1, keepdim=True)).add_(ANY_CLASS * even).scatter_(1, said, 0)
         )
@@ -117,7 +113,7 @@ class WrongSide(Mistakes):
     def __init__(self, pool: Pool, positive: int) -> None:
         super().__init__(pool)
         self.positive, said = positive, pool.predictions == positive
-        predicted = pooled_error_probability(pool)
+        predicted = pool.derived(pooled_error_probability)
         if pool.class_scores is not None and pool.class_scores.shape[1] > 2:
             own = pool.require_probs("a mistake", slice(None), positive)
             share = (own / pool.error_probability.clamp(min=1e-300)).clamp(max=1)
