@@ -36,7 +36,7 @@ def simulated_values(metric: Metric, pool: Pool, sample: Sample, surrogate: Surr
     assert simulated is not None
     certain = (sample.free == 0).nonzero()[:, 0]
     simulated[:, certain] = sample.labels[certain]
-    both = torch.stack([torch.cat([sample.weights, weights.new_zeros(count)]), weights], dim=1).T
+    both = torch.stack([torch.cat([sample.weights, weights.new_zeros(count)]), weights])
     return metric.under_labellings(pool, rows, simulated, both)
 
 

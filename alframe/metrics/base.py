@@ -227,10 +227,14 @@ def gradient(function: Callable[[Tensor], Tensor], point: Tensor) -> tuple[Tenso
         return value.detach(), torch.autograd.grad(value, free)[0].nan_to_num(0, 0, 0)
 
 
-def totals(weights: Tensor, codes: Tensor, count: int) -> Tensor:
-    """(..., count) the sum of the (..., n) `weights` for each of the (n,) `codes`."""
-    by_row = weights.movedim(-1, 0)  # whole rows of replicates add quickest
-    return by_row.new_zeros(count, *by_row.shape[1:]).index_add_(0, codes, by_row).movedim(0, -1)
+def totals(weights: Tensor, codes: Tensor, count: int, places: Tensor | slice = slice(None)) -> Tensor:
+    """(..., count) the sum of the (..., n) `weights` for each code. `codes` are those of some `places`."""
+    if weights.stride(-1) == 1:
+        chosen = weights[..., places] if isinstance(places, slice) else weights.index_select(-1, places)
+        found = weights.new_zeros(*weights.shape[:-1], count)
+        return found.scatter_add_(-1, codes.long().expand_as(chosen), chosen)
+    by_row = weights.movedim(-1, 0)  # replicates are stored by row, and whole rows add quickest
+    return by_row.new_zeros(count, *by_row.shape[1:]).index_add_(0, codes, by_row[places]).movedim(0, -1)
 
 
 def members(pool: Pool, labels: Tensor, code: int) -> Tensor:

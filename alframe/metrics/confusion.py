@@ -1,5 +1,6 @@
 """Scores of a confusion matrix. Each is scikit-learn's."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,41 +11,52 @@ from torch import Tensor
 from alframe.data import Pool
 from alframe.metrics.base import Metric, OfClasses, members, share, totals
 from alframe.stats.ranks import distinct
+from alframe.tensors import rows_of
 
 PRECISION_WEIGHT = {"precision": 1.0, "recall": 0.0, "f1": 0.5}
 
 
 class Outcomes(NamedTuple):
-    """The hits, the predictions and the labels, each as a pair: places among the rows, and classes.
+    """The hits, the predictions and the labels, each as a pair: places among the rows, and cells.
 
     Attributes:
-        classes: how many there are. Of one class a row, only those that are met are numbered.
+        shape: of the cells, (C,) or (L, C). Of one class a row, only the classes that are met have one.
         fixed: whether every class counts, met or not.
     """
 
     entries: list[tuple[Tensor | slice, Tensor]]
-    classes: int
+    shape: tuple[int, ...]
     fixed: bool
 
     def counts(self, weights: Tensor) -> Iterator[Tensor]:
-        """(..., C) the weight of each class's hits, predictions and labels."""
-        by_row = weights.movedim(-1, 0)
-        return (totals(by_row[rows].movedim(0, -1), codes, self.classes) for rows, codes in self.entries)
+        """(..., *shape) the weight of each cell's hits, predictions and labels."""
+        for places, cells in self.entries:
+            yield totals(weights, cells, math.prod(self.shape), places).unflatten(-1, self.shape)
 
 
 class OfConfusion(Metric):
     greater_is_better = smooth = True
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Outcomes:
-        said = (pool.derived(_flags) if pool.multilabel else pool.predictions).index_select(0, rows)
+        said = rows_of(pool.derived(_flags) if pool.multilabel else pool.predictions, rows)
         if (positive := self.positive(pool)) is not None:
             said, labels = (members(pool, codes, positive)[:, None] for codes in (said, labels))
         if said.ndim == 2:
             true = labels.bool()
-            return Outcomes([_set(said & true), _set(said), _set(true)], said.shape[1], True)
+            return Outcomes([_set(said & true), _set(said), _set(true)], said.shape[1:], True)
         met, (said, true) = distinct(torch.stack([said, labels]))
         hits = (said == true).nonzero()[:, 0]
-        return Outcomes([(hits, said[hits]), (slice(None), said), (slice(None), true)], len(met), False)
+        return Outcomes(
+            [(hits, rows_of(said, hits)), (slice(None), said), (slice(None), true)], met.shape, False
+        )
+
+    def under_labellings(self, pool: Pool, rows: Tensor, labellings: Tensor, weights: Tensor) -> Tensor:
+        """In one pass, in which each labelling has cells of its own."""
+        count = len(labellings)
+        entries, (classes,), fixed = self.statistics(pool, rows.repeat(count), labellings.flatten(0, 1))
+        starts = (classes * torch.arange(count))[:, None].expand(-1, len(rows)).flatten()
+        entries = [(places, cells + rows_of(starts, places)) for places, cells in entries]
+        return self.reduce(Outcomes(entries, (count, classes), fixed), weights.repeat(1, count))
 
 
 def _flags(pool: Pool) -> Tensor:
@@ -87,7 +99,8 @@ class Matthews(OfConfusion):
     name, bounds, is_share = "mcc", (-1.0, 1.0), False
 
     def reduce(self, statistics: Outcomes, weights: Tensor) -> Tensor:
-        hits, said, true = (part / weights.sum(-1, keepdim=True) for part in statistics.counts(weights))
+        counts = list(statistics.counts(weights))
+        hits, said, true = (part / counts[1].sum(-1, keepdim=True) for part in counts)
         spread = (1 - said.square().sum(-1)) * (1 - true.square().sum(-1))
         varies = ((said > 0).sum(-1) > 1) & ((true > 0).sum(-1) > 1)
         return varies * (hits - said * true).sum(-1) / spread.where(varies, 1).sqrt()

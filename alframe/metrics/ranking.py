@@ -29,7 +29,7 @@ class Levels(NamedTuple):
 
     def totals(self, by_row: Tensor, by_label: Tensor) -> tuple[Tensor, Tensor]:
         """(..., size) the weight of the positives and of the negatives at each level."""
-        positives = totals(by_label[..., self.positives], self.of_positive, self.size)
+        positives = totals(by_label, self.of_positive, self.size, self.positives)
         return positives, totals(by_row, self.of_row, self.size) - positives
 
 
@@ -59,7 +59,7 @@ class Ranking(OfClasses):
         owners = torch.arange(len(rows)).repeat(count)
         for levels in self._levels(pool, rows, labellings.flatten(0, 1), owners):
             cells = levels.positives // len(rows) * levels.size + levels.of_positive
-            positives = totals(weights[:, owners[levels.positives]], cells, count * levels.size)
+            positives = totals(weights, cells, count * levels.size, owners[levels.positives])
             positives = positives.unflatten(1, (count, -1))
             areas.append(
                 self.area(positives, totals(weights, levels.of_row, levels.size)[:, None] - positives)

@@ -4,7 +4,6 @@ import copy
 from functools import cached_property
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -93,7 +92,7 @@ def influence_std(metric: Metric, pool: Pool, error_prob: Tensor, wrong_labels: 
     The influences are taken on an imagined pool, where each row is wrong with its `error_prob`.
     """
     count = len(wrong_labels)
-    labels = torch.from_numpy(np.concatenate([pool.predictions[None], wrong_labels])).flatten(0, 1)
+    labels = torch.cat([pool.predictions[None].to(wrong_labels), wrong_labels]).flatten(0, 1)
     weights = torch.cat([1 - error_prob, (error_prob / count).repeat(count)])
     found = metric.influence(pool, torch.arange(len(pool)).repeat(count + 1), labels, weights).view(
         count + 1, -1

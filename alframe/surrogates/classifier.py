@@ -103,7 +103,7 @@ class ClassifierSurrogate(Surrogate):
         return cost, cost
 
     def _jumps(self, rows: Tensor, generator: torch.Generator) -> Tensor:
-        wrong = self.mistakes.wrong_labels(rows, generator)
+        wrong = self.mistakes.wrong_labels(rows, generator).long()
         return (
             torch.stack([self.metric.statistics(self.pool, rows, labels) for labels in wrong])
             - self.control[rows]

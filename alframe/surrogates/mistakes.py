@@ -11,7 +11,7 @@ from alframe.data import Pool, Sample
 from alframe.randomness import uniform
 from alframe.stats.ranks import Ranks, distinct
 from alframe.surrogates.confidence import pooled_error_probability, prior_error_prob, prior_miss_prob
-from alframe.tensors import empty, row_blocks
+from alframe.tensors import row_blocks
 
 ANY_CLASS = 0.1  # the share of mistakes whose true class has nothing to do with the model's probabilities
 
@@ -89,11 +89,16 @@ class WrongClass(Mistakes):
         common = self.kind[:, 0].bincount(minlength=len(self._classes)).double()
         if seen is not None:
             common += (seen.labels[:, None] == self._classes).sum(0) * (len(self.pool) / max(len(seen), 1))
-        picks = torch.empty(len(rows), len(events), dtype=torch.int64)
-        for part, luck, block in row_blocks(4 * len(common), rows, uniform(generator, *picks.shape), picks):
-            ends = self._odds(part).mul_(common + 1e-6).cumsum_(1)
-            torch.searchsorted(ends, luck * ends[:, -1:], out=block)
-        return torch.where(events[..., 0], self._classes[picks.T], self.pool.predictions[rows])
+        labels = self.pool.predictions[rows].repeat(len(events), 1).numpy()
+        every, luck = torch.arange(len(rows)), uniform(generator, len(rows), len(events))
+        for places, made, points in row_blocks(4 * len(common), every, events[..., 0].T, luck):
+            ends = self._odds(rows[places]).mul_(common + 1e-6).cumsum_(1)
+            # One search serves the block, since each row's classes share a unit of their own.
+            ends = ends.div_(ends[:, -1:].clone()).add_(torch.arange(len(ends))[:, None]).numpy().ravel()
+            row, draw = np.nonzero(made.numpy())
+            picks = ends.searchsorted(row + points.numpy()[row, draw]) - row * len(common)
+            labels[draw, places.numpy()[row]] = self._classes.numpy()[picks]
+        return torch.from_numpy(labels)
 
     def _odds(self, rows: Tensor) -> Tensor:
         """(m, C) the probability of each class, if the row's prediction is wrong."""
@@ -144,7 +149,7 @@ class WrongTags(Mistakes):
     def wrong_labels(self, rows: Tensor, generator: torch.Generator) -> Tensor:
         blocks = (self.prior[part] for (part,) in row_blocks(self.side.shape[1], rows))
         flipped = torch.cat([spread_picks(odds, 6, generator) for odds in blocks], dim=1)[..., None]
-        labels = empty((*flipped.shape[:2], self.side.shape[1]), np.int64).copy_(self.side[rows])
+        labels = self.side[rows].char().repeat(len(flipped), 1, 1)  # in int64 these would dwarf the pool
         return labels.scatter_(2, flipped, 1 - labels.gather(2, flipped))
 
     def labels(self, rows: Tensor, events: Tensor, seen: Sample | None, generator: torch.Generator) -> Tensor:

@@ -66,7 +66,7 @@ class RivalSurrogate(Surrogate):
         if not self.metric.smooth:
             return deviation(error_prob)
         wrong = mistakes.wrong_labels(torch.arange(len(first)), make_generator(0)).clone()
-        wrong[1::2, apart > 0] = second.predictions[apart > 0]
+        wrong[1::2, apart > 0] = second.predictions[apart > 0].to(wrong)
         return deviation(error_prob) * influence_std(
             Gap(self.metric.metric, [first, second]), first, error_prob, wrong
         )
