@@ -94,9 +94,9 @@ class WrongClass(Mistakes):
         for places, made, points in row_blocks(4 * len(common), every, events[..., 0].T, luck):
             ends = self._odds(rows[places]).mul_(common + 1e-6).cumsum_(1)
             # One search serves the block, since each row's classes share a unit of their own.
-            ends = ends.div_(ends[:, -1:].clone()).add_(torch.arange(len(ends))[:, None]).numpy().ravel()
+            line = ends.div_(ends[:, -1:].clone()).add_(torch.arange(len(ends))[:, None]).numpy().ravel()
             row, draw = np.nonzero(made.numpy())
-            picks = ends.searchsorted(row + points.numpy()[row, draw]) - row * len(common)
+            picks = line.searchsorted(row + points.numpy()[row, draw]) - row * len(common)
             labels[draw, places.numpy()[row]] = self._classes.numpy()[picks]
         return torch.from_numpy(labels)
 
