@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is the command's own
         # Nearly all that a study's command makes, torch's modules above all, lives to the end. Searching it
         # for garbage, on the way and at exit, would take a quarter of the time.
-        gc.set_threshold(200_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
     try:
         return _run_command(first, arguments[1:])

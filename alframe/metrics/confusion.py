@@ -76,11 +76,21 @@ class PrecisionRecallF1(OfClasses, OfConfusion):
 
     def reduce(self, statistics: Outcomes, weights: Tensor) -> Tensor:
         hits, said, true = statistics.counts(weights)
-        whole = torch.lerp(true, said, PRECISION_WEIGHT[self.kind])
+        whole = self._whole(said, true)
         if self.average in (None, "micro"):
             return share(hits.sum(-1), whole.sum(-1))
         counted = true if self.average == "weighted" else ((said + true > 0) | statistics.fixed).double()
         return share((share(hits, whole, 0) * counted).sum(-1), counted.sum(-1))
+
+    def under_labellings(self, pool: Pool, rows: Tensor, labellings: Tensor, weights: Tensor) -> Tensor:
+        if (positive := self.positive(pool)) is None:
+            return super().under_labellings(pool, rows, labellings, weights)
+        said = weights * members(pool, pool.predictions[rows], positive)
+        true = members(pool, labellings, positive).double().T
+        return share(said @ true, self._whole(said.sum(1, keepdim=True), weights @ true))
+
+    def _whole(self, said: Tensor, true: Tensor) -> Tensor:
+        return torch.lerp(true, said, PRECISION_WEIGHT[self.kind])
 
 
 class BalancedAccuracy(OfConfusion):

@@ -8,7 +8,7 @@ from alframe import Pool
 from alframe.metrics import get_metric
 from alframe.metrics.gap import gap
 
-NAMES = ["roc_auc_macro", "average_precision_macro", "roc_auc:1", "f1_macro"]
+NAMES = ["roc_auc_macro", "average_precision_macro", "roc_auc:1", "f1_macro", "f1:1", "recall:2"]
 CASES = [(name, multilabel) for name in NAMES for multilabel in (False, True)] + [("brier", False)]
 
 

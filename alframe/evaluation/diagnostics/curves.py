@@ -95,7 +95,7 @@ def _ranking(
     The points are scikit-learn's, which takes longer to import than a report takes to write.
     """
     sample, classes = labelled.sample, _chosen(labelled, positive)
-    probs = labelled.pool.require_probs("this curve")[sample.rows].numpy()
+    probs = labelled.pool.require_probs("this curve", sample.rows).numpy()
     scores = labelled.pool.ranking_scores(sample.rows, "this curve", list(classes.values()))
     if len(sample) and not labelled.reached.all():
         return Curves(

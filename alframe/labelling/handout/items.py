@@ -99,14 +99,11 @@ def load_items(
     rows = np.array([asked[name] for name in ids], dtype=np.int64)
     cells = {name: predictions.columns.get(name, predictions.ids).take(rows).to_pylist() for name in show}
     pictured = image_columns(predictions, show)
+    written = [column for column in show if column not in pictured]
     for place, name in enumerate(ids):
-        texts = {column: cells[column][place] for column in show if column not in pictured}
         paths = {column: cells[column][place] for column in pictured}
-        found = {path: path for path in paths.values() if path.startswith(ADDRESS)}
-        for copy in store.images(paths.values() if images else ()):
-            with suppress(*UNREADABLE):  # formats 1 and 2 kept small files as they were, even damaged ones
-                found[copy.path] = copy.uri if copy.original else data_uri(decoded(copy.uri))
-        yield Item(name, texts, paths, {key: found[path] for key, path in paths.items() if path in found})
+        found = _sources(store, paths, images) if paths else {}
+        yield Item(name, {column: cells[column][place] for column in written}, paths, found)
 
 
 def as_shown(item: Item, settings: Settings) -> Item:
@@ -137,6 +134,15 @@ def as_cell(text: str) -> str:
 def heading(name: str) -> str:
     """A shown column's name in a sheet."""
     return as_cell(f"{name} (shown)" if name.lower() in RESERVED else name)
+
+
+def _sources(store: Store, paths: Mapping[str, str], copies: bool) -> dict[str, str]:
+    """By column, an image's address on the web, or the data URI of the study's copy."""
+    found = {path: path for path in paths.values() if path.startswith(ADDRESS)}
+    for copy in store.images(paths.values() if copies else ()):
+        with suppress(*UNREADABLE):  # formats 1 and 2 kept small files as they were, even damaged ones
+            found[copy.path] = copy.uri if copy.original else data_uri(decoded(copy.uri))
+    return {column: found[path] for column, path in paths.items() if path in found}
 
 
 def _holds_images(name: str, cells: pa.Array) -> bool:

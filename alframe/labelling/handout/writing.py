@@ -117,7 +117,7 @@ class Handout:
         Labels that the study started with are left out.
         """
         revisions, initial = Revisions(self._store), self._store.document(INITIAL, {"answers": 0})["answers"]
-        own = {answer.id for answer in self._store.answers()[initial:]}
+        own = set(self._store.answered()[initial:])
         return {
             name: {
                 "label": as_answered(self._settings, name, label),
@@ -130,12 +130,14 @@ class Handout:
 
     def _recorded_rows(self, labeller: str) -> list[dict[str, Any]]:
         """The latest in full, and any past the page's allowance by their ids alone."""
-        records, full, size = self._records(labeller), {}, 0
-        for item in self._items([*reversed(records)]):
-            full[item.id] = item
+        records, rows, size = self._records(labeller), [], 0
+        latest = [*reversed(records)]
+        for item in self._items(latest):
+            rows.append(page_row(item, records[item.id]))
             if (size := size + sum(map(len, (*item.texts.values(), *item.images.values())))) >= EARLIER_BYTES:
                 break
-        return [page_row(full.get(name) or Item(name, {}, {}, {}), records[name]) for name in records]
+        rows += (page_row(Item(name, {}, {}, {}), records[name]) for name in latest[len(rows) :])
+        return rows[::-1]
 
     def _votes(self, name: str) -> str:
         said = [self._team.response(name, labeller) for labeller in self._team.votes(name)]

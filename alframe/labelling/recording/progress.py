@@ -61,7 +61,7 @@ class Progress:
     @classmethod
     def of(cls, store: Store, team: Team) -> Self:
         labels, settings = store.labels(), store.settings()
-        shared = [[*votes.values()] for name in store.asked() if len(votes := team.votes(name)) > 1]
+        shared = [[*votes.values()] for votes in team.shared().values()]
         quantities = settings.classes is None and not settings.counts
         responses = team.responses()
         return cls(

@@ -46,7 +46,7 @@ def read_versions(table: Table, responses: Mapping[int, Response], settings: Set
 
 class Revisions:
     def __init__(self, store: Store) -> None:
-        self._counts = Counter((answer.id, OWNER) for answer in store.answers())
+        self._counts = Counter((name, OWNER) for name in store.answered())
         self._counts.update(one[:2] for one in store.responses() if one.labeller and one.label)
         self._accepted: dict[tuple[str, str], list[Accepted]] = defaultdict(list)
         for one in store.accepted():

@@ -38,7 +38,8 @@ class Team:
     def __init__(self, store: Store) -> None:
         settings = store.settings()
         self._store, self._labels = store, dict(store.labels())
-        assignments = assign(settings.labellers or [OWNER], settings.overlap)
+        named = settings.labellers
+        assignments = assign(named, settings.overlap) if named else itertools.repeat((OWNER,))
         self._assigned = dict(zip(store.asked(), assignments, strict=False))
         self._latest: dict[str, dict[str, Response]] = defaultdict(dict)
         for response in store.responses():
@@ -58,9 +59,14 @@ class Team:
         said = self._latest.get(name, {})
         return {labeller: said[labeller].label for labeller in said if labeller and said[labeller].label}
 
+    def shared(self) -> dict[str, dict[str, str]]:
+        """The votes on each row that has several."""
+        answered = filter(self._latest.__contains__, self._assigned)
+        return {name: votes for name in answered if len(votes := self.votes(name)) > 1}
+
     def disputed(self) -> list[str]:
         """The rows on which labellers differ, whether or not the owner has decided them."""
-        return [name for name in self._assigned if len(set(self.votes(name).values())) > 1]
+        return [name for name, votes in self.shared().items() if len(set(votes.values())) > 1]
 
     def awaited(self, labeller: str) -> list[str]:
         """The rows that wait for this labeller's answer."""

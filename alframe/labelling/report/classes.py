@@ -19,11 +19,11 @@ def class_diagnostics(result: ModelResult, pool: Pool) -> dict[str, Any]:
     """Its `matrix`, `table` and `curves`. With many classes or rows, some are left out or cut short."""
     names, curves = list(pool.classes or ()), []
     few = len(names) <= MOST_CURVES or result.positive is not None
-    if pool.probs is not None and few:
+    if pool.class_scores is not None and few:
         curves = [result.roc_curve(), result.precision_recall_curve()]
     if pool.multilabel and curves:
         curves.append(result.reliability_curve(result.positive))
-    elif not pool.multilabel and (pool.probs is not None or pool.confidence is not None):
+    elif not pool.multilabel and (pool.class_scores is not None or pool.confidence is not None):
         curves.append(result.reliability_curve())
     matrix = result.confusion_matrix() if len(names) <= MOST_IN_MATRIX else None
     work = len(pool) + ROWS_A_LABEL * result.labels * (result.labels < len(pool))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import torch
 
 from alframe.data import Counts, Pool
 from alframe.metrics import Metric
@@ -101,7 +102,7 @@ def _classes(
     names, predicted = _names(pool), pool.predictions.numpy()[rows]
     wrong = predicted != labels if positive is None else (predicted == positive) != (labels == positive)
     severity, columns = wrong.astype(float), [Column("Prediction", names[predicted])]
-    if pool.probs is not None or pool.confidence is not None:
+    if pool.class_scores is not None or pool.confidence is not None:
         confidence = 1 - pool.error_probability.numpy()[rows]
         severity *= 1 + confidence
         columns.append(Column("Confidence", confidence, _sure))
@@ -127,7 +128,7 @@ def _sets(
 
 def _top(pool: Pool, rows: np.ndarray, labels: np.ndarray, k: int) -> RowErrors:
     # Among equal probabilities the later class ranks higher, as in the metric.
-    order = pool.require_probs(f"top_{k}").numpy()[rows].argsort(stable=True)[:, ::-1]
+    order = pool.require_probs(f"top_{k}", torch.from_numpy(rows)).numpy().argsort(stable=True)[:, ::-1]
     ranks, names = 1 + (order == labels[:, None]).argmax(1), _names(pool)
     columns = [
         Column(f"Top {k}", [", ".join(top) for top in names[order[:, :k]]]),

@@ -185,6 +185,11 @@ class Store:
         return list(map(Answer._make, self._all(statement)))
 
     @_cached
+    def answered(self) -> list[str]:
+        """The id of each of the `answers`, which is far quicker to read."""
+        return [name for (name,) in self._all("SELECT id FROM answers ORDER BY number")]
+
+    @_cached
     def labels(self) -> dict[str, str]:
         latest = dict(self._all("SELECT id, label FROM answers ORDER BY number"))
         return {name: label for name, label in latest.items() if label}
