@@ -16,7 +16,8 @@ from alframe.labelling.settings import Settings
 from alframe.labelling.store import Store
 from alframe.tables import Predictions
 from alframe.tables.names import NUMBER
-from alframe.tables.table import column_called, listed, quoted
+from alframe.tables.table import column_called
+from alframe.wording import listed, quoted
 
 TEXT = ("text", "sentence", "content", "document", "review", "question", "prompt", "input")
 ASKED = ("instruction", "context", *TEXT[::-1], "source", "reference")
