@@ -103,10 +103,10 @@ def empty(shape: Sequence[int], dtype: type = np.float64) -> Tensor:
     return torch.from_numpy(np.empty(shape, dtype))
 
 
-def rows_of(table: Any, rows: Tensor | slice) -> Any:
+def gather(table: Any, rows: Tensor | slice) -> Any:
     """`table[rows]`. On the CPU, NumPy gathers several times faster than torch."""
-    if isinstance(table, Tensor) and isinstance(rows, Tensor) and table.is_cpu and rows.ndim:
-        return torch.from_numpy(table.numpy().take(rows.numpy(), 0))
+    if isinstance(table, Tensor) and isinstance(rows, Tensor) and table.is_cpu and rows.dtype == torch.int64:
+        return torch.from_numpy(np.asarray(table.numpy().take(rows.numpy(), 0)))
     return table[rows]
 
 

@@ -19,7 +19,7 @@ from alframe.errors import InputError
 from alframe.randomness import make_generator
 from alframe.sampling.steps import Stage, Steps
 from alframe.sampling.waves import Wave, answered_inclusion, calibrated
-from alframe.tensors import rows_of
+from alframe.tensors import gather
 
 PLANNED = "planned"  # the key, in a wave's state, of the probabilities that were planned before any draw
 MOST_TABLES = 16  # of single draws' probabilities that are kept whole; later ones are summarised
@@ -206,7 +206,7 @@ class History:
 
         @cache  # queries share their probabilities
         def move(column: Tensor) -> Tensor:
-            return rows_of(column, places).masked_fill_(places < 0, 0)
+            return gather(column, places).masked_fill_(places < 0, 0)
 
         # Single draws need a probability for every row, which added rows did not have and summaries lack.
         whole = shared == len(places) and not any(query.stage for query in self.queries)

@@ -11,7 +11,7 @@ from alframe.data.labels import Classes
 from alframe.data.names import as_number
 from alframe.data.pool import Pool
 from alframe.errors import InputError
-from alframe.stats.ranks import distinct
+from alframe.stats.ranks import factorize
 from alframe.tensors import as_array, check_rows
 
 MOST_GROUPS = 1000
@@ -24,7 +24,7 @@ def group_codes(groups: Any, pool: Pool) -> tuple[Tensor, list[Any]]:
             raise InputError(
                 f"groups must be one name a row, or 'predicted' for one class a row, not {groups!r}"
             )
-        found, codes = distinct(pool.predictions)
+        found, codes = factorize(pool.predictions)
         names = list(map(pool.space.name, found.tolist()))
     else:
         column = as_array(pool.align(groups, "the groups")[0])

@@ -25,7 +25,7 @@ from alframe.models import pool_arguments
 from alframe.models.batches import BATCH_ROWS
 from alframe.models.inputs import Inputs
 from alframe.models.names import numbering_conflict
-from alframe.tensors import check_finite, on_cpu, row_blocks, rows_of
+from alframe.tensors import check_finite, gather, on_cpu, row_blocks
 
 T = TypeVar("T")
 
@@ -118,7 +118,7 @@ class Pool:
         if self.logits is not None:
             self.logits, names = by_class(self.logits, own, names, "logits")
             if multilabel:
-                self.probs = checked = self.logits.double().sigmoid()
+                self.probs = checked = softmax.sigmoid(self.logits)
             else:
                 likeliest, self._normalisers = softmax.normalisers(self.logits)
                 checked = self._normalisers[:, 0]
@@ -230,7 +230,11 @@ class Pool:
     @cached_property
     def probs(self) -> Tensor | None:
         """(N, C) class probabilities, if there are any. From logits they are computed when first read."""
-        return None if self.logits is None else self.require_probs("", slice(None))
+        return (
+            None
+            if self.logits is None
+            else softmax.probabilities(self.logits, *self._normalisers.split(1, 1))
+        )
 
     @property
     def class_scores(self) -> Tensor | None:
@@ -270,7 +274,7 @@ class Pool:
         found, by = self.keys.places_in(other.keys, both)
         return torch.from_numpy(found), by
 
-    def check_probs(self, purpose: str) -> Tensor:
+    def require_scores(self, purpose: str) -> Tensor:
         """The `class_scores`, or a refusal that names what needs them."""
         if self.class_scores is None:
             raise InputError(
@@ -283,18 +287,18 @@ class Pool:
         self, purpose: str, rows: Tensor | slice | None = None, classes: Tensor | int | None = None
     ) -> Tensor:
         """The probabilities: all, or those of some `rows`, or for each of those that of one class."""
-        self.check_probs(purpose)
+        self.require_scores(purpose)
         if rows is None or self.logits is None or self.multilabel:
             assert self.probs is not None
             return self.probs if rows is None else self.probs[rows if classes is None else (rows, classes)]
-        held = rows_of(self._normalisers, rows)
+        held = gather(self._normalisers, rows)
         if classes is None:
-            return softmax.probabilities(rows_of(self.logits, rows), *held.split(1, 1))
+            return softmax.probabilities(gather(self.logits, rows), *held.split(1, 1))
         return softmax.probabilities(self.logits[rows, classes], *held.T)
 
     def ranking_scores(self, rows: Tensor, purpose: str, classes: Sequence[int]) -> Iterator[Tensor]:
         """(n,) each class's probabilities; or from logits their log-odds, which do not tie at 1."""
-        table = self.check_probs(purpose).numpy()
+        table = self.require_scores(purpose).numpy()
         held = None if self.logits is None or self.multilabel else self._normalisers[rows].T.contiguous()
         for (codes,) in row_blocks(len(rows), torch.tensor(classes, dtype=torch.int64)):
             scores = torch.from_numpy(table.T[codes.numpy()[:, None], rows.numpy()])
@@ -315,7 +319,8 @@ class Pool:
         return self._derived[function]
 
     def subset(self, rows: Tensor) -> Self:
-        """The same outputs, on some rows only."""
+        """The same outputs, on some rows only, given as indices or as a mask."""
+        rows = rows.nonzero()[:, 0] if rows.dtype == torch.bool else rows
         part = copy.copy(self)
         vars(part).update(_of_rows(vars(self) | {"_predictions": None}, rows))
         part._derived, part._size, part.extras = (
@@ -379,7 +384,7 @@ def _error_probability(pool: Pool) -> Tensor:
         return (pool.predictions - pool.probs.double()).abs()
     if pool.logits is not None:
         (top, odds), own = pool._normalisers.T, pool.logits.gather(1, pool.predictions[:, None])[:, 0]
-        return (odds if (own == top).all() else softmax.log_odds(own, top, odds)).neg().sigmoid_()
+        return softmax.sigmoid(-(odds if (own == top).all() else softmax.log_odds(own, top, odds)))
     if pool.probs is not None:
         return mass_elsewhere(pool.probs, pool.predictions)
     if pool.confidence is not None and not pool.multilabel:
@@ -405,4 +410,4 @@ def _optional(read: Callable[..., T], given: Any, *arguments: Any) -> T | None:
 
 
 def _of_rows(held: dict[Any, Any], rows: Tensor) -> dict[Any, Any]:
-    return {key: rows_of(value, rows) for key, value in held.items() if isinstance(value, Tensor | Inputs)}
+    return {key: gather(value, rows) for key, value in held.items() if isinstance(value, Tensor | Inputs)}

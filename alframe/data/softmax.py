@@ -1,6 +1,7 @@
 """Float64 probabilities from logits, a few rows or classes at a time.
 
-A table of them all would be twice the size of the logits, and most metrics read few.
+A table of them all would be twice the size of the logits, and most metrics read few. Equal rows must give
+equal numbers, or ties in a ranking would break, so nothing here may round by a row's place as BLAS does.
 """
 
 import math
@@ -19,20 +20,24 @@ def normalisers(logits: Tensor) -> tuple[Tensor, Tensor]:
         torch.empty(len(logits), dtype=torch.int64),
         torch.empty(len(logits), 2, dtype=torch.float64),
     )
-    ones = found.new_ones(logits.shape[1])
-    for given, best, block in row_blocks(4 * len(ones), logits, classes, found):
+    for given, best, block in row_blocks(4 * logits.shape[1], logits, classes, found):
         block[:, 0], best[:] = given.max(1)
-        others = given.to(ones, copy=True).sub_(block[:, :1]).exp_().scatter_(1, best[:, None], 0)
-        block[:, 1] = odds = torch.mv(others, ones).log_().neg_()  # logsumexp is slow along short rows
+        others = given.to(found, copy=True).sub_(block[:, :1]).exp_().scatter_(1, best[:, None], 0)
+        block[:, 1] = odds = others.sum(1).log_().neg_()  # logsumexp is slow along short rows
         if odds.max() > UNDERFLOW:
             gaps = (given - block[:, :1]).scatter_(1, best[:, None], -math.inf)
             block[:, 1] = odds.where(odds <= UNDERFLOW, -gaps.logsumexp(1))
     return classes, found
 
 
+def sigmoid(odds: Tensor) -> Tensor:
+    """torch's own rounds the last few entries differently from the rest."""
+    return empty(odds.shape).copy_(odds).neg_().exp_().add_(1).reciprocal_()
+
+
 def probabilities(logits: Tensor, top: Tensor, odds: Tensor) -> Tensor:
     """Of any `logits`, given the two `normalisers` of their rows."""
-    return empty(logits.shape).copy_(logits).sub_(top).exp_().mul_(odds.sigmoid())
+    return empty(logits.shape).copy_(logits).sub_(top).exp_().mul_(sigmoid(odds))
 
 
 def log_odds(logits: Tensor, top: Tensor, odds: Tensor) -> Tensor:

@@ -90,9 +90,7 @@ class ConfidenceSequence(RiskEstimator):
         """An estimate of the total of the losses as `amounts` in [0, 1], and its limits after each draw."""
         if not steps.stages:
             return steps.size / 2, np.zeros(1), np.full(1, steps.size)
-        control, matters, cells = _CELLS.get(task, (None, steps.matters, None))
-        if cells is None or control != self.control or not np.array_equal(matters, steps.matters):
-            _CELLS[task] = self.control, steps.matters, (cells := self._cells(task, steps))
+        cells = _cells(task, steps.matters, self.control)
         breaks = list(accumulate((len(stage.sizes) for stage in steps.stages[:-1]), initial=0))
         rounds = Rounds(cells, steps.rows, breaks)
         means, scatter = rounds.predict(amounts)
@@ -110,17 +108,6 @@ class ConfidenceSequence(RiskEstimator):
         lows, shortfalls = np.max(limits, 0)
         return draws.total(*rounds.at_draws(means), steps.size)[0], lows, steps.size - shortfalls
 
-    def _cells(self, task: Task, steps: Steps) -> Cells:
-        (least, most), pool = task.metric.bounds, task.pool
-        guesses = ((task.surrogate.mean - least) / (most - least)).clamp_(0, 1)
-        if not self.control:
-            # One cell: a control that is the same for every row takes nothing from the variance.
-            return Cells.of(guesses[steps.matters].mean().expand_as(guesses), steps.matters)
-        by_class = (
-            pool.predicts and isinstance(pool.space, Classes) and 0 < len(pool.classes or ()) <= MOST_CLASSES
-        )
-        return Cells.of(guesses, steps.matters, pool.predictions if by_class else None)
-
     def _aims(self, task: Task, steps: Steps) -> list[tuple[float | None, float]]:
         """For each series of bets, its half-width in the mean amount, and its share of the risk."""
         if self.precision is None:
@@ -128,3 +115,20 @@ class ConfidenceSequence(RiskEstimator):
         least, most = task.metric.bounds
         half_width = self.precision / (most - least) * len(task.pool) / steps.size
         return [(min(max(half_width, ROUNDING), 1.0), 1 - RESERVE), (None, RESERVE)]
+
+
+def _cells(task: Task, matters: Tensor, control: bool) -> Cells:
+    if (kept := _CELLS.get(task)) and kept[0] == control and np.array_equal(kept[1], matters):
+        return kept[2]
+    (least, most), pool = task.metric.bounds, task.pool
+    guesses = ((task.surrogate.mean - least) / (most - least)).clamp_(0, 1)
+    if not control:  # one cell: a control that is the same for every row takes nothing from the variance
+        guesses = guesses[matters].mean().expand_as(guesses)
+    by_class = (
+        control
+        and pool.predicts
+        and isinstance(pool.space, Classes)
+        and 0 < len(pool.classes or ()) <= MOST_CLASSES
+    )
+    _CELLS[task] = control, matters, Cells.of(guesses, matters, pool.predictions if by_class else None)
+    return _CELLS[task][2]

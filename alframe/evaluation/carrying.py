@@ -9,7 +9,7 @@ from alframe.data.pool import kind_sizes
 from alframe.data.rivals import with_same_classes
 from alframe.errors import InputError
 from alframe.metrics import Metric
-from alframe.stats.ranks import distinct, mid_ranks
+from alframe.stats.ranks import factorize, mid_ranks
 from alframe.strategies import BalancedHerding, ProxyHerding, Stratified
 from alframe.strategies.waves import Remainder, Waves
 from alframe.surrogates.confidence import agreement
@@ -130,7 +130,7 @@ def resemble(old: Pool, new: Pool, shared: Tensor) -> bool:
     if any(column.min() == column.max() for column in (ours, theirs)):
         return True
     if old.classifies and new.classifies:
-        return agreement(*distinct(torch.stack([ours, theirs]))[1]) > CHANCE
+        return agreement(*factorize(torch.stack([ours, theirs]))[1]) > CHANCE
     return (
         float(torch.stack([mid_ranks(ours.double()), mid_ranks(theirs.double())]).corrcoef()[0, 1]) > CHANCE
     )

@@ -22,6 +22,7 @@ from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator, uniform
 from alframe.report.display import as_html
 from alframe.report.plots import plot_widths
+from alframe.stats.intervals import t_score
 from alframe.surrogates.mistakes import mistakes_of
 from alframe.surrogates.proxies import simulated_answers
 from alframe.tensors import on_cpu
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BUDGETS = (30, 50, 100, 200, 500, 1000, 2000)
-PRECISION = 0.07  # the relative standard error of a width, which is well below the error of imagined labels
+PRECISION = 0.15  # how far, as a share, the 95% t interval of a mean width may reach
 LEAST_RUNS, MOST_RUNS = 3, 24
 MOST_ROWS = 100_000  # a larger pool is stood in for by a sample, since its size no longer matters
 CORRELATION = 0.6  # of the answers with the best proxy: a fair judge, with which a label is worth 1.6
@@ -144,13 +145,16 @@ def _mean_widths(task: Task, oracle: Oracle, budgets: Sequence[int], seed: int) 
         for loop in loops:
             found = loop.run(oracle, budget)
             widths.append(float(found.high - found.low))
-            mean = fmean(widths)
-            if not math.isfinite(mean) or (
-                len(widths) >= LEAST_RUNS and stdev(widths) <= PRECISION * mean * len(widths) ** 0.5
-            ):
+            if not math.isfinite(widths[-1]) or _is_precise(widths):
                 break
-        means.append(mean)
+        means.append(fmean(widths))
     return tuple(means)
+
+
+def _is_precise(widths: list[float]) -> bool:
+    if (runs := len(widths)) < LEAST_RUNS:
+        return False
+    return t_score(0.95, runs - 1) * stdev(widths) / math.sqrt(runs) <= PRECISION * fmean(widths)
 
 
 def _checked_budgets(budgets: Iterable[int] | None, size: int) -> tuple[int, ...]:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
-from alframe.core import Draw, Pool, QueryStrategy, RiskEstimator, Stopping, Task
+from alframe.core import Pool, QueryStrategy, RiskEstimator, Stopping, Task
 from alframe.errors import InputError
-from alframe.evaluation.defaults import fit_together
+from alframe.evaluation.defaults import estimator_for
 from alframe.evaluation.gate import level_at_look
 from alframe.evaluation.requirements import Requirement
 from alframe.evaluation.result import Result, Results
@@ -102,10 +102,10 @@ class Thresholding(Survey):
         self.hits = hits_for(self.requirement)
         task = Task(pool, self.hits, level, population)
         self.hits.check(task.pool)
-        design = fit_together(strategy or "crossing", estimator, task, Stopping())[0]
-        # A recall is a ratio, so even random rows need their weights.
-        usual = (Draw.INCLUSION if design.draw is Draw.UNIFORM else design.draw).estimator
-        super().__init__(task, design, estimator or usual, seed, Stopping())
+        super().__init__(task, strategy or "crossing", estimator, seed, Stopping())
+        if estimator is None:  # it must also serve a recall, which is a ratio
+            self.estimator = estimator_for(self.strategy.draw, RecallAt(self.hits, 0))
+            self._analysis = replace(self._analysis, estimator=self.estimator)
 
     def wanted(self, budget: int, batch_size: int | None = None) -> int:
         return super().wanted(budget, budget if isinstance(self.strategy, Crossing) else batch_size)

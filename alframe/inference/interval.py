@@ -86,7 +86,7 @@ def interval(
 
     weights = replicates(sample, extra, REPLICATES if metric.smooth and len(sample) <= 2000 else FEWER)
     values = estimates(weights)
-    if not (abs(values - value) > ROUNDING * max(1, abs(value))).any():
+    if not (torch.from_numpy(values).sub(value).abs() > ROUNDING * max(1, abs(value))).any():
         found = Estimate(value, *metric.bounds, STUCK)
     else:
         # Rows are whole, and replicate weights are not. Near a census that matters, so ends get half a row.

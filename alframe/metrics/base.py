@@ -120,7 +120,11 @@ class Metric(ABC):
 
     def influence(self, pool: Pool, rows: Tensor, labels: Labels, weights: Tensor) -> Tensor:
         """(n,) a smooth metric's influence function: an error in its estimate is about a mean of these."""
+        if isinstance(labels, Tensor) and not labels.is_floating_point():
+            labels = labels.long()  # imagined ones may be narrower than codes are
+        return self._by_autograd(pool, rows, labels, weights)
 
+    def _by_autograd(self, pool: Pool, rows: Tensor, labels: Labels, weights: Tensor) -> Tensor:
         def formula(weights: Tensor) -> Tensor:
             # Autograd cannot keep what inference mode made.
             own = (

@@ -16,7 +16,7 @@ class CalibrationError(Metric):
     def check(self, pool: Pool) -> None:
         super().check(pool)
         if pool.confidence is None:
-            pool.check_probs(self.name)
+            pool.require_scores(self.name)
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         sure = confidence(pool, rows)

@@ -38,7 +38,7 @@ class TopK(Loss):
         self.k, self.name = k, f"top_{k}"
 
     def check(self, pool: Pool) -> None:
-        classes = pool.check_probs(self.name).shape[1]
+        classes = pool.require_scores(self.name).shape[1]
         super().check(pool)
         if not 0 < self.k < classes:
             raise InputError(f"{self.name} needs a k from 1 to {classes - 1}, with {classes} classes")
@@ -63,7 +63,7 @@ class ScoringRule(Loss):
     greater_is_better = False
 
     def check(self, pool: Pool) -> None:
-        pool.check_probs(self.name)
+        pool.require_scores(self.name)
         super().check(pool)
 
 

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from alframe.data import Pool
 from alframe.metrics.base import Metric, OfClasses, members, share, totals
-from alframe.stats.ranks import distinct
-from alframe.tensors import rows_of
+from alframe.stats.ranks import factorize
+from alframe.tensors import gather
 
 PRECISION_WEIGHT = {"precision": 1.0, "recall": 0.0, "f1": 0.5}
 
@@ -36,18 +36,19 @@ class Outcomes(NamedTuple):
 
 class OfConfusion(Metric):
     greater_is_better = smooth = True
+    influence = Metric._by_autograd  # it reads labels of any width
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> Outcomes:
-        said = rows_of(pool.derived(_flags) if pool.multilabel else pool.predictions, rows)
+        said = gather(pool.derived(_flags) if pool.multilabel else pool.predictions, rows)
         if (positive := self.positive(pool)) is not None:
             said, labels = (members(pool, codes, positive)[:, None] for codes in (said, labels))
         if said.ndim == 2:
             true = labels.bool()
             return Outcomes([_set(said & true), _set(said), _set(true)], said.shape[1:], True)
-        met, (said, true) = distinct(torch.stack([said, labels]))
+        met, (said, true) = factorize(torch.stack([said, labels]))
         hits = (said == true).nonzero()[:, 0]
         return Outcomes(
-            [(hits, rows_of(said, hits)), (slice(None), said), (slice(None), true)], met.shape, False
+            [(hits, gather(said, hits)), (slice(None), said), (slice(None), true)], met.shape, False
         )
 
     def under_labellings(self, pool: Pool, rows: Tensor, labellings: Tensor, weights: Tensor) -> Tensor:
@@ -55,7 +56,7 @@ class OfConfusion(Metric):
         count = len(labellings)
         entries, (classes,), fixed = self.statistics(pool, rows.repeat(count), labellings.flatten(0, 1))
         starts = (classes * torch.arange(count))[:, None].expand(-1, len(rows)).flatten()
-        entries = [(places, cells + rows_of(starts, places)) for places, cells in entries]
+        entries = [(places, cells + gather(starts, places)) for places, cells in entries]
         return self.reduce(Outcomes(entries, (count, classes), fixed), weights.repeat(1, count))
 
 

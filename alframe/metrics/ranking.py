@@ -43,7 +43,7 @@ class Ranking(OfClasses):
         """The score, from the (..., m) weight of each at every distinct probability, highest first."""
 
     def check(self, pool: Pool) -> None:
-        pool.check_probs(self.name)
+        pool.require_scores(self.name)
         super().check(pool)
 
     def statistics(self, pool: Pool, rows: Tensor, labels: Tensor) -> list[Levels]:

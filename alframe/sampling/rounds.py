@@ -40,8 +40,9 @@ def floored(sizes: np.ndarray, floor: np.ndarray | float, counts: np.ndarray | N
 
     scale = 1 / mean(sizes)
     for _ in range(6):  # Newton's method, on a convex and piecewise linear function
-        above = sizes > floor / scale
-        if np.array_equal(scale, scale := (1 - floor * (1 - mean(above))) / mean(above * sizes)):
+        above, last = sizes > floor / scale, scale
+        scale = (1 - floor * (1 - mean(above))) / mean(above * sizes)
+        if np.array_equal(scale, last):
             break
     return np.maximum(scale * sizes, floor)
 

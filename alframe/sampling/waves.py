@@ -123,7 +123,9 @@ def _water_filled(sizes: Tensor, limits: Tensor, total: float, inside: np.ufunc)
     Each step of Newton's method holds more entries at their limits, and none is ever let go.
     """
     each, ends, free = sizes.numpy(), limits.numpy(), np.ones(len(sizes), bool)
-    found = each * (total / each.sum())
-    while (held := free & ~inside(found, ends)).any() and (free := free & ~held).any():
+    while free.any():
         found = each * ((total - ends @ ~free) / (each @ free))
-    return torch.from_numpy(np.where(free, found, ends))
+        if not (held := free & ~inside(found, ends)).any():
+            return torch.from_numpy(np.where(free, found, ends))
+        free &= ~held
+    return limits.clone()

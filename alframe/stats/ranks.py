@@ -79,7 +79,7 @@ def mid_ranks(values: Tensor | np.ndarray) -> Tensor:
     return Ranks.of(values).mid()
 
 
-def distinct(codes: Tensor) -> tuple[Tensor, Tensor]:
+def factorize(codes: Tensor) -> tuple[Tensor, Tensor]:
     """The sorted distinct `codes`, and where each is among them. Hashing is quicker than torch's `unique`."""
     places, found = pd.factorize(codes.numpy().ravel(), sort=True)
     return torch.from_numpy(found), torch.from_numpy(places).view(codes.shape)

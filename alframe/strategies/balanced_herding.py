@@ -12,10 +12,10 @@ from alframe.core import Task
 from alframe.randomness import uniform
 from alframe.sampling.dealing import deal
 from alframe.sampling.rounds import floored, lattice
-from alframe.stats.ranks import distinct
+from alframe.stats.ranks import factorize
 from alframe.strategies.stratified import Stratified
 from alframe.surrogates.proxies import proxy_features
-from alframe.tensors import rows_of
+from alframe.tensors import gather
 
 # Choices that trade balance against time, and bias nothing; `experiment=suite` measures the result.
 STRATA = 32
@@ -75,13 +75,13 @@ class BalancedHerding(Stratified):
         # In a difference of ratios, rows where the models agree set the denominators, so they count more.
         power = 1 if task.metric.models and not task.metric.linear else 2
         scale = (
-            weights * torch.from_numpy(floored(rows_of(surrogate.std, rows).numpy(), 0.45)).float() ** power
+            weights * torch.from_numpy(floored(gather(surrogate.std, rows).numpy(), 0.45)).float() ** power
         )
         parts = []
         if pool.class_scores is not None:
             parts.append(_narrow(pool.require_probs("herding", rows).float(), generator))
         if task.by_class:
-            met, classes = distinct(rows_of(pool.predictions, rows))
+            met, classes = factorize(gather(pool.predictions, rows))
             parts.append(
                 _narrow(torch.eye(len(met), dtype=torch.float32), generator).index_select(0, classes)
             )
@@ -89,7 +89,7 @@ class BalancedHerding(Stratified):
             parts.append(_fourier(pool.features[rows].cpu().double(), generator))
         if pool.proxies is not None:
             parts.append(_narrow(torch.from_numpy(proxy_features(pool)(rows.numpy())).float(), generator))
-        excess = (rows_of(surrogate.mean, rows) - rows_of(surrogate.control, rows)).abs_()
+        excess = (gather(surrogate.mean, rows) - gather(surrogate.control, rows)).abs_()
         expected = (weights * (excess - excess.min())).float()
         scaled = [normalize(scale, dim=0)[:, None] * part for part in parts]
         return torch.cat([2 * normalize(expected, dim=0)[:, None], *scaled], dim=1)

@@ -11,7 +11,7 @@ from alframe.core.history import PLANNED
 from alframe.data.moving import moved
 from alframe.randomness import uniform
 from alframe.sampling.waves import Wave, next_wave, systematic
-from alframe.stats.ranks import Ranks, distinct
+from alframe.stats.ranks import Ranks, factorize
 
 FOCUS = 0.1  # the share of all labels that is meant for `focus`
 ROWS_A_CLASS = 4  # in a wave, from which on it is balanced by class before it is by score
@@ -101,7 +101,7 @@ def _line(task: Task, count: int, generator: torch.Generator) -> Tensor:
     order = torch.from_numpy(task.surrogate.ranks.shuffled(generator))
     if not task.by_class:
         return order
-    met, classes = distinct(task.pool.predictions[order])
+    met, classes = factorize(task.pool.predictions[order])
     if count < ROWS_A_CLASS * len(met):
         return order
     # Up the score in one class and down it in the next, so that there is no jump between them.

@@ -8,7 +8,7 @@ from torch.nn.functional import one_hot
 
 from alframe.data.pool import Pool, mass_elsewhere
 from alframe.randomness import make_generator
-from alframe.stats.ranks import Ranks, distinct
+from alframe.stats.ranks import Ranks, factorize
 from alframe.tensors import row_blocks
 
 COPY_TRUST = 0.6  # a smooth copy knows less than a second model: it helps a rough model, and blurs a good one
@@ -84,7 +84,7 @@ def neighbours_opinion(pool: Pool, features: Tensor) -> tuple[Tensor, float]:
     The copy is a kernel ridge regression from the features to the model's own outputs. Where the
     model departs from it, the model disagrees with what it says of similar rows, and is often wrong.
     """
-    known, predictions = distinct(pool.predictions)
+    known, predictions = factorize(pool.predictions)
     sample = torch.randperm(len(features), generator=make_generator(0))[:FITTING_ROWS]
     centre = features[sample].mean(0)
     landmarks = features[sample[: min(LANDMARKS, len(sample) // 4 + 1)]] - centre

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from alframe.data import Pool, Sample
 from alframe.randomness import uniform
-from alframe.stats.ranks import Ranks, distinct
+from alframe.stats.ranks import Ranks, factorize
 from alframe.surrogates.confidence import pooled_error_probability, prior_error_prob, prior_miss_prob
 from alframe.tensors import row_blocks
 
@@ -71,7 +71,7 @@ class WrongClass(Mistakes):
         self.predicted, self.side = self.score[:, None], torch.zeros(len(pool), 1, dtype=torch.bool)
         self._classes, said = torch.arange(max(2, len(pool.classes or ()))), pool.predictions
         if pool.classes is None:  # there may be one more than those predicted
-            met, said = distinct(said)
+            met, said = factorize(said)
             self._classes = torch.cat([met, met[-1:] + 1])
         self.kind = said[:, None]
 

@@ -80,7 +80,12 @@ class RivalSurrogate(Surrogate):
 
 
 def _outputs(pool: Pool) -> list[Any]:
-    return [pool.derived(comparable), pool.class_scores, pool.confidence]
+    return [
+        pool.derived(comparable),
+        pool.logits,
+        pool.probs if pool.logits is None else None,
+        pool.confidence,
+    ]
 
 
 def _side_columns(pool: Pool) -> list[Any]:

@@ -107,3 +107,18 @@ def test_probabilities_from_logits_are_scipys_whole_or_in_part(scale):
     for one in (pool, Pool(logits=logits, predictions=said)):
         elsewhere = (probs * (np.arange(4) != one.predictions.numpy()[:, None])).sum(1)
         np.testing.assert_allclose(one.error_probability, elsewhere, atol=1e-300)
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+@pytest.mark.parametrize("classes", [2, 3, 10, 37])
+def test_equal_rows_of_logits_tie_exactly(classes, multilabel):
+    for row in torch.randn(40, classes, generator=torch.Generator().manual_seed(0)):
+        pool, rows = Pool(logits=row.repeat(23, 1), multilabel=multilabel), torch.arange(23)
+        scores = pool.ranking_scores(rows, "a test", range(classes))
+        for table in (pool.require_probs("a test", rows, 1), pool.probs, pool.error_probability, *scores):
+            assert (table == table[0]).all()
+
+
+def test_a_mask_takes_the_rows_that_it_marks():
+    part = Pool(probs=[0.1, 0.2, 0.7, 0.9]).subset(torch.tensor([False, True, False, True]))
+    assert (len(part), part.probs[:, 1].tolist(), part.predictions.tolist()) == (2, [0.2, 0.9], [0, 1])

@@ -167,3 +167,11 @@ def test_a_class_has_no_score_in_groups_where_it_is_neither_predicted_nor_true()
         "predicted"
     )
     assert [result.value for result in groups.values()] == pytest.approx([np.nan, np.nan, 1], nan_ok=True)
+
+
+def test_the_same_numbers_as_probabilities_and_as_logits_are_two_models(classifier):
+    probs, labels = classifier(60, 3)
+    pools = {"probs": Pool(probs=probs), "logits": Pool(logits=probs)}
+    first, second = (evaluate(one, lambda rows: labels[rows], 60, "ece").value for one in pools.values())
+    found = compare(pools, lambda rows: labels[rows], 60, "ece")["probs", "logits"]
+    assert found.value == pytest.approx(first - second) != 0

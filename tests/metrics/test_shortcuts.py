@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from alframe import Pool
+from alframe import Metric, Pool, evaluate
 from alframe.metrics import get_metric
 from alframe.metrics.gap import gap
 
@@ -46,3 +46,17 @@ def test_many_labellings_at_once_are_each_on_its_own(name, multilabel):
     labellings[0], weights[1, ::2], metric = 0, 0, get_metric(name)
     each = [[metric.value(pool, rows, labels, one) for labels in labellings] for one in weights]
     np.testing.assert_allclose(metric.under_labellings(pool, rows, labellings, weights), each)
+
+
+def test_a_users_metric_gets_int64_codes_for_imagined_tags():
+    class Cost(Metric):
+        name, smooth, multilabel = "cost", True, True
+
+        def value(self, pool, rows, labels, weights):
+            costs = torch.tensor([[0.0, 5], [1, 0]]).double()[pool.predictions[rows], labels].sum(-1)
+            return ((costs * weights).sum(-1) / weights.sum(-1)).sqrt()
+
+    random = np.random.default_rng(0)
+    pool, tags = Pool(probs=random.random((200, 3)), multilabel=True), random.integers(2, size=(200, 3))
+    result = evaluate(pool, lambda rows: tags[rows], 30, Cost())
+    assert result.low < Cost().exact(pool, torch.from_numpy(tags)) < result.high

@@ -16,3 +16,10 @@ def test_no_scale_direction_or_split_of_the_columns_changes_the_kernel():
     table, rows = np.random.default_rng(0).lognormal(size=(300, 3)), np.arange(300)
     one, other = ProxyFeatures([table])(rows), ProxyFeatures([table[:, :1] * -1e200, table[:, 1:] + 7])(rows)
     np.testing.assert_allclose(one @ one.T, other @ other.T, atol=0.01)
+
+
+def test_a_column_counts_though_the_rows_that_fit_the_axes_lack_it():
+    table = np.zeros((10_000, 1))
+    table[1], table[2] = 1, -1
+    features = ProxyFeatures([table])
+    assert sorted(features.score[:3].argsort().tolist()[::2]) == [1, 2]
