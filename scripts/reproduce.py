@@ -96,7 +96,7 @@ def curves(axes: Axes, rows: pd.DataFrame, x: str, title: str, xlabel: str = "")
         table["slope"] = rows.groupby("line").slope.first().round(2)
     if "limit" in rows:
         table.loc["Cramér-Rao limit"] = rows.groupby(x).limit.first().map("{:.3g}".format)
-    return table.fillna("-").rename(columns=lambda value: "none" if pd.isna(value) else value)
+    return table.astype(object).fillna("-").rename(columns=lambda value: "none" if pd.isna(value) else value)
 
 
 def guide(axes: Axes, rows: pd.DataFrame, line: str, power: float, label: str) -> None:

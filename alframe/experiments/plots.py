@@ -13,7 +13,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from alframe.experiments.names import changes_method, method_names, setting_names
 from alframe.experiments.summary import ROUNDING, at_budget, error_name
@@ -62,7 +62,9 @@ def plot_summary(summary: pd.DataFrame, keys: Sequence[str]) -> Figure:
 
 
 @rc_context(PLAIN_TEXT)
-def plot_suite(summary: pd.DataFrame, by_pool: pd.DataFrame, keys: Sequence[str]) -> Figure:
+def plot_suite(
+    summary: pd.DataFrame, by_pool: pd.DataFrame, keys: Sequence[str], levels: set[float]
+) -> Figure:
     """For each setting: the two worths and the coverage at the full budget, and efficiency against labels."""
     summary, by_pool = (rows.assign(panel=_panels(rows, keys)) for rows in (summary, by_pool))
     colours = dict(zip(summary.method[~summary.baseline].unique(), cycle(COLOURS)))
@@ -79,16 +81,15 @@ def plot_suite(summary: pd.DataFrame, by_pool: pd.DataFrame, keys: Sequence[str]
         for column, (name, (mark, label)) in enumerate(STRIPS.items()):
             axes = part.add_subplot(grid[0, column])
             for place, row in last.iterrows():
-                values, colour = (
-                    pools[name][pools.method == row.method],
-                    colours.get(row.method, BASELINE_COLOUR),
-                )
+                values = pools[name][pools.method == row.method]
+                colour = colours.get(row.method, BASELINE_COLOUR)
                 axes.plot(values, [place] * len(values), "o", color=colour, alpha=0.35, ms=5)
                 axes.plot(row[mark], place, "|", color=colour, ms=16, mew=3)
             axes.set_yticks(last.index, [] if column else last.method)
             axes.set(xlabel=label, ylim=(-0.6, len(last) - 0.4))
+            for expected in levels if name == "coverage" else [1]:
+                axes.axvline(expected, color="black", linewidth=0.8)
             if name != "coverage":
-                axes.axvline(1, color="black", linewidth=0.8)
                 axes.set_xscale("log")
                 _plain_ticks(axes.xaxis)
         if len(heights) > 1:
@@ -155,7 +156,9 @@ def _plain_ticks(axis: Axis) -> None:
     """Of a logarithmic axis."""
     low, high = axis.get_view_interval()
     if high < 50 * low:  # too few powers of ten to read from
-        axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5) if high > 4 * low else "all"))
+        axis.set_major_locator(
+            LogLocator(subs=(1, 2, 3, 5)) if high > 4 * low else MaxNLocator(5, steps=[1, 2, 5, 10])
+        )
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(NullFormatter())
 

@@ -33,7 +33,7 @@ def write_report(folder: Path, jobs: Jobs, swept: Sequence[str], reference: str 
         both = [summarise_suite(one, keys, str(reference or "random")) for one in results]
         summary, by_pool = (pd.concat(parts, ignore_index=True) for parts in zip(*both, strict=True))
         by_pool.to_csv(folder / "pools.csv", index=False)
-        figure = plot_suite(summary, by_pool, keys)
+        figure = plot_suite(summary, by_pool, keys, {job.config["level"] for job in jobs.values()})
     elif any(suites):
         raise InputError("a suite and a single problem share no table: each job's folder has its own")
     else:
