@@ -7,7 +7,6 @@ The folder holds the four .gz files. Each KEY=VALUE goes to the sweep, such as s
 
 import gzip
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +15,8 @@ from torch.utils.data import TensorDataset
 
 from alframe.cli import main
 
-STRATEGIES = ("uncertainty_herding", "uncertainty", "badge")
 SWEEP = """
-    -m experiment=learning
+    -m experiment=learning strategy=uncertainty_herding,uncertainty,badge
     +model.side=28 +model.width=8 learner.epochs=20 learner.batch_size=32 problem.size=5000
     train._target_=bench_learning.mnist +train.part=train test._target_=bench_learning.mnist +test.part=t10k
     budget=500 batch_size=70 checkpoints=[20,50,100,200] replicates=10
@@ -36,13 +34,13 @@ def mnist(folder: str, part: str) -> TensorDataset:
     return TensorDataset((images.reshape(-1, 1, 28, 28) / 255 - MEAN) / STD, labels.long())
 
 
-def sweep(strategies: Sequence[str], folder: str, *overrides: str) -> int:
+def sweep(folder: str, *overrides: str) -> int:
     data = [f"+train.folder={folder}", f"+test.folder={folder}"]
-    keys = [*SWEEP.split(), f"strategy={','.join(strategies)}", *data, *overrides]
+    keys = [*SWEEP.split(), *data, *overrides]
     return main([*{key.partition("=")[0]: key for key in keys}.values()])
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or not Path(sys.argv[1]).is_dir():
         sys.exit(__doc__)
-    sys.exit(sweep(STRATEGIES, *sys.argv[1:]))
+    sys.exit(sweep(*sys.argv[1:]))
