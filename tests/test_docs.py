@@ -41,6 +41,13 @@ def test_every_image_is_on_a_page():
     assert [path.name for path in (ROOT / "docs/images").iterdir() if f"images/{path.name}" not in text] == []
 
 
+def test_every_script_that_a_page_names_exists():
+    text = "".join(page.read_text() for page in PAGES.values())
+    named = {*re.findall(r"(?:scripts/|`(?=bench_))(\w+\.py)", text)}
+    assert named
+    assert named <= {path.name for path in (ROOT / "scripts").iterdir()}
+
+
 def test_the_reference_says_what_the_docstrings_do():
     written = runpy.run_path(str(ROOT / "scripts/write_reference.py"))["reference"]()
     assert PAGES["reference.md"].read_text("utf-8") == written, "run scripts/write_reference.py"
