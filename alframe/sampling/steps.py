@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -31,22 +30,16 @@ class Stage:
     @classmethod
     def of(cls, probabilities: Tensor | None, rows: Tensor, in_play: Tensor) -> Self:
         """From (N,) `probabilities`, or None where all are equal, and the (N,) mask of rows in play."""
-        playing, drawn = in_play.numpy(), rows.numpy()
-        table = np.where(playing, 1.0 if probabilities is None else probabilities.numpy(), 0.0)
-        fault, count = "needs a positive chance, or the estimate is biased", np.count_nonzero(playing)
-        if not (least := table[playing].min()) > 0:
-            check_rows(torch.from_numpy((table > 0) == playing), "probabilities", fault)
-        table *= (scale := count / table.sum())
+        # In torch throughout: beside NumPy's temporaries of the same size, many draws fragment the heap.
+        table, count = in_play.double(), int(in_play.count_nonzero())
+        if probabilities is not None:
+            table = probabilities.where(in_play, 0)
+            fault = "needs a positive chance, or the estimate is biased"
+            check_rows((table > 0) == in_play, "probabilities", fault)
+            table *= count / table.sum()
         # Summed from the end, since subtracting from the total would cancel as the pool runs out.
-        sizes, table[drawn] = table[drawn], 0
-        left, table[drawn] = sizes[::-1].cumsum()[::-1] + table.sum(), sizes
-        return cls(
-            torch.from_numpy(sizes),
-            torch.from_numpy(left),
-            float(least * scale),
-            int(count),
-            torch.from_numpy(table),
-        )
+        left = table[rows].flip(0).cumsum(0).flip(0) + table.index_fill(0, rows, 0).sum()
+        return cls(table[rows], left, float(table.where(in_play, torch.inf).min()), count, table)
 
 
 Asked = Iterable[tuple[Tensor, Tensor | Stage | None]]

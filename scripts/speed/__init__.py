@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 Work = Callable[[], object]
-SECONDS, MOST_REPEATS = 2.0, 15  # work is repeated until it has taken so long, or run so often
+SECONDS, MOST_REPEATS = 4.0, 15  # work is repeated until it has taken so long, or run so often
 STATUS = Path("/proc/self/status")
 COMMAND = """
 import atexit, pathlib, runpy
