@@ -1,8 +1,10 @@
 """Numbers, lists and commands as people read them."""
 
 import math
+import os
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Sequence
 
 # A terminal obeys these: the C0 and C1 controls but for tab and newline, and the overrides of direction.
@@ -58,6 +60,14 @@ def printable(text: object) -> str:
     \x1b[2Jcat
     """
     return CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def show(text: str) -> None:
+    """Print `text`. A reader that has seen enough, as `head` may have, is no failure."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # Python flushes again at exit; see its documentation of SIGPIPE
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def command(*words: object) -> str:

@@ -80,7 +80,7 @@ def _report(launch: Launch, interrupted: bool) -> int:
     statuses = [MISTAKE if job.mistake and not job.cut_off else CRASH for job in failed]
     try:
         if table := launch.report():
-            print(f"\n{table}")
+            wording.show(f"\n{table}")
     except InputError as error:
         _complain(str(error))
         statuses.append(MISTAKE)

@@ -31,6 +31,7 @@ from alframe.experiments.report import write_report
 from alframe.experiments.runner import Experiment
 from alframe.experiments.tables import COLUMNS, SUITE_COLUMNS
 from alframe.progress import progress
+from alframe.wording import show
 
 
 def run_job(config: DictConfig, launch: str, number: int, shared: set[str]) -> float | None:
@@ -68,7 +69,7 @@ def run_job(config: DictConfig, launch: str, number: int, shared: set[str]) -> f
             else:
                 _run(record, hydra, folder)
             if hydra.mode != RunMode.MULTIRUN:
-                print(f"\n{write_report(folder, {folder: record}, (), record.config.get('reference'))}")
+                show(f"\n{write_report(folder, {folder: record}, (), record.config.get('reference'))}")
             elif not (finished and (folder / SUMMARY).exists()):
                 write_report(folder, {folder: record}, ())
             figure = _headline(folder, record.config["objective"])

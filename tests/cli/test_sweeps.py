@@ -1,3 +1,4 @@
+import os
 import re
 import shlex
 import shutil
@@ -321,3 +322,12 @@ def test_slurm_off_a_cluster_is_one_line(run):
     sweep = run("launcher=slurm")
     assert (sweep.status, sweep.err.count("\n")) == (2, 1)
     assert "submitit_local" in sweep.err
+
+
+def test_a_reader_that_closes_the_pipe_fails_no_job(run, monkeypatch):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        job = run(CUBE.removeprefix("-m "))
+    assert (job.status, job.err, JobRecord.read(job.folder).failure) == (0, "", "")
