@@ -116,7 +116,7 @@ def compare(
 
     >>> old, new = Pool(predictions=[0, 1, 1, 0]), Pool(predictions=[0, 1, 0, 0])
     >>> compare({"old": old, "new": new}, lambda rows: [0] * len(rows), budget=3)
-    old - new  error difference 25%, 95% interval 25% to 25%, on these 4 rows, from 1 label
+    old - new  error difference 25 points, 95% interval 25 to 25 points, on these 4 rows, from 1 label
     """
     steps = Comparison(
         pools,

@@ -22,10 +22,12 @@ from alframe.progress import progress
 from alframe.randomness import derive_seed, make_generator, uniform
 from alframe.report.display import as_html
 from alframe.report.plots import plot_widths
+from alframe.report.sentences import POINTS
 from alframe.stats.intervals import t_score
 from alframe.surrogates.mistakes import mistakes_of
 from alframe.surrogates.proxies import simulated_answers
 from alframe.tensors import on_cpu
+from alframe.wording import percent, plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,6 +51,7 @@ class Forecast:
     widths: tuple[float, ...]
     correlation: float | None = None
     extreme: bool = False
+    is_share: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         widths = [width if math.isfinite(width) else None for width in self.widths]
@@ -56,17 +59,22 @@ class Forecast:
 
     def plot(self, path: str | Path | None = None) -> "Figure":
         """Draw width against budget, and save the figure if there is a `path`."""
-        return plot_widths(self.budgets, self.widths, self._title(), path)
+        return plot_widths(self.budgets, self._shown, self.is_share, self._title(), path)
 
     def _repr_html_(self) -> str:
         return as_html("forecast", self)
 
     def __repr__(self) -> str:
-        lines = (f"{budget:8,}  {width:.3g}" for budget, width in zip(self.budgets, self.widths, strict=True))
+        widths = (plain(one, 3) + POINTS * self.is_share for one in self._shown)
+        lines = (f"{budget:8,}  {width}" for budget, width in zip(self.budgets, widths, strict=True))
         return "\n".join([self._title(), "  labels  width", *lines])
 
+    @property
+    def _shown(self) -> list[float]:
+        return [100 * width if self.is_share else width for width in self.widths]
+
     def _title(self) -> str:
-        given = f"{self.metric} is about {self.expected:.3g}"
+        given = f"{self.metric} is about {(percent if self.is_share else plain)(self.expected, 3)}"
         if self.correlation is not None:
             given += f", and the answers vary as a proxy does, with a correlation of {self.correlation:.2g}"
         if self.extreme:
@@ -133,7 +141,9 @@ def forecast(
     oracle = StoredLabels(task.space.decode(labels_at(shift)))
     widths = _mean_widths(replace(task, domain=pool), oracle, steps, seed)
     extreme = isinstance(task.metric, OfAnswers) and correlation is None
-    return Forecast(task.metric.name, level, value(shift), steps, widths, correlation, extreme)
+    return Forecast(
+        task.metric.name, level, value(shift), steps, widths, correlation, extreme, task.metric.is_share
+    )
 
 
 def _mean_widths(task: Task, oracle: Oracle, budgets: Sequence[int], seed: int) -> tuple[float, ...]:

@@ -70,8 +70,13 @@ class Threshold(Result):
         }
 
     def plot(self, path: str | Path | None = None) -> "Figure":
-        """Draw the interval at each threshold tested, and save the figure if there is a `path`."""
-        return Results({f"{cut:.6g}": one for cut, one in self.tested.items()} or {"none": self}).plot(path)
+        """Draw the interval at each threshold tested against the requirement, and save it to any `path`."""
+        lines = {f"threshold {cut:.6g}": one for cut, one in self.tested.items() if cut != self.threshold}
+        chosen = self.tested.get(self.threshold, self)
+        lines[f"chosen: {self.threshold:.6g}" if self.accepted else "chosen: none"] = chosen
+        return Results(
+            {name: replace(one, threshold=self.requirement.bound) for name, one in lines.items()}
+        ).plot(path)
 
     def _repr_html_(self) -> str:
         return as_html("threshold", self)

@@ -86,7 +86,7 @@ def environment(*packages: str) -> "jinja2.Environment":
         counted=counted, percent=percent, plain=plain, term=term, measured=measured, sentence=_sentence
     )
     found.filters.update(
-        number=figures.number, span=figures.span, worth=sentences.worth, scope=sentences.scope
+        number=sentences.number, span=sentences.span, worth=sentences.worth, scope=sentences.scope
     )
     found.globals.update(figures=figures, direction=direction, negated=negated)
     found.tests["finite"] = math.isfinite

@@ -4,21 +4,11 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from alframe.report import sentences
 from alframe.report.glossary import measured
+from alframe.report.sentences import is_difference, number
 from alframe.wording import plain
 
 SIGNS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
-
-
-def number(result: Any, value: float) -> str:
-    """A difference of shares is in points, and not in per cent."""
-    shown = sentences.number(result, value)
-    return shown.replace("%", " points") if sentences.is_difference(result) else shown
-
-
-def span(result: Any, low: float, high: float) -> str:
-    return f"{number(result, low).removesuffix(' points')} to {number(result, high)}"
 
 
 def as_difference(result: Any) -> Any:
@@ -33,7 +23,7 @@ def range_alone(result: Any, bounds: Any = None) -> str:
     no error has been found.
     """
     low, high = result.low, result.high
-    if not 0 < high - low < math.inf or sentences.is_difference(result):
+    if not 0 < high - low < math.inf or is_difference(result):
         return ""
     least, most = bounds or ((0, 1) if result.is_share else (-math.inf, math.inf))
     shown = {end: number(result, end) for end in (low, result.value, high)}

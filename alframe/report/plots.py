@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from alframe.report.sentences import is_difference, mark_of
 from alframe.wording import percent, plain
 
 if TYPE_CHECKING:
@@ -29,9 +30,10 @@ def plot_intervals(results: Mapping[str, Any], path: str | Path | None) -> "Figu
     figure, (axes,), kept = _lined({name: result.labels for name, result in results.items()}, 1)
     _draw_intervals(axes, [results[name] for name in kept])
     first = results[kept[0]]
-    if first.metric.endswith(" difference"):
-        axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_xlabel(_caption(first.metric, first.level, len(results) - len(kept)), parse_math=False)
+    if math.isfinite(mark := mark_of(first)):
+        axes.axvline(mark, color="black", linewidth=0.8)
+    subject = first.metric + " in points" * (first.is_share and is_difference(first))
+    axes.set_xlabel(_caption(subject, first.level, len(results) - len(kept)), parse_math=False)
     return _saved(figure, path)
 
 
@@ -50,11 +52,13 @@ def plot_panels(
 
 
 def plot_widths(
-    budgets: Sequence[int], widths: Sequence[float], title: str, path: str | Path | None
+    budgets: Sequence[int], widths: Sequence[float], points: bool, title: str, path: str | Path | None
 ) -> "Figure":
     figure, (axes,) = _canvas(6.4, 3.6)
     axes.plot(budgets, widths, "o-", color=COLOUR)
-    axes.set(xscale="log", xlabel="labels", ylabel="width of the interval", ylim=(0, None))
+    axes.set(
+        xscale="log", xlabel="labels", ylabel="width of the interval" + ", in points" * points, ylim=(0, None)
+    )
     axes.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
     axes.minorticks_off()
     _number_ticks(axes.yaxis, share=False)
@@ -130,7 +134,7 @@ def _draw_intervals(axes: "Axes", results: Sequence[Any]) -> None:
         else:
             axes.plot([result.low, result.high], [line, line], color=COLOUR, linewidth=2)
             axes.plot(result.value, line, "o", color=COLOUR)
-    _number_ticks(axes.xaxis, results[0].is_share)
+    _number_ticks(axes.xaxis, results[0].is_share, "" if is_difference(results[0]) else "%")
 
 
 def _caption(subject: str, level: float, left_out: int) -> str:
@@ -167,13 +171,13 @@ def _annotate(figure: "Figure", axes: "Axes", lines: Mapping[Any, Any], names: t
         figure.set_figheight(figure.get_figheight() + 0.15 + 0.22 * rows)
 
 
-def _number_ticks(axis: "Axis", share: bool) -> None:
+def _number_ticks(axis: "Axis", share: bool, unit: str = "%") -> None:
     """Ticks without exponents, and fewer where that makes them long."""
     from matplotlib.ticker import MaxNLocator
 
     short = 0.05 < max(map(abs, axis.get_view_interval())) < 1e4
     axis.set_major_locator(MaxNLocator(5 if short else 3, steps=[1, 2, 2.5, 5, 10]))
-    axis.set_major_formatter(lambda number, _: percent(number, 8) if share else plain(number, 8))
+    axis.set_major_formatter(lambda number, _: plain(100 * number, 8) + unit if share else plain(number, 8))
 
 
 def _wrapped(name: Any) -> str:

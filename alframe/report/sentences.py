@@ -6,6 +6,7 @@ from typing import Any
 
 from alframe.wording import counted, plain
 
+POINTS = " points"  # a difference of shares is in these, since per cent would read as a relative change
 STOPS = {
     "precision": "Stopped: the interval is as tight as asked.",
     "above": "Stopped: {subject} is above the threshold of {threshold}.",
@@ -19,15 +20,20 @@ def number(result: Any, value: float) -> str:
 
     It has more where rounding would put an end of the interval on the threshold, or on a difference of zero.
     """
-    scale, unit = (100, "%") if result.is_share else (1, "")
+    scale, unit = (100, POINTS if is_difference(result) else "%") if result.is_share else (1, "")
     width = scale * (result.high - result.low)
     if not 0 < width < math.inf:
         return plain(scale * value) + unit
     places = max(result.is_share and width < 20, 1 - math.floor(math.log10(width)))
-    mark = result.threshold if result.threshold is not None else 0 if is_difference(result) else math.nan
+    mark = mark_of(result)
     gaps = [gap for end in (result.low, result.high) if (gap := scale * abs(end - mark)) > 1e-9 * width]
     places = max([places, *(-math.floor(math.log10(2 * gap)) for gap in gaps)])
     return f"{scale * value:z,.{places:d}f}{unit}"
+
+
+def mark_of(result: Any) -> float:
+    """The value that its interval is set against: a threshold, or a difference of zero; NaN if none."""
+    return result.threshold if result.threshold is not None else 0 if is_difference(result) else math.nan
 
 
 def is_difference(result: Any) -> bool:
@@ -35,7 +41,7 @@ def is_difference(result: Any) -> bool:
 
 
 def span(result: Any, low: float, high: float) -> str:
-    return f"{number(result, low)} to {number(result, high)}"
+    return f"{number(result, low).removesuffix(POINTS)} to {number(result, high)}"
 
 
 def worth(result: Any) -> str:

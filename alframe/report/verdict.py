@@ -7,7 +7,7 @@ from typing import Any
 
 from alframe.inference.power import labels_needed
 from alframe.report.glossary import measured
-from alframe.report.sentences import line, number, scope, span
+from alframe.report.sentences import POINTS, line, number, scope, span
 from alframe.wording import counted, joined, percent
 
 Result = Any
@@ -199,14 +199,18 @@ def _gap(lead: Result) -> str:
 
 def _amount(result: Result, value: float) -> str:
     shown = number(result, abs(value))
-    return shown.replace("%", " percentage point" + "s" * (shown != "1%"))
+    return shown.replace(POINTS, " percentage point" + "s" * (shown != f"1{POINTS}"))
 
 
 def _range(lead: Result, leader: Hashable, other: Hashable, metric: str, side: str) -> str:
     if not 0 < lead.high - lead.low < math.inf:
         return ""
     opposite = "higher" if side == "lower" else "lower"
-    least = f"{_amount(lead, lead.low)} {opposite}" if lead.low < 0 else number(lead, lead.low).rstrip("%")
+    least = (
+        f"{_amount(lead, lead.low)} {opposite}"
+        if lead.low < 0
+        else number(lead, lead.low).removesuffix(POINTS)
+    )
     return (
         f"With {percent(lead.level)} confidence, the {metric} of “{leader}” is between {least} and "
         f"{_amount(lead, lead.high)} {side} than that of “{other}”."

@@ -68,7 +68,10 @@ def test_the_pilot_alone_decides_nothing_and_a_top_up_keeps_its_labels():
     more = found.top_up(oracle, 260)
     assert more.indices[:200].equal(found.indices) and more.labels == 260
     assert next(iter(more.tested.values())).level == pytest.approx(1 - 0.05 / 3)
-    assert repr(found) in found._repr_html_() and found.plot().axes
+    assert repr(found) in found._repr_html_()
+    (axes,) = found.plot().axes
+    assert axes.get_yticklabels()[-1].get_text().startswith("chosen: ")
+    assert list(axes.lines[-1].get_xdata()) == [found.requirement.bound] * 2
 
 
 @pytest.mark.parametrize(

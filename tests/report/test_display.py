@@ -83,7 +83,8 @@ def test_results_show_as_html_in_which_names_stay_text():
         assert MARKUP not in shown._repr_html_()
     assert '<path class="curve" d="M' in result.reliability_curve()._repr_html_()
     widths = forecast(Pool(predictions=np.zeros(50, int)), [10], expected=0.2)
-    assert f">{widths.widths[0]:.3g}<" in widths._repr_html_()
+    assert f">{100 * widths.widths[0]:.3g}<" in widths._repr_html_()
+    assert repr(widths).endswith(f"20%\n  labels  width\n      10  {100 * widths.widths[0]:.3g} points")
 
 
 def test_a_worth_is_shown_even_when_it_is_less_than_the_labels():

@@ -5,8 +5,9 @@ import math
 from alframe.evaluation import Result
 from alframe.evaluation.gate import DISPROVED, PROVED, Gate
 from alframe.labelling.settings import Settings
-from alframe.report.figures import number, range_alone, requirement
+from alframe.report.figures import range_alone, requirement
 from alframe.report.glossary import measured
+from alframe.report.sentences import number
 from alframe.wording import joined, percent, plain
 
 _PLAINLY = {

@@ -5,6 +5,7 @@ import html
 import re
 import shutil
 from datetime import date
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -461,6 +462,16 @@ def test_rounding_does_not_put_an_undecided_interval_on_its_bound(read):
     bound = np.floor(1e5 * high) / 1e3
     ruling, _, interval = table(read(require=f"error<{bound}%"), "#answer")[0][1:4]
     assert ruling == "Undecided" and float(interval.split()[-1].rstrip("%")) > bound
+
+
+def test_the_numbers_of_an_axis_keep_apart_at_any_width(read):
+    labelled(wrong_on(60).assign(site=["a", "b"] * 200), np.zeros(400, int), budget=160)
+    page = read(by="site")
+    for width in (360, 660, 760, 1200):
+        page.set_viewport_size({"width": width, "height": 640})
+        boxes = [tick.bounding_box() for tick in page.locator("#groups .axis > :visible").all()]
+        assert len(boxes) > 1
+        assert all(after["x"] - one["x"] - one["width"] > 4 for one, after in pairwise(boxes))
 
 
 def test_a_phone_has_each_cells_heading_and_links_down_the_page(read):
