@@ -135,7 +135,8 @@ def test_a_forecast_given_the_error_rate_matches_what_comes(case, tmp_path):
     widths = [result.high - result.low for result in results]
     assert found.widths[0] == pytest.approx(np.mean(widths), abs=4 * math.sqrt(2) * stats.sem(widths))
     assert found.widths[0] > found.widths[1] > found.widths[2] == 0
-    assert tuple(found.plot(tmp_path / "plot.png").axes[0].lines[0].get_ydata()) == found.widths
+    drawn = found.plot(tmp_path / "plot.png").axes[0].lines[0].get_ydata()
+    assert list(drawn) == [100 * width for width in found.widths]
 
 
 def test_a_regression_forecast_needs_a_scale_and_follows_it():
