@@ -201,7 +201,8 @@ def _asked(history: History) -> Tensor:
 @contextmanager
 def _well_behaved(part: object, task: Task) -> Iterator[None]:
     """Name `part` in any failure, and see that it leaves the pool and the global generators alone."""
-    tensors = [value for value in vars(task.domain).values() if isinstance(value, Tensor)]
+    held = [getattr(task.domain, "probs", None), *vars(task.domain).values()]  # probs are made on first use
+    tensors = [value for value in held if isinstance(value, Tensor)]
     copies, generators = [tensor.clone() for tensor in tensors], _global_generators()
     try:
         try:

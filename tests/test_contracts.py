@@ -111,6 +111,12 @@ def scribbles(self, task, history, count, generator):
     return first_rows(self, task, history, count, generator)
 
 
+def sharpens(self, task, history, count, generator):
+    if not history:
+        task.pool.probs.copy_(task.pool.probs.round())
+    return first_rows(self, task, history, count, generator)
+
+
 def remembers(self, task, history, count, generator):
     if not history:
         self.backwards = True
@@ -132,6 +138,7 @@ def needs_distances(self, task, history, count, generator):
         (part(QueryStrategy, same_row), "picked a row twice"),
         (part(QueryStrategy, global_seed), "global random generator"),
         (part(QueryStrategy, scribbles), "changes the pool"),
+        (part(QueryStrategy, sharpens), "changes the pool"),
         (part(QueryStrategy, remembers, backwards=False), "cannot resume"),
         (part(QueryStrategy, peeks, adaptive=False), "depend on labels"),
         (part(QueryStrategy, first_rows, draw=Draw.UNIFORM), "not uniform"),

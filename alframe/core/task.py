@@ -1,11 +1,11 @@
 """What a strategy and an estimator are allowed to know."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from torch import Tensor
@@ -19,6 +19,8 @@ from alframe.inference.phantom import extremes
 from alframe.metrics import Loss, Metric, get_metric
 from alframe.models.inputs import Inputs
 from alframe.surrogates import Surrogate, surrogate_for
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +132,17 @@ class Task:
         if isinstance(self.domain, Sphere):
             return history.points
         return (self.domain.inputs or self.domain.require_features())[history.rows]
+
+    def derived(self, function: Callable[..., T], *arguments: Any) -> T:
+        """`function(self, *arguments)`, which runs again only if the arguments differ from the last."""
+        last = self._derived.get(function)
+        if last is None or not all(map(np.array_equal, last[0], arguments)):
+            last = self._derived[function] = arguments, function(self, *arguments)
+        return last[1]
+
+    @cached_property
+    def _derived(self) -> dict[Callable[..., Any], tuple[Any, Any]]:
+        return {}
 
     def within(self, rows: Tensor) -> Self:
         """The same task on some rows of the pool."""

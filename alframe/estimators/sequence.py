@@ -2,7 +2,6 @@
 
 import math
 from itertools import accumulate
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from torch import Tensor
@@ -23,8 +22,6 @@ CONTRADICTED = (
 MOST_CLASSES = 16  # with more, each has too few labels to learn its own error rate from
 RESERVE = 0.1  # of the risk, kept for a run that ends far short of its precision, or goes far past it
 ROUNDING = 1e-12
-# Each task's last cells, with what they were made for, so that a look need not bin the pool again.
-_CELLS: WeakKeyDictionary[Task, tuple[bool, Tensor, Cells]] = WeakKeyDictionary()
 
 
 class ConfidenceSequence(RiskEstimator):
@@ -90,7 +87,7 @@ class ConfidenceSequence(RiskEstimator):
         """An estimate of the total of the losses as `amounts` in [0, 1], and its limits after each draw."""
         if not steps.stages:
             return steps.size / 2, np.zeros(1), np.full(1, steps.size)
-        cells = _cells(task, steps.matters, self.control)
+        cells = task.derived(_cells, steps.matters, self.control)
         breaks = list(accumulate((len(stage.sizes) for stage in steps.stages[:-1]), initial=0))
         rounds = Rounds(cells, steps.rows, breaks)
         means, scatter = rounds.predict(amounts)
@@ -118,8 +115,6 @@ class ConfidenceSequence(RiskEstimator):
 
 
 def _cells(task: Task, matters: Tensor, control: bool) -> Cells:
-    if (kept := _CELLS.get(task)) and kept[0] == control and np.array_equal(kept[1], matters):
-        return kept[2]
     (least, most), pool = task.metric.bounds, task.pool
     guesses = ((task.surrogate.mean - least) / (most - least)).clamp_(0, 1)
     if not control:  # one cell: a control that is the same for every row takes nothing from the variance
@@ -130,5 +125,4 @@ def _cells(task: Task, matters: Tensor, control: bool) -> Cells:
         and isinstance(pool.space, Classes)
         and 0 < len(pool.classes or ()) <= MOST_CLASSES
     )
-    _CELLS[task] = control, matters, Cells.of(guesses, matters, pool.predictions if by_class else None)
-    return _CELLS[task][2]
+    return Cells.of(guesses, matters, pool.predictions if by_class else None)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from pkgutil import resolve_name
 from typing import Any
 
@@ -10,6 +10,7 @@ from alframe.errors import InputError
 
 Recipe = Callable[..., Any]
 """A class, or a `functools.partial` of one that holds the user's settings."""
+_signature = lru_cache(inspect.signature)  # every replicate builds its parts anew
 
 
 def unpack(recipe: Recipe) -> tuple[Callable[..., Any], dict[str, Any]]:
@@ -20,7 +21,7 @@ def unpack(recipe: Recipe) -> tuple[Callable[..., Any], dict[str, Any]]:
 def unset(recipe: Recipe) -> set[str]:
     """The arguments that `recipe` names, and that its settings leave open or set to None."""
     target, settings = unpack(recipe)
-    return {name for name in inspect.signature(target).parameters if settings.get(name) is None}
+    return {name for name in _signature(target).parameters if settings.get(name) is None}
 
 
 def build(recipe: Recipe, kind: type, **offers: Any) -> Any:
@@ -29,7 +30,7 @@ def build(recipe: Recipe, kind: type, **offers: Any) -> Any:
     name = getattr(target, "__name__", repr(target))
     if inspect.isabstract(target):
         raise InputError(f"{name} must define {', '.join(sorted(target.__abstractmethods__))}")  # type: ignore[attr-defined]
-    signature = inspect.signature(target)
+    signature = _signature(target)
     arguments = settings | {key: offers[key] for key in unset(recipe) & offers.keys()}
     try:
         signature.bind(**arguments)

@@ -87,13 +87,13 @@ class Stratified(QueryStrategy):
         if last.any():
             order, rest = order[~last[order]], order[last[order]]
         sizes = surrogate.std.numpy().take(order) if weighted else np.ones(len(order))
-        masses = floored(sizes, least_share(0))
-        if self.spread is None:
-            counts = equal_mass_counts(masses, self._strata_for(size if self_weighting else len(order)))
+        if self.spread is None:  # replicates differ only in their ties, so they share this
+            counts, rounds = task.derived(
+                _cut, sizes, self._strata_for(size if self_weighting else len(order))
+            )
         else:
-            places, counts = self._by_group(task, order, masses)
-            order, sizes = order[places], sizes[places]
-        rounds = schedule(counts, np.add.reduceat(sizes, counts.cumsum() - counts) / counts)
+            places, counts = self._by_group(task, order, floored(sizes, least_share(0)))
+            order, rounds = order[places], _rounds(counts, sizes[places])
         order = self.arrange(task, order, counts, sequence(rounds, 0, self.herded, float(turn)), generator)
         return {
             "order": torch.from_numpy(np.concatenate([order, _shuffled(rest, generator)])),
@@ -115,6 +115,16 @@ class Stratified(QueryStrategy):
         strata = max(self.strata, 4 * len(groups))
         counts = (round((group.sum() / total + 1 / len(groups)) / 2 * strata) for group in groups)
         return places, np.concatenate(list(map(equal_mass_counts, groups, counts)))
+
+
+def _cut(task: Task, sizes: np.ndarray, strata: int) -> tuple[np.ndarray, np.ndarray]:
+    """The strata's counts, and the round of each place."""
+    counts = equal_mass_counts(floored(sizes, least_share(0)), strata)
+    return counts, _rounds(counts, sizes)
+
+
+def _rounds(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    return schedule(counts, np.add.reduceat(sizes, counts.cumsum() - counts) / counts)
 
 
 def _shuffled(rows: np.ndarray, generator: torch.Generator) -> np.ndarray:

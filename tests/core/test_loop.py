@@ -119,3 +119,14 @@ def test_the_loop_stamps_the_strategys_draw_on_its_query():
 def test_seed_zero_is_a_seed():
     first, again, other = (make_loop(seed=seed).ask(10).rows.tolist() for seed in (0, 0, 1))
     assert first == again != other
+
+
+def test_a_task_derives_again_only_from_other_arguments():
+    task, calls = Task(Pool(probs=[0.2, 0.7])), []
+
+    def total(task, values):
+        calls.append(values)
+        return len(task.pool) + int(values.sum())
+
+    assert [task.derived(total, torch.tensor(values)) for values in ([1, 2], [1, 2], [1, 3])] == [5, 5, 6]
+    assert len(calls) == 2
