@@ -300,7 +300,7 @@ class Pool:
         """(n,) each class's probabilities; or from logits their log-odds, which do not tie at 1."""
         table = self.require_scores(purpose).numpy()
         held = None if self.logits is None or self.multilabel else self._normalisers[rows].T.contiguous()
-        for (codes,) in row_blocks(len(rows), torch.tensor(classes, dtype=torch.int64)):
+        for (codes,) in row_blocks(4 * len(rows), torch.tensor(classes, dtype=torch.int64)):
             scores = torch.from_numpy(table.T[codes.numpy()[:, None], rows.numpy()])
             yield from scores if held is None else softmax.log_odds(scores, *held)
 

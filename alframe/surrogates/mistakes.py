@@ -32,7 +32,7 @@ class Mistakes(ABC):
     score: Tensor
 
     def __init__(self, pool: Pool) -> None:
-        self.pool = pool
+        self.pool = pool.with_columns()  # the pool keeps this, and a cycle would put off freeing both
 
     @cached_property
     def ranks(self) -> Ranks:

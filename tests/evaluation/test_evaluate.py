@@ -1,8 +1,10 @@
+import gc
 import json
 import math
 import random
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -254,3 +256,17 @@ def test_the_default_seed_repeats_for_one_pool_and_not_for_a_changed_one():
 def test_top_1_is_accuracy_where_the_likeliest_classes_tie():
     pool, truth = Pool(probs=[[0.45, 0.1, 0.45]] * 5), np.array([0, 0, 0, 2, 1])
     assert evaluate(pool, lambda rows: truth[rows], 5, "top_1").value == pytest.approx(0.6)
+
+
+@pytest.mark.parametrize("options", [{}, {"metric": "f1_macro"}, {"precision": 0.2}])
+def test_a_pool_is_freed_with_its_result_and_waits_for_no_collection(classifier, options):
+    probs, labels = classifier(300, 3)
+    pool = Pool(probs=probs)
+    kept = weakref.ref(pool.probs)
+    gc.disable()
+    try:
+        evaluate(pool, lambda rows: labels[rows], 50, **options).by_group("predicted")
+        del pool
+        assert kept() is None
+    finally:
+        gc.enable()
