@@ -227,8 +227,9 @@ def test_kills_among_named_labellers_keep_answers_marks_and_labels_in_step(alfra
             stored, labels = len(store.responses()), [answer.label for answer in store.answers()]
         assert stored == done or (status and stored == done - 1)
         assert labels == expected[3] * (stored // 3) + expected[stored % 3]
-        assert all(page.read_text().endswith("</html>") for page in Path("study").glob("*.html"))
-        assert all(tasks.read_text().endswith("]") for tasks in Path("study").glob("*.json"))
+        # A kill can leave a hidden temporary file, which is how the real one stays whole.
+        assert all(page.read_text().endswith("</html>") for page in Path("study").glob("[!.]*.html"))
+        assert all(tasks.read_text().endswith("]") for tasks in Path("study").glob("[!.]*.json"))
         done += status == 0
 
 
