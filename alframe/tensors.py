@@ -98,9 +98,9 @@ def check_rows(good: Tensor, name: str, fault: str) -> None:
         raise RowError(name, row, fault)
 
 
-def empty(shape: Sequence[int], dtype: type = np.float64) -> Tensor:
-    """For large results. NumPy asks for huge pages, and torch's small ones can cost more than the work."""
-    return torch.from_numpy(np.empty(shape, dtype))
+def empty(shape: Sequence[int]) -> Tensor:
+    """For large float64 results. NumPy asks for huge pages, where torch's small ones are slow to fill."""
+    return torch.from_numpy(np.empty(shape))
 
 
 def gather(table: Any, rows: Tensor | slice) -> Any:

@@ -16,10 +16,7 @@ UNDERFLOW = -math.log(torch.finfo(torch.float64).tiny)
 
 def normalisers(logits: Tensor) -> tuple[Tensor, Tensor]:
     """Each row's likeliest class; and (N, 2) its logit and its log-odds, from which all the rest follows."""
-    classes, found = (
-        torch.empty(len(logits), dtype=torch.int64),
-        torch.empty(len(logits), 2, dtype=torch.float64),
-    )
+    classes, found = torch.empty(len(logits), dtype=torch.int64), empty((len(logits), 2))
     for given, best, block in row_blocks(4 * logits.shape[1], logits, classes, found):
         block[:, 0], best[:] = given.max(1)
         others = given.to(found, copy=True).sub_(block[:, :1]).exp_().scatter_(1, best[:, None], 0)

@@ -91,22 +91,18 @@ def _columns(table: np.ndarray) -> Iterator[np.ndarray]:
 def _summarised(tables: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """(r, N) ranks and gaps; and (5, v) the place, count, scale, mean and deviation of each graded column."""
     # Pages that no column is written to cost no memory.
-    ranks, filled, graded = (
-        np.empty((2 * sum(table.shape[1] for table in tables), len(tables[0])), np.float32),
-        0,
-        [],
-    )
+    ranks = np.empty((2 * sum(table.shape[1] for table in tables), len(tables[0])), np.float32)
+    filled, graded = 0, []
     for place, column in enumerate(chain.from_iterable(map(_columns, tables))):
         known = ~np.isnan(column)
         whole = known.all()
         if known.any() and not whole:
-            ranks[filled], filled = (known - known.mean()) / 2, filled + 1
+            ranks[filled] = (known - known.mean()) / 2
+            filled += 1
         order = Ranks.of(given := column if whole else column[known])
         if (distinct := np.count_nonzero(order.steps) - 1) > 1:
-            ranks[filled, ~known], ranks[filled, slice(None) if whole else known] = (
-                0,
-                order.mid().numpy() - 0.5,
-            )
+            ranks[filled, ~known] = 0
+            ranks[filled, slice(None) if whole else known] = order.mid().numpy() - 0.5
             filled += 1
         if distinct > 2:
             scale = np.abs(given[order.order[[0, -1]]]).max()  # so that no square overflows
